@@ -1,0 +1,11 @@
+# conda env create -f environment.yml, in a checkout. pyproject.toml pins the Python packages.
+name: rsaflow
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - snakemake==9.27.2
+      - -e .

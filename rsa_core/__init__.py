@@ -1,0 +1,36 @@
+"""The mathematics of representational similarity analysis.
+
+Names load on first use, so that a workflow step imports only what it needs.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Evaluation": "inference.evaluation",
+    "InputError": "errors",
+    "Patterns": "patterns",
+    "RDMs": "rdms",
+    "category_model": "inference.models",
+    "compare": "inference.comparison",
+    "estimate_rdms": "geometry.estimation",
+    "evaluate": "inference.evaluation",
+    "feature_model": "inference.models",
+    "fit_glm": "api",
+    "read_rdms": "io.rdm_files",
+    "run_searchlight": "api",
+    "write_rdms": "io.rdm_files",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

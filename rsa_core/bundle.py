@@ -1,0 +1,9 @@
+"""Where the workflow, its config and its resources are: in a checkout, or inside a wheel."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+SNAKEFILE = ROOT / "workflow" / "Snakefile"
+DEMO_CONFIG = ROOT / "config" / "config.yaml"
+RESOURCES = ROOT / "resources"

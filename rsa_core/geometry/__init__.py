@@ -1,0 +1,1 @@
+"""From patterns to distances, and from distances to scores."""

@@ -1,0 +1,201 @@
+"""An estimator joined with a noise model: the one recipe of regions and searchlights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rsa_core import options
+from rsa_core.arrays import Array, chunks
+from rsa_core.errors import InputError, check_choice, counted, listing
+from rsa_core.geometry.estimators import ESTIMATORS
+from rsa_core.geometry.folds import Folds
+from rsa_core.geometry.noise import FULL, LEAST_DOF, Noise, Repeats
+from rsa_core.geometry.sums import Gathered
+from rsa_core.patterns import Patterns, PatternSource
+from rsa_core.rdms import RDMs
+
+VALUES_AT_ONCE = 2**20
+MOST_BYTES = 2**34
+
+
+@dataclass(frozen=True)
+class Channels:
+    """Channels made ready for an estimator, a row each.
+
+    `scales` has a column for each noise estimate. `noises` is empty unless the noise is full.
+    """
+
+    x: Array  # (channels, columns)
+    scales: Array  # (channels, noise estimates)
+    noises: list[Noise]
+
+    def arrays(self) -> list[Array]:
+        return [self.x, self.scales, *(noise.residuals for noise in self.noises)]
+
+    def map(self, change: Callable[[Array], Array]) -> "Channels":
+        noises = [Noise(change(noise.residuals), noise.dof, noise.columns) for noise in self.noises]
+        return Channels(change(self.x), change(self.scales), noises)
+
+    def select(self, rows: Array) -> "Channels":
+        return self.map(lambda array: array[rows])
+
+
+class Estimation:
+    """How distances are estimated for one design. `noise=None` takes the estimator's default."""
+
+    def __init__(self, patterns: PatternSource, estimator: str, noise: str | None) -> None:
+        check_choice("estimator", estimator, ESTIMATORS)
+        self.folds = Folds(patterns.conditions, patterns.runs)
+        if self.folds.n_conditions < 2:
+            raise InputError("Distances need two conditions or more.")
+        self.estimator = ESTIMATORS[estimator](self.folds)
+        self.noise: str = options.default_noise(estimator) if noise is None else noise
+        check_choice("noise model", self.noise, options.names(options.NoiseName))
+        self.notes: list[str] = []
+        self.repeats: list[Repeats] = []
+        self.columns = [slice(None)]  # for each noise estimate, the columns that it normalises
+        source = "residuals"
+        if self.noise != "none" and patterns.dof is None:
+            source = self._use_repeats(requested=noise is not None)
+        self.full = self.noise in FULL
+        self.info: dict[str, Any] = {"estimator": estimator, "noise": self.noise}
+        if self.noise != "none":
+            self.info["noise_from"] = source
+        if self.estimator.crossvalidated and (once := self.folds.repeats < 2).any():
+            names = np.array(self.folds.conditions)[once]
+            self.notes.append(
+                f"No distances for {counted(len(names), 'condition')} in one run only: "
+                f"{listing(names)}."
+            )
+
+    def _use_repeats(self, requested: bool) -> str:
+        """Without residuals, noise comes from repeats, and never from the run under test."""
+        folds, crossvalidated = self.folds, self.estimator.crossvalidated
+        held_out = range(folds.n_runs) if crossvalidated else [-1]
+        rows = [np.flatnonzero(folds.run_of_row != run) for run in held_out]
+        repeats = [Repeats(folds, training, run_effects=crossvalidated) for training in rows]
+        if min(estimate.dof for estimate in repeats) >= LEAST_DOF:
+            self.repeats = repeats
+            self.columns = folds.cells_of_run if crossvalidated else self.columns
+        else:
+            cause = "there are no residuals, and too few repeats to estimate the noise from"
+            if requested:
+                raise InputError(
+                    f'Noise "{self.noise}" is not possible: {cause}. Give residuals or more runs, '
+                    'or set noise to "none".'
+                )
+            self.noise = "none"
+            self.notes.append(f"Distances are not normalised by the noise: {cause}.")
+        return "training runs" if crossvalidated else "repeats"
+
+    def bytes_per_channel(self, patterns: PatternSource, dtype: type) -> int:
+        _, one = self._prepare(patterns.select(slice(1)), dtype)
+        return sum(part.nbytes for part in one.arrays())
+
+    def load(
+        self, patterns: PatternSource, wanted: Array, dtype: type, each: Callable[..., Any] = map
+    ) -> tuple[Array, Channels]:
+        """Which of the wanted channels have data in every run, and all of them made ready.
+
+        They are taken a few at a time, through `each`, so that only the result needs memory.
+        """
+        _, one = self._prepare(patterns.select(slice(1)), dtype)
+        channels = one.map(lambda like: np.empty((len(wanted), like.shape[1]), like.dtype))
+        usable = np.zeros(len(wanted), bool)
+
+        def fill(part: slice) -> None:
+            some = wanted[part]
+            together = (np.diff(some) == 1).all()
+            selected = patterns.select(slice(some[0], some[-1] + 1) if together else some)
+            usable[part], ready = self._prepare(selected, dtype)
+            for target, source in zip(channels.arrays(), ready.arrays(), strict=True):
+                target[part] = source
+
+        size = VALUES_AT_ONCE // (len(patterns.conditions) + int(patterns.dof or 0))
+        list(each(fill, chunks(len(wanted), size)))
+        return usable, channels
+
+    def _prepare(self, patterns: Patterns, dtype: type) -> tuple[Array, Channels]:
+        values = patterns.values.astype(np.float64, order="C")
+        usable = np.asarray(np.isfinite(values).all(axis=0))
+        values[:, ~usable] = 0
+        for run in range(self.folds.n_runs):
+            usable &= (values[self.folds.run_of_row == run] != 0).any(axis=0)
+
+        samples: list[tuple[Array, float]] = [(r.residuals(values), r.dof) for r in self.repeats]
+        if self.noise != "none" and patterns.residuals is not None and patterns.dof is not None:
+            samples = [(patterns.residuals, patterns.dof)]
+        scales = np.ones((len(usable), len(self.columns)))
+        rounding = 1e-12 * np.abs(values).max(axis=0) if self.repeats else 0
+        noises = []
+        for i, (residuals, dof) in enumerate(samples):
+            with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
+                z = residuals.T.astype(np.result_type(residuals, dtype), order="K")
+                z -= z[:, :1].copy()  # so that a constant channel has no variance at all
+                z -= z.mean(axis=1, keepdims=True)
+                deviation = np.sqrt(np.einsum("it,it->i", z, z) / dof)
+                usable &= np.isfinite(deviation) & (deviation > rounding)
+                if self.noise != "ledoit_wolf":
+                    scales[:, i] = deviation
+                if self.full:
+                    z /= scales[:, i, None].astype(z.dtype)
+                    noises.append(Noise(z.astype(dtype, copy=False), dof, self.columns[i]))
+
+        x = self.estimator.arrange(values).T
+        x = x if self.estimator.needs_float64 else x.astype(dtype, copy=False)
+        return usable, Channels(x, scales.astype(x.dtype), noises)
+
+    def scaled(self, channels: Channels) -> tuple[Array, Array]:
+        """x and y for the estimator, under diagonal noise or none."""
+        x, scales = channels.x, channels.scales
+        if len(self.columns) == 1:
+            x = x if self.noise == "none" else x / scales
+            return x, x
+        return x, x / scales[:, self.folds.run] ** 2
+
+    def distances(self, channels: Channels) -> Array:
+        """The RDM (pairs,) of one region."""
+        if not self.full:
+            x, y = self.scaled(channels)
+        else:
+            x, y = channels.x, np.empty_like(channels.x)
+            root = self.estimator.needs_root
+            for noise, scale in zip(channels.noises, channels.scales.T[..., None], strict=True):
+                solved = noise.apply(self.noise, x[:, noise.columns] / scale, root)
+                y[:, noise.columns] = solved if root else solved / scale
+            x = y if root else x
+        return self.estimator.distances(x[None], y[None], Gathered(np.array([len(x)])))[0]
+
+    def rdms(self, patterns: PatternSource, region: Array) -> RDMs:
+        """The RDM of one set of channels, which is all NaN if none of them has data."""
+        if len(region) * self.bytes_per_channel(patterns, np.float64) > MOST_BYTES:
+            raise InputError(
+                f"A region of {len(region):,} channels would need more than {MOST_BYTES >> 30} GB. "
+                "Use smaller regions, diagonal noise or a searchlight."
+            )
+        usable, channels = self.load(patterns, region, np.float64)
+        n, used = self.folds.n_conditions, int(usable.sum())
+        values = np.full(n * (n - 1) // 2, np.nan)
+        if used:
+            values = self.distances(channels if usable.all() else channels.select(usable))
+        info = self.info | {"channels": used, "channels_left_out": len(region) - used}
+        info["pairs_left_out"] = int(np.isnan(values).sum())
+        return RDMs(values, self.folds.conditions, info=info, notes=self.notes)
+
+
+def estimate_rdms(
+    patterns: Patterns, estimator: str = "crossnobis", noise: str | None = None
+) -> RDMs:
+    """The RDM of these patterns, over their conditions in order of first appearance.
+
+    `noise` defaults to "shrinkage" for crossnobis and Mahalanobis, and to "none" otherwise.
+    `info` and `notes` of the result say what was used and what was left out.
+    """
+    rdms = Estimation(patterns, estimator, noise).rdms(patterns, np.arange(patterns.n_channels))
+    if not rdms.info["channels"]:
+        raise InputError("No channel has data: each is zero or not finite in at least one run.")
+    if empty := rdms.info["channels_left_out"]:
+        rdms.notes.append(f"Left out {counted(empty, 'channel')} without data.")
+    return rdms

@@ -1,0 +1,58 @@
+"""Which conditions were measured in which runs."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from rsa_core.arrays import Array, pair_indices
+from rsa_core.labels import codes, distinct
+
+
+class Folds:
+    """The cells of a design: one for each condition in each run that shows it.
+
+    Cells are ordered by run, then condition. So a complete design reshapes to (runs, K).
+    """
+
+    def __init__(self, conditions: Sequence[str], runs: Sequence[str]) -> None:
+        self.conditions = distinct(conditions)
+        self.condition_of_row, self.run_of_row = np.array(codes(conditions)), np.array(codes(runs))
+        self.n_conditions, self.n_runs = len(self.conditions), len(set(runs))
+        cells, self.cell_of_row = np.unique(
+            self.run_of_row * self.n_conditions + self.condition_of_row, return_inverse=True
+        )
+        self.run, self.condition = np.divmod(cells, self.n_conditions)
+        self.repeats = np.bincount(self.condition)
+        self.complete = len(cells) == self.n_runs * self.n_conditions
+        edges = np.searchsorted(self.run, np.arange(self.n_runs + 1)).tolist()
+        self.cells_of_run = [slice(edges[r], edges[r + 1]) for r in range(self.n_runs)]
+
+    @cached_property
+    def cell_at(self) -> Array:
+        """The cell (K, runs) of each condition in each run, or −1."""
+        table = np.full((self.n_conditions, self.n_runs), -1)
+        table[self.condition, self.run] = np.arange(len(self.run))
+        return table
+
+    @cached_property
+    def partly_shared(self) -> Array:
+        """The pairs whose conditions share two runs or more, but not all of their runs."""
+        present = (self.cell_at >= 0).astype(np.float32)
+        first, second = pair_indices(self.n_conditions)
+        shared = (present @ present.T)[first, second]
+        most = np.maximum(self.repeats[first], self.repeats[second])
+        return np.flatnonzero((shared >= 2) & (shared < most))
+
+
+def group_means(values: Array, group: Array) -> Array:
+    """The mean (groups, channels) of the rows in each of the groups 0, 1, ..."""
+    sizes = np.bincount(group)
+    order, starts = np.argsort(group, kind="stable"), np.cumsum(sizes) - sizes
+    means = values[order[starts]]
+    for nth in range(1, sizes.max()):
+        left = sizes > nth
+        means[slice(None) if left.all() else left] += values[order[starts[left] + nth]]
+    if sizes.max() > 1:
+        means /= sizes[:, None]
+    return means

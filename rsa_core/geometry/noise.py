@@ -1,0 +1,101 @@
+"""The covariance of the noise between channels.
+
+Every model is Σ = diag(scale) (kept · C + ridge · I) diag(scale), where C is the sample covariance
+of the residuals after division by `scale`. Diagonal noise needs the scale alone.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rsa_core.arrays import Array
+from rsa_core.geometry.folds import Folds, group_means
+from rsa_core.labels import codes
+
+FULL = ("shrinkage", "ledoit_wolf")
+LEAST_DOF = 2
+LEAST_SHRINKAGE = 1e-5  # keeps Σ positive definite in float32
+
+
+class Repeats:
+    """Residuals from repeated measurements: some rows, less their conditions' means.
+
+    With `run_effects` each run's mean goes too, so that a pattern added to a run changes nothing.
+    """
+
+    def __init__(self, folds: Folds, rows: Array, run_effects: bool) -> None:
+        seen = np.bincount(folds.condition_of_row[rows], minlength=folds.n_conditions)
+        self.rows = rows[seen[folds.condition_of_row[rows]] > 1]
+        self.condition = np.array(codes(folds.condition_of_row[self.rows].tolist()), int)
+        self.run_basis = np.zeros((len(self.rows), 0))
+        if run_effects and len(self.rows):
+            runs = np.eye(folds.n_runs)[folds.run_of_row[self.rows]]
+            u, singular, _ = np.linalg.svd(self._within_conditions(runs), full_matrices=False)
+            self.run_basis = u[:, singular > 1e-8]
+        self.dof = len(self.rows) - int(np.count_nonzero(seen > 1)) - self.run_basis.shape[1]
+
+    def residuals(self, values: Array) -> Array:
+        deviations = self._within_conditions(values[self.rows])
+        return deviations - self.run_basis @ (self.run_basis.T @ deviations)
+
+    def _within_conditions(self, values: Array) -> Array:
+        return values - group_means(values, self.condition)[self.condition]
+
+
+class Moments(NamedTuple):
+    """Sums over a region's channels i, j and times t that decide how much to shrink."""
+
+    n_channels: Array | int
+    trace: Array  # Σ C_ii
+    squares: Array  # Σ C_ij²
+    fourth: Array  # Σ_t (Σ_i z_ti²)²
+    own_fourth: Array  # Σ_t Σ_i z_ti⁴
+
+
+def shrinkage(method: str, m: Moments, n_times: int, dof: float) -> tuple[Array, Array]:
+    """The weights (kept, ridge) of the sample covariance and of the identity."""
+    if method == "shrinkage":  # Schäfer and Strimmer (2005), on the correlations
+        distance = (m.squares - m.trace) * (dof / (n_times - 1)) ** 2
+        variance = ((m.fourth - m.own_fourth) / (n_times - 1) - distance) * n_times / dof**2
+    else:  # Ledoit and Wolf (2004)
+        distance = m.squares - m.trace**2 / m.n_channels
+        variance = m.fourth / dof**2 - m.squares / n_times
+    with np.errstate(divide="ignore", invalid="ignore"):
+        intensity = np.where(distance > 0, variance / distance, 1).clip(LEAST_SHRINKAGE, 1)
+    return 1 - intensity, intensity * m.trace / m.n_channels
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Scaled residuals (channels, time), and the columns of the patterns that they normalise."""
+
+    residuals: Array
+    dof: float
+    columns: slice
+
+    def apply(self, method: str, x: Array, root: bool) -> Array:
+        """Σ⁻¹ x, or with `root` the symmetric Σ^(−1/2) x, for x (channels, columns).
+
+        Works with the smaller of the Gram matrices over channels and over time.
+        """
+        z = self.residuals
+        n_channels, n_times = z.shape
+        over_time = n_channels > n_times
+        gram = (z.T @ z if over_time else z @ z.T) / self.dof
+        power = np.einsum("it,it->t", z, z)
+        own_fourth = np.einsum("it,it,it,it->", z, z, z, z)
+        moments = Moments(n_channels, gram.trace(), np.vdot(gram, gram), power @ power, own_fourth)
+        kept, ridge = shrinkage(method, moments, n_times, self.dof)
+        gram *= kept
+        gram[np.diag_indices_from(gram)] += ridge
+        if not root:
+            if over_time:  # Woodbury's identity
+                return (x - z @ np.linalg.solve(gram, z.T @ x) * (kept / self.dof)) / ridge
+            return np.linalg.solve(gram, x)
+        values, vectors = np.linalg.eigh(gram)
+        roots, floor = np.sqrt(values)[:, None], np.sqrt(ridge)
+        if over_time:
+            gain = kept / self.dof / (roots * (roots + floor))
+            return (x - z @ (vectors @ (gain * (vectors.T @ (z.T @ x))))) / floor
+        return vectors @ (vectors.T @ x / roots)

@@ -1,0 +1,1 @@
+"""The first-level model: from a time series to patterns and residuals."""

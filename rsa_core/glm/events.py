@@ -1,0 +1,15 @@
+"""What happened when in a run."""
+
+from dataclasses import dataclass, field
+
+from rsa_core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Events:
+    """Onsets and durations in seconds, with the condition of each event."""
+
+    onsets: Array
+    durations: Array
+    conditions: list[str]
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,79 @@
+"""Least squares for every channel of a run, under white or AR(1) noise."""
+
+import numpy as np
+
+from rsa_core import options
+from rsa_core.arrays import Array, chunks
+from rsa_core.errors import InputError, check_choice, counted
+from rsa_core.glm.design import Design
+from rsa_core.patterns import Patterns
+
+AR_BINS = 100  # channels whose autocorrelation rounds to the same hundredth share one model
+CHANNELS_AT_ONCE = 1024
+
+
+def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Patterns:
+    """Betas and prewhitened residuals of float32 `series` (channels, modelled volumes).
+
+    The residuals overwrite `series`. A constant or non-finite channel is NaN in both.
+    """
+    check_choice("GLM noise model", noise, options.names(options.GlmNoise))
+    basis, to_betas = design.basis.astype(np.float32), design.to_betas.T.astype(np.float32)
+    betas = np.empty((len(series), len(design.conditions)), np.float32)
+    rho = np.empty(len(series))
+    for part in chunks(len(series), CHANNELS_AT_ONCE):
+        y = series[part]
+        with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
+            y -= y[:, -1:].copy()  # exact, so that a large baseline costs no precision
+            weights = y @ basis
+            y -= weights @ basis.T
+            betas[part] = weights @ to_betas
+            rho[part] = _autocorrelation(y, design.volumes)
+
+    empty = ~np.isfinite(rho)
+    if empty.all():
+        raise InputError("Every voxel in the mask is constant or not finite. Check the image.")
+    betas[empty] = series[empty] = np.nan
+    if noise == "ar1":
+        bins = np.rint(rho * AR_BINS).clip(1 - AR_BINS, AR_BINS - 1)
+        for value in np.unique(bins[~empty]):
+            _refit(series, betas, np.flatnonzero(bins == value), design, value / AR_BINS)
+
+    notes = list(design.notes)
+    if empty.any():
+        notes.append(f"Left out {counted(int(empty.sum()), 'constant or non-finite voxel')}.")
+    runs = [run] * len(design.conditions)
+    return Patterns(betas.T, design.conditions, runs, series.T, design.dof, notes)
+
+
+def prewhiten(series: Array, rho: float, volumes: Array) -> Array:
+    """Make AR(1) noise in (rows, volumes) white, exactly so across censored volumes."""
+    carried = np.concatenate([[0.0], rho ** np.diff(volumes)])
+    white = series.copy()
+    white[:, 1:] -= carried[1:].astype(series.dtype) * series[:, :-1]
+    white *= np.sqrt((1 - rho**2) / (1 - carried**2)).astype(series.dtype)
+    return white
+
+
+def _autocorrelation(residuals: Array, volumes: Array) -> Array:
+    """The Yule–Walker estimate at lag one, from neighbouring volumes alone."""
+    gaps = np.flatnonzero(np.diff(volumes) > 1)
+    lagged = np.vecdot(residuals[:, 1:], residuals[:, :-1])
+    lagged -= np.vecdot(residuals[:, gaps + 1], residuals[:, gaps])
+    n_neighbours = max(len(volumes) - 1 - len(gaps), 1)
+    return lagged / np.vecdot(residuals, residuals) * (len(volumes) / n_neighbours)
+
+
+def _refit(residuals: Array, betas: Array, channels: Array, design: Design, rho: float) -> None:
+    """Turn the ordinary fit of channels that share `rho` into the generalised one, in place."""
+    white_basis = prewhiten(design.basis.T, rho, design.volumes)
+    orthonormalise = np.linalg.inv(np.linalg.cholesky(white_basis @ white_basis.T))
+    basis = (orthonormalise @ white_basis).astype(np.float32)
+    to_betas = (orthonormalise @ design.to_betas.T).astype(np.float32)
+    for part in chunks(len(channels), CHANNELS_AT_ONCE):
+        rows = channels[part]
+        y = prewhiten(residuals[rows], rho, design.volumes)
+        weights = y @ basis.T
+        y -= weights @ basis
+        residuals[rows] = y
+        betas[rows] += weights @ to_betas

@@ -1,0 +1,1 @@
+"""Models, resampling, noise ceilings and tests."""

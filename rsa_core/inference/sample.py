@@ -1,0 +1,61 @@
+"""The subjects, conditions and pairs on which models can be compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsa_core.arrays import Array, to_square
+from rsa_core.errors import InputError, counted, listing
+from rsa_core.inference.models import Models, align
+from rsa_core.labels import natural
+from rsa_core.rdms import RDMs
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One RDM for each subject, and the models. `present` marks the pairs that all of them have."""
+
+    data: RDMs
+    models: RDMs
+    present: Array
+    notes: list[str]
+
+
+def common_sample(rdms: RDMs, models: Models) -> Sample:
+    """Average sessions and keep what all share, in an order that the input's does not affect."""
+    data = rdms.mean_by_name()
+    notes = []
+    if len(data) < len(rdms):
+        notes.append(f"Averaged {len(rdms)} RDMs within {counted(len(data), 'subject')}.")
+    varies = np.fmax.reduce(data.values, axis=1) > np.fmin.reduce(data.values, axis=1)
+    if not varies.any():
+        raise InputError("No subject has an RDM whose distances differ, so no model can be scored.")
+    if not varies.all():
+        names = np.array(data.names)[~varies]
+        notes.append(
+            f"Left out {counted(len(names), 'subject')} with an empty or constant RDM: "
+            f"{listing(names, 50)}."
+        )
+    data = data[sorted(np.flatnonzero(varies), key=lambda i: natural(data.names[i]))]
+
+    shared = to_square(np.isfinite(data.values.sum(axis=0)), len(data.conditions)).any(axis=0)
+    if not shared.all():
+        names = np.array(data.conditions)[~shared]
+        notes.append(
+            f"Left out {counted(len(names), 'condition')} that not every subject has distances "
+            f"for: {listing(names, 50)}."
+        )
+    conditions = sorted(np.array(data.conditions)[shared].tolist(), key=natural)
+    if len(conditions) < 3:
+        raise InputError(
+            f"The subjects share {counted(len(conditions), 'condition')}, and a comparison of "
+            "models needs 3 or more. Leave out the subjects who lack conditions."
+        )
+    data, aligned = data.reindex(conditions), align(models, conditions)
+    present = np.isfinite(data.values.sum(axis=0) + aligned.values.sum(axis=0))
+    if not present.all():
+        notes.append(
+            f"Left out {int((~present).sum()):,} of {len(present):,} pairs of conditions that a "
+            "subject or a model has no value for."
+        )
+    return Sample(data, aligned, present, notes)

@@ -1,0 +1,92 @@
+"""Reading files with clear errors, and writing them whole or not at all."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from rsa_core.errors import InputError
+
+FORMAT_VERSION = 1
+PACKAGES = ("numpy", "scipy", "numba", "nibabel", "pandas", "snakemake")
+
+
+@contextmanager
+def reading(path: Path, kind: str, *errors: Any) -> Iterator[None]:
+    """Turn a library's failure to read `path` into a message."""
+    errors += (OSError, EOFError, ValueError)
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as {kind} in UTF-8.") from None
+    except errors as error:
+        raise InputError(
+            f"{path} cannot be read as {kind}: {error}. It may be damaged or cut short; correct or "
+            "replace it."
+        ) from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path, "JSON"):
+        content = json.loads(path.read_text("utf-8-sig"))
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold a JSON object, in braces. Correct it.")
+    return content
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A temporary path with the same extension, which becomes `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid4().hex}{''.join(path.suffixes[-2:])}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as temporary:
+        temporary.write_text(text, "utf-8")
+
+
+def as_json(content: object) -> str:
+    return json.dumps(content, indent=2, ensure_ascii=False, default=str) + "\n"
+
+
+def sidecar_of(path: Path) -> Path:
+    return path.with_name(re.sub(r"\.\w+(\.gz)?$", ".json", path.name))
+
+
+def write_sidecar(
+    path: Path, info: Mapping[str, Any], sources: Iterable[object], notes: Iterable[str]
+) -> None:
+    """Record beside `path` how it was made, from what, and what was left out."""
+    from importlib.metadata import version
+
+    from rsa_core import __version__
+
+    content = {
+        "FormatVersion": FORMAT_VERSION,
+        "Settings": info,
+        "Notes": list(notes),
+        "Sources": list(dict.fromkeys(map(str, sources))),
+        "SoftwareVersions": {"rsaflow": __version__} | {name: version(name) for name in PACKAGES},
+    }
+    write_text(sidecar_of(path), as_json(content))
+
+
+def check_format(path: Path, version: object) -> None:
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this rsaflow reads version "
+            f"{FORMAT_VERSION}. Upgrade rsaflow."
+        )

@@ -1,0 +1,102 @@
+"""The cache of patterns: a record for each channel, so that any few can be read alone.
+
+A part is three files: NAME.npy with the records, NAME.json with the labels, and for images
+NAME.nii.gz, the mask whose voxels the records follow in C order. Residuals are 16-bit integers
+times a step for each channel.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsa_core.arrays import Array, chunks
+from rsa_core.io import images
+from rsa_core.io.files import atomic, check_format, read_json, sidecar_of, write_sidecar
+from rsa_core.patterns import Patterns
+from rsa_core.regions.grids import Volume
+
+STEPS = np.iinfo(np.int16).max
+
+
+def mask_of(path: Path) -> Path:
+    return path.with_suffix(".nii.gz")
+
+
+def write_patterns(
+    path: Path,
+    patterns: Patterns,
+    mask: Volume | None,
+    info: Mapping[str, Any],
+    sources: Iterable[object],
+) -> None:
+    values, residuals = patterns.values, patterns.residuals
+    fields: list[Any] = [("values", values.dtype, (len(values),))]
+    if residuals is not None:
+        fields += [("step", np.float32), ("residuals", np.int16, (len(residuals),))]
+    record = np.dtype(fields)
+    header = {"descr": record.descr, "fortran_order": False, "shape": (patterns.n_channels,)}
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for part in chunks(patterns.n_channels, 1024):
+            records = np.empty(part.stop - part.start, record)
+            records["values"] = values[:, part].T
+            if residuals is not None:
+                series = residuals[:, part].T
+                records["step"] = step = np.abs(series).max(axis=1) / STEPS
+                with np.errstate(invalid="ignore", divide="ignore"):  # a NaN step marks these
+                    records["residuals"] = np.rint(series / step[:, None])
+            file.write(records.data)
+    if mask is not None:
+        images.write_volume(mask_of(path), mask)
+    labels = {"conditions": patterns.conditions, "runs": patterns.runs, "dof": patterns.dof}
+    write_sidecar(path, {**info, **labels, "has_mask": mask is not None}, sources, patterns.notes)
+
+
+class StoredPatterns:
+    """A subject's parts as one source of patterns, matched by affine.
+
+    The channels are the voxels in any part's mask. A part is NaN where it lacks one.
+    """
+
+    def __init__(self, paths: Sequence[Path], exclude_conditions: Iterable[str] = ()) -> None:
+        self.paths = paths
+        sidecars = [read_json(sidecar_of(path)) for path in paths]
+        for path, sidecar in zip(paths, sidecars, strict=True):
+            check_format(path, sidecar["FormatVersion"])
+        parts = [sidecar["Settings"] for sidecar in sidecars]
+        conditions = [condition for part in parts for condition in part["conditions"]]
+        self._kept = ~np.isin(conditions, list(exclude_conditions))
+        self.conditions: list[str] = np.array(conditions)[self._kept].tolist()
+        runs = [run for part in parts for run in part["runs"]]
+        self.runs: list[str] = np.array(runs)[self._kept].tolist()
+        self.dof = sum(part["dof"] or 0 for part in parts) or None
+
+        self.mask: Volume | None = None
+        self._records = [np.arange(len(np.lib.format.open_memmap(paths[0], "r")))]
+        if parts[0]["has_mask"]:
+            masks = [images.read_mask(mask_of(path)) for path in paths]
+            for mask, sidecar in zip(masks, sidecars, strict=True):
+                images.check_lattice(mask, masks[0], sidecar["Sources"][0])
+            records = [mask.numbered().sampled(masks[0], fill=-1) for mask in masks]
+            self.mask = masks[0]._replace(data=np.any([r >= 0 for r in records], axis=0))
+            self._records = [r[self.mask.data] for r in records]
+
+    @property
+    def n_channels(self) -> int:
+        return len(self._records[0])
+
+    def select(self, channels: Array | slice) -> Patterns:
+        values, residuals = [], []
+        for path, numbers in zip(self.paths, self._records, strict=True):
+            # The file is mapped anew each time, or all its pages would count as this job's memory.
+            records = np.asarray(np.lib.format.open_memmap(path, "r")).take(numbers[channels])
+            records["values"][numbers[channels] < 0] = np.nan
+            values.append(records["values"])
+            if self.dof:
+                residuals.append(records["residuals"] * records["step"][:, None])
+        noise = np.hstack(residuals).T if residuals else None
+        return Patterns(
+            np.hstack(values).T[self._kept], self.conditions, self.runs, noise, self.dof
+        )

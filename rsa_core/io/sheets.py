@@ -1,0 +1,115 @@
+"""Sheets that list a study's patterns or RDMs, a row for each."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsa_core.errors import InputError
+from rsa_core.io.tables import MISSING, Table, read_table
+from rsa_core.labels import spellings
+
+ONLY_REGION = "all"  # the name of the region of a sheet that has no roi column
+
+
+@dataclass(frozen=True)
+class PatternRow:
+    run: str
+    condition: str
+    path: Path
+    index: int | None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The columns that both kinds of sheet have."""
+
+    table: Table
+    subjects: list[str]
+    sessions: list[str]
+    rois: list[str]
+    paths: list[Path]
+
+    def refuse_repeats(self, keys: Iterable[object], what: str, remedy: str) -> None:
+        first: dict[object, int] = {}
+        for line, key in zip(self.table.lines, keys, strict=True):
+            if first.setdefault(key, line) != line:
+                raise InputError(
+                    f"{self.table.path}: lines {first[key]} and {line} give the same {what}. "
+                    f"{remedy}"
+                )
+
+
+def _read_sheet(path: Path, needs: list[str]) -> Sheet:
+    table = read_table(path, needs)
+    if not table.rows:
+        raise InputError(f"{path} has a header but no rows. Add a row for each file.")
+    n = len(table.rows)
+    sessions = _identifiers(table.column("session"), "ses") if table.has("session") else [""] * n
+    rois = [ONLY_REGION] * n
+    if table.has("roi") and not MISSING.issuperset(table.column("roi")):
+        rois = table.labels("roi")
+        usual = spellings([roi] for roi in rois)
+        rois = [usual.get(roi, roi) for roi in rois]
+    at = table.position("path")
+    table.labels(at)
+    files = {row[at]: path.parent / row[at].replace("\\", "/") for row in table.rows}
+    paths = [files[row[at]] for row in table.rows]
+    for file in files.values():
+        if not file.is_file():
+            raise InputError(
+                f"{path}, line {table.lines[paths.index(file)]}: {file} does not exist. Paths are "
+                "relative to the sheet; correct this one."
+            )
+    return Sheet(table, _identifiers(table.labels("subject"), "sub"), sessions, rois, paths)
+
+
+def _identifiers(labels: list[str], prefix: str) -> list[str]:
+    """Labels under one spelling each: "sub-01", "01", "1" and "1.0" are the same subject."""
+    bare = {x: re.sub(rf"(?i)^{prefix}-|(?<=\d)[.,]0$", "", x) for x in set(labels)}
+    keys = {x: re.sub(r"^0+(?=\d+$)", "", name.casefold()) for x, name in bare.items()}
+    usual = {keys[x]: bare[x] for x in sorted(bare, key=lambda x: (len(bare[x]), x))}
+    return [usual[keys[label]] for label in labels]
+
+
+def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
+    """The observations of each subject and region."""
+    sheet = _read_sheet(path, ["subject", "run", "condition", "path"])
+    table = sheet.table
+    indices: list[int | None] = [None] * len(table.rows)
+    if table.has("index"):
+        for i, index in enumerate(table.numbers([table.position("index")])[:, 0].tolist()):
+            if index == index:
+                if index < 0 or not index.is_integer():
+                    raise InputError(
+                        f"{path}, line {table.lines[i]}: the index is {index:g}. It must be a "
+                        "whole number, counted from 0."
+                    )
+                indices[i] = int(index)
+    sheet.refuse_repeats(
+        zip(sheet.subjects, sheet.paths, indices, strict=True),
+        "pattern",
+        "Remove one, or tell them apart in an index column.",
+    )
+    runs, conditions = _identifiers(table.labels("run"), "run"), table.labels("condition")
+    groups: dict[tuple[str, str], list[PatternRow]] = {}
+    for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
+        run = f"{sheet.sessions[i]}/{runs[i]}".removeprefix("/")
+        groups.setdefault(key, []).append(
+            PatternRow(run, conditions[i], sheet.paths[i], indices[i])
+        )
+    return groups
+
+
+def read_rdm_sheet(path: Path) -> dict[tuple[str, str], list[Path]]:
+    """The files of each subject and region, one for each session."""
+    sheet = _read_sheet(path, ["subject", "path"])
+    sheet.refuse_repeats(
+        zip(sheet.subjects, sheet.sessions, sheet.rois, strict=True),
+        "subject and region",
+        "Remove one, or tell them apart in a session column.",
+    )
+    groups: dict[tuple[str, str], list[Path]] = {}
+    for subject, roi, file in zip(sheet.subjects, sheet.rois, sheet.paths, strict=True):
+        groups.setdefault((subject, roi), []).append(file)
+    return {key: sorted(files) for key, files in groups.items()}

@@ -1,0 +1,144 @@
+"""Tables of text, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError, listing
+from rsa_core.io.files import atomic, reading
+from rsa_core.labels import as_labels, find
+
+MISSING = frozenset({"", "n/a"})  # as a label; "NA" and "None" are labels like any other
+MISSING_NUMBER = MISSING | {"na", "#n/a", "nan"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text, with the line of the file that each row stands on."""
+
+    path: Path
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+
+    def has(self, name: str) -> bool:
+        return find([name], self.header)[0] is not None
+
+    def position(self, name: str) -> int:
+        (found,) = find([name], self.header)
+        if found is None:
+            raise InputError(
+                f'{self.path} has no column "{name}". Its columns are {listing(self.header, 20)}. '
+                "Add or rename the column."
+            )
+        if self.header.count(self.header[found]) > 1:
+            raise InputError(f'{self.path} has several columns "{name}". Keep one.')
+        return found
+
+    def column(self, name: str | int) -> list[str]:
+        at = name if isinstance(name, int) else self.position(name)
+        return as_labels(row[at] for row in self.rows)
+
+    def labels(self, name: str | int) -> list[str]:
+        """A column in which every row needs a value."""
+        labels = self.column(name)
+        for line, label in zip(self.lines, labels, strict=True):
+            if label in MISSING:
+                column = self.header[name] if isinstance(name, int) else name
+                raise InputError(
+                    f"{self.path}, line {line}: the {column or 'label'} is missing. Fill it in, or "
+                    "delete the row."
+                )
+        return labels
+
+    def numbers(self, columns: Sequence[int]) -> Array:
+        """Some columns as (rows, columns), with NaN where a value is missing."""
+        cells = [row[at] for row in self.rows for at in columns]
+        try:
+            values = np.array(cells, float)
+        except ValueError:
+            values = self._parse(cells, columns)
+        return values.reshape(len(self.rows), len(columns))
+
+    def _parse(self, cells: list[str], columns: Sequence[int]) -> Array:
+        def refuse(i: int, cause: str) -> InputError:
+            line, name = self.lines[i // len(columns)], self.header[columns[i % len(columns)]]
+            return InputError(f'{self.path}, line {line}, column "{name}": "{cells[i]}" {cause}')
+
+        values = np.full(len(cells), np.nan)
+        for i, cell in enumerate(cells):
+            if cell.lower() not in MISSING_NUMBER:
+                try:
+                    values[i] = float(cell.replace(",", ".").replace("−", "-"))
+                except ValueError:
+                    raise refuse(i, "is not a number. Correct it, or write n/a.") from None
+        commas = [i for i, cell in enumerate(cells) if "," in cell]
+        thousands = all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cells[i]) for i in commas)
+        if commas and (thousands or any("." in cell for cell in cells)):
+            cause = "may hold a decimal comma or a thousands mark. Use decimal points alone."
+            raise refuse(commas[0], cause)
+        return values
+
+
+def read_table(path: Path, needs: Sequence[str] = ()) -> Table:
+    """Read a table with tabs, semicolons or commas, skipping empty rows and a title.
+
+    The header is the first row that has the columns `needs`, or else the first without gaps.
+    """
+    with reading(path, "a TSV or CSV table", csv.Error):
+        text = path.read_text("utf-8-sig")
+        lines = [line for line in text.split("\n", 60)[:60] if line.strip()]
+        delimiter = max("\t;,", key=lambda mark: 2 * sum(mark in ln for ln in lines) > len(lines))
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        stripped = ((list(map(str.strip, row)), reader.line_num) for row in reader)
+        numbered = [(row, line) for row, line in stripped if any(row)]
+    if not numbered:
+        raise InputError(f"{path} is empty. It needs a header and rows.")
+
+    start = _header_row([row for row, _ in numbered], needs)
+    header, body = numbered[start][0], numbered[start + 1 :]
+    if body and not needs and all(len(row) == len(header) + 1 and row[-1] for row, _ in body):
+        header = ["", *header]  # as R writes it: no cell above the row labels
+    width = len(header)
+    for row, line in body:
+        if any(row[width:]):
+            raise InputError(
+                f"{path}, line {line}: there are {len(row)} cells under {width} headers. Remove "
+                "the extra cells, or quote text that holds the separator."
+            )
+    rows = [row + [""] * (width - len(row)) for row, _ in body]
+    used = [i for i in range(width) if header[i] or any(row[i] for row in rows)]
+    if len(used) < width or any(len(row) > width for row in rows):
+        rows = [[row[i] for i in used] for row in rows]
+    table = Table(path, as_labels(header[i] for i in used), rows, [line for _, line in body])
+    for name in needs:
+        table.position(name)
+    return table
+
+
+def _header_row(rows: list[list[str]], needs: Sequence[str]) -> int:
+    top = rows[:20]
+    for i, row in enumerate(top):
+        if needs and None not in find(needs, row):
+            return i
+    filled = [sum(map(bool, row)) for row in rows[:200]]
+    usual = Counter(reversed(filled)).most_common(1)[0][0]
+    for i, row in enumerate(top):  # a header may lack its corner; a title is one cell, at the left
+        if filled[i] >= usual - 1 and (filled[i] > 1 or usual == 1 or not row[0]):
+            return i
+    return 0
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a TSV, with n/a for NaN and numbers at full precision."""
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows([cell if cell == cell else "n/a" for cell in row] for row in rows)

@@ -1,0 +1,112 @@
+"""Activity patterns with their labels."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError
+from rsa_core.labels import as_labels
+
+
+class Patterns:
+    """Observations × channels, with the condition and run of each observation.
+
+    `residuals` (time × channels) are the noise left by a GLM, with `dof` degrees of freedom
+    (by default one less than their length). `notes` say what was left out on the way here.
+    """
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        conditions: Iterable[object],
+        runs: Iterable[object] | None = None,
+        residuals: ArrayLike | None = None,
+        dof: float | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        self.values = _matrix(values, "values", "observations")
+        self.conditions = as_labels(conditions)
+        self.runs = ["1"] * len(self.values) if runs is None else as_labels(runs)
+        self.residuals = None if residuals is None else _matrix(residuals, "residuals", "time")
+        self.dof = dof
+        self.notes = list(notes)
+        for name, labels in (("conditions", self.conditions), ("runs", self.runs)):
+            if len(labels) != len(self.values):
+                raise InputError(
+                    f"There are {len(labels)} {name} for {len(self.values)} rows of values. "
+                    "Give one label for each row."
+                )
+        if self.residuals is not None:
+            n_times, n_channels = self.residuals.shape
+            if n_channels != self.n_channels:
+                raise InputError(
+                    f"The residuals have {n_channels} columns and the values {self.n_channels}. "
+                    "Give the residuals as time × channels."
+                )
+            self.dof = n_times - 1 if dof is None else dof
+            if not 0 < self.dof <= n_times:
+                raise InputError(f"dof is {self.dof}. It must be from 1 to {n_times}, the rows.")
+
+    @property
+    def n_channels(self) -> int:
+        return int(self.values.shape[1])
+
+    def select(self, channels: Array | slice) -> "Patterns":
+        """The same observations in some of the channels."""
+        residuals = None if self.residuals is None else self.residuals[:, channels]
+        return Patterns(
+            self.values[:, channels], self.conditions, self.runs, residuals, self.dof, self.notes
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Patterns"]) -> "Patterns":
+        """Join runs over the same channels. Parts that share a run label are numbered apart."""
+        if len({(part.n_channels, part.residuals is None) for part in parts}) != 1:
+            raise InputError(
+                "Patterns can be joined only if they have the same channels, and all or none "
+                "have residuals. Fit every run with one mask."
+            )
+        runs = [run for part in parts for run in part.runs]
+        if len(set(runs)) < sum(len(set(part.runs)) for part in parts):
+            runs = [f"{i + 1}.{run}" for i, part in enumerate(parts) for run in part.runs]
+        residuals = [part.residuals for part in parts if part.residuals is not None]
+        return cls(
+            np.concatenate([part.values for part in parts]),
+            [condition for part in parts for condition in part.conditions],
+            runs,
+            np.concatenate(residuals) if residuals else None,
+            sum(part.dof or 0 for part in parts) or None,
+            [note for part in parts for note in part.notes],
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Patterns: {len(set(self.conditions))} conditions, {len(set(self.runs))} runs, "
+            f"{self.n_channels} channels>"
+        )
+
+
+class PatternSource(Protocol):
+    """Patterns in memory or on disk, of which a few channels are taken at a time."""
+
+    conditions: list[str]
+    runs: list[str]
+    dof: float | None
+
+    @property
+    def n_channels(self) -> int: ...
+
+    def select(self, channels: Array | slice) -> Patterns: ...
+
+
+def _matrix(values: ArrayLike, name: str, rows: str) -> Array:
+    array = np.asarray(values)
+    if array.ndim != 2 or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"The {name} must be real numbers, {rows} × channels. "
+            f"They have shape {array.shape} and type {array.dtype}."
+        )
+    return array if array.dtype in (np.float32, np.float64) else array.astype(float)

@@ -1,0 +1,71 @@
+"""What must hold before any job starts."""
+
+from pathlib import Path
+
+from rsa_core.errors import InputError, listing, located
+from rsa_core.inference.models import align
+from rsa_core.io.bids import find_derivatives
+from rsa_core.io.files import read_json
+from rsa_core.io.model_files import read_model
+from rsa_core.plan import layout
+from rsa_core.plan.study import Study
+from rsa_core.settings import Settings
+
+MOST_CONDITIONS = 10_000
+
+
+def inside_input(folder: Path, settings: Settings) -> Path | None:
+    """The input dataset that writing to `folder` would change, if any."""
+    if not settings.data.bids:
+        return None
+    folder, raw = folder.resolve(), settings.data.bids.resolve()
+    if folder.is_relative_to((derived := find_derivatives(settings.data)).resolve()):
+        return derived
+    allowed = raw / "derivatives" in folder.parents
+    return settings.data.bids if folder.is_relative_to(raw) and not allowed else None
+
+
+def check_output(settings: Settings) -> None:
+    output = settings.output
+    if set("{}") & set(str(output)):
+        raise InputError(f"The output folder {output} has braces, which Snakemake cannot use.")
+    if output.exists() and not output.is_dir():
+        raise InputError(f"The output {output} is a file. Set output to a folder.")
+    if dataset := inside_input(output, settings):
+        raise InputError(
+            f"The output folder {output} lies in the input dataset {dataset}. Set output to a "
+            "folder outside it, or to a new one under derivatives/."
+        )
+    description = output / layout.DESCRIPTION
+    if description.exists() and "rsaflow" not in str(read_json(description).get("GeneratedBy")):
+        raise InputError(f"{output} holds another dataset. Set output to a folder of its own.")
+
+
+def check_study(settings: Settings, study: Study) -> None:
+    conditions = study.conditions
+    if not 2 <= len(conditions) <= MOST_CONDITIONS:
+        raise InputError(
+            f"The study has {len(conditions):,} conditions ({listing(conditions, 3)}), and needs "
+            f"from 2 to {MOST_CONDITIONS:,}. Check the column that names them."
+        )
+    searchlights = [name for name, analysis in settings.analyses.items() if analysis.searchlight]
+    if not study.has_images and (settings.rois or searchlights or settings.data.mask):
+        raise InputError(
+            f"rois, data.mask and searchlights need images, and "
+            f"{settings.data.patterns or settings.data.rdms} lists none. Remove them; the sheet's "
+            "roi column names the regions."
+        )
+    if searchlights and not settings.models:
+        raise InputError(
+            f"The searchlight of {listing(searchlights)} needs models to score. Add some under "
+            "models, or remove it."
+        )
+    if settings.glm.confounds and (lacking := [r.bold for r in study.runs if not r.confounds]):
+        raise InputError(
+            f"There is no *_desc-confounds_timeseries.tsv beside {listing(lacking, 3)}. Add it, "
+            "or set glm.confounds to []."
+        )
+    for name, model in settings.models.items():
+        rdms = read_model(name, model)
+        with located(model.files[0]):
+            align(rdms, conditions)

@@ -1,0 +1,131 @@
+"""Representational dissimilarity matrices with their labels."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rsa_core.arrays import Array, pair_indices, pair_position, to_square
+from rsa_core.errors import InputError, check_choice, listing
+from rsa_core.labels import as_labels, codes, distinct, find, repeated
+
+ASYMMETRY_TOLERANCE = 1e-4  # of the largest value: room for rounding in a saved table
+
+
+class RDMs:
+    """A stack of RDMs over the same conditions.
+
+    `values` may be (n, pairs) or (n, K, K), and is kept as (n, pairs) in SciPy's condensed order.
+    NaN marks a pair without a value. `names` says whose each RDM is: a subject, region or model.
+    `info` says how the RDMs were made, and `notes` what was left out.
+    """
+
+    def __init__(
+        self,
+        values: ArrayLike,
+        conditions: Iterable[object],
+        names: Iterable[object] | None = None,
+        info: Mapping[str, Any] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        self.conditions = as_labels(conditions)
+        if twice := repeated(self.conditions):
+            raise InputError(f"Conditions must differ, but {listing(twice)} stands twice or more.")
+        self.values = _condense(np.array(values, dtype=float), self.conditions)
+        names = [names] if isinstance(names, str) else names
+        self.names = as_labels(range(1, len(self) + 1) if names is None else names)
+        if len(self.names) != len(self):
+            raise InputError(f"There are {len(self.names)} names for {len(self)} RDMs.")
+        self.info = dict(info or {})
+        self.notes = list(notes)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, which: str | int | slice | Sequence[int] | Array) -> "RDMs":
+        """Some of the RDMs, by name or position."""
+        if isinstance(which, str):
+            check_choice("RDM", which, self.names)
+            which = [i for i, name in enumerate(self.names) if name == which]
+        rows = np.atleast_1d(np.arange(len(self))[which])
+        names = [self.names[i] for i in rows]
+        return RDMs(self.values[rows], self.conditions, names, self.info, self.notes)
+
+    def square(self) -> Array:
+        """The RDMs as (n, K, K)."""
+        return to_square(self.values, len(self.conditions))
+
+    def reindex(self, conditions: Sequence[str]) -> "RDMs":
+        """The RDMs over these conditions, in this order. Pairs with an unknown one are NaN."""
+        if list(conditions) == self.conditions:
+            return self
+        found = np.array([-1 if i is None else i for i in find(conditions, self.conditions)], int)
+        i, j = (found[side] for side in pair_indices(len(found)))
+        known = (i >= 0) & (j >= 0)
+        values = np.full((len(self), len(known)), np.nan)
+        values[:, known] = self.values[:, pair_position(i[known], j[known], len(self.conditions))]
+        return RDMs(values, conditions, self.names, self.info, self.notes)
+
+    def mean_by_name(self) -> "RDMs":
+        """One RDM for each name: the mean of the values that its RDMs have."""
+        names, group = distinct(self.names), np.array(codes(self.names))
+        if len(names) == len(self):
+            return self
+        values = [mean_rdm(self.values[group == i]) for i in range(len(names))]
+        return RDMs(values, self.conditions, names, self.info, self.notes)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["RDMs"], names: Iterable[object] | None = None) -> "RDMs":
+        """Stack RDMs by label, over every condition that any of them has."""
+        conditions: list[str] = []
+        for part in parts:
+            found = find(part.conditions, conditions)
+            conditions += [c for c, i in zip(part.conditions, found, strict=True) if i is None]
+        if names is None and all(
+            part.names == as_labels(range(1, len(part) + 1)) for part in parts
+        ):
+            names = range(1, sum(map(len, parts)) + 1)  # unnamed RDMs stay apart
+        return cls(
+            np.concatenate([part.reindex(conditions).values for part in parts]),
+            conditions,
+            [name for part in parts for name in part.names] if names is None else names,
+            notes=distinct(note for part in parts for note in part.notes),
+        )
+
+    def __repr__(self) -> str:
+        return f"<RDMs: {listing(self.names, 4)} over {len(self.conditions)} conditions>"
+
+
+def mean_rdm(values: Array) -> Array:
+    """The mean (pairs,) of RDMs (n, pairs), over those that have each pair."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
+
+
+def _condense(values: Array, conditions: list[str]) -> Array:
+    n = len(conditions)
+    n_pairs = n * (n - 1) // 2
+    if np.isinf(values).any():
+        raise InputError("An RDM holds an infinite value. Mark a pair without a value as n/a.")
+    if values.ndim in (1, 2) and values.shape[-1] == n_pairs:
+        return np.atleast_2d(values)
+    if values.ndim not in (2, 3) or values.shape[-2:] != (n, n):
+        raise InputError(
+            f"RDMs over {n} conditions need the shape (n, {n_pairs}) or (n, {n}, {n}), "
+            f"not {values.shape}."
+        )
+    first, second = pair_indices(n)
+    values = values.reshape(-1, n, n)
+    upper, lower = values[:, first, second], values[:, second, first]
+    largest = np.nanmax(np.abs(upper), axis=1, keepdims=True, initial=0)
+    differs = np.abs(upper - lower) > ASYMMETRY_TOLERANCE * largest
+    if differs.any():
+        rdm, pair = np.argwhere(differs)[0]
+        raise InputError(
+            f'The RDM is not symmetric: "{conditions[first[pair]]}" to '
+            f'"{conditions[second[pair]]}" is {upper[rdm, pair]:g} one way and '
+            f"{lower[rdm, pair]:g} the other. Correct it, or average the two halves."
+        )
+    halves = np.fmin(upper, lower), np.fmax(upper, lower)  # an empty half takes the other's values
+    return np.ascontiguousarray((halves[0] + halves[1]) / 2)

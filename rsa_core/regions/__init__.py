@@ -1,0 +1,1 @@
+"""Sets of channels, and the searchlight over them."""

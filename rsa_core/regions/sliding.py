@@ -1,0 +1,161 @@
+"""Sums over overlapping regions, from products that are formed once for each channel.
+
+Eight neighbouring regions share most of their channels. What a half, a quarter or an eighth of
+them shares is summed once, down a binary tree. Nothing is ever subtracted, so a wild channel
+cannot reach a region that does not hold it.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rsa_core.arrays import Array
+from rsa_core.compiled import kernel
+from rsa_core.geometry.sums import Product
+from rsa_core.regions import lanes
+from rsa_core.regions.lanes import COLUMNS, LANES, ROWS
+from rsa_core.regions.neighbourhoods import Tile
+
+GROUP = 8  # regions under one tree. Node 1 is its root, and nodes 8 to 15 are the regions.
+
+
+class Sliding:
+    """The sums over each region of a tile, of values (channels, ...) that all regions share."""
+
+    def __init__(self, tile: Tile) -> None:
+        self.sizes = tile.sizes
+        self.terms, self.ends = _plan(tile.members, tile.sizes, len(tile.channels))
+
+    def total(self, values: Array) -> Array:
+        return _total(np.ascontiguousarray(values), self.terms, self.ends)[: len(self.sizes)]
+
+    def recentred(self, values: Array) -> Array:
+        sample = np.sort(values[:: len(values) // 15 + 1], axis=0)
+        return values - sample[len(sample) // 2]
+
+    def distances(self, products: Sequence[Product]) -> Array:
+        n_channels, _, n = products[0].left.shape
+        # Only the upper triangle is formed, so a product of two different factors goes both ways.
+        if all(np.may_share_memory(p.left, p.right) for p in products):
+            factors = [(-2 * p.weight, p.left, p.right) for p in products]
+        else:
+            factors = [(-p.weight, *ab) for p in products for ab in (p[1:], p[:0:-1])]
+        n_layers = sum(a.shape[1] for _, a, _ in factors) + 2
+        left = _aligned((-(-n // ROWS), n_channels, n_layers, ROWS))
+        right = _aligned((-(-n // COLUMNS), n_channels, n_layers, COLUMNS))
+        own, layer = np.zeros((n_channels, 1, n), np.float32), 0
+        for weight, a, b in factors:
+            a, b = (np.ascontiguousarray(factor, np.float32) for factor in (a, b))
+            own -= np.einsum("clk,clk->ck", a, b)[:, None] * np.float32(weight / 2)
+            _pack(a, np.float32(weight), left, layer)
+            _pack(b, np.float32(1), right, layer)
+            layer += a.shape[1]
+        # Two more layers add G_ii + G_jj, which turns the moments into distances.
+        ones = np.ones_like(own)
+        _pack(np.concatenate([own, ones], axis=1), np.float32(1), left, layer)
+        _pack(np.concatenate([ones, own], axis=1), np.float32(1), right, layer)
+
+        distances = np.empty((len(self.sizes), n * (n - 1) // 2), np.float32)
+        table = _aligned((n_channels + 2 * GROUP, LANES)).ravel()
+        _distances(left, right, n, self.terms, self.ends, table, distances)
+        distances *= (1 / self.sizes[:, None]).astype(np.float32)
+        return distances
+
+
+def _aligned(shape: tuple[int, ...]) -> Array:
+    """An empty float32 array that starts on a cache line."""
+    size = int(np.prod(shape))
+    room = np.empty(size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
+
+
+@kernel
+def _plan(members: Array, sizes: Array, n_channels: int) -> tuple[Array, Array]:
+    """The channels that each node adds to its parent's sum, and where each node's list ends."""
+    n_groups = (len(sizes) + GROUP - 1) // GROUP
+    terms, ends = np.empty(sizes.sum() + 1, np.int32), np.zeros((n_groups, 2 * GROUP), np.int64)
+    holders = np.zeros(n_channels, np.int64)  # a bit for each region whose sum still lacks it
+    n = 0
+    for group in range(n_groups):
+        first = group * GROUP
+        for region in range(first, min(first + GROUP, len(sizes))):
+            for channel in members[region, : sizes[region]]:
+                holders[channel] |= 1 << (region - first)
+        ends[group, 0], span = n, 2 * GROUP
+        for node in range(1, 2 * GROUP):
+            if node & (node - 1) == 0:
+                span //= 2
+            start = node * span - GROUP
+            under = ((1 << span) - 1) << start
+            if first + start < len(sizes):
+                for channel in members[first + start, : sizes[first + start]]:
+                    shared = holders[channel] & under == under
+                    holders[channel] ^= under * shared
+                    terms[n] = channel
+                    n += shared
+            ends[group, node] = n
+    return terms, ends
+
+
+@kernel
+def _total(values: Array, terms: Array, ends: Array) -> Array:
+    width = values.shape[1]
+    totals = np.empty((len(ends) * GROUP, width), values.dtype)
+    nodes = np.zeros((GROUP, width), values.dtype)
+    for group in range(len(ends)):
+        for node in range(1, 2 * GROUP):
+            out = nodes[node] if node < GROUP else totals[(group - 1) * GROUP + node]
+            for i in range(width):
+                out[i] = nodes[node // 2, i]
+            for channel in terms[ends[group, node - 1] : ends[group, node]]:
+                for i in range(width):
+                    out[i] += values[channel, i]
+    return totals
+
+
+@kernel
+def _pack(values: Array, weight: float, packed: Array, first_layer: int) -> None:
+    """Lay values (channels, layers, K) out in strips of conditions, as `_distances` reads them."""
+    n_strips, _, _, width = packed.shape
+    row = np.zeros(n_strips * width, np.float32)
+    for channel in range(len(values)):
+        for layer in range(values.shape[1]):
+            for k in range(values.shape[2]):
+                row[k] = weight * values[channel, layer, k]
+            for strip in range(n_strips):
+                for k in range(width):
+                    packed[strip, channel, first_layer + layer, k] = row[strip * width + k]
+
+
+@kernel
+def _distances(
+    left: Array, right: Array, n: int, terms: Array, ends: Array, table: Array, distances: Array
+) -> None:
+    """One block of pairs at a time: its value in each channel, then its sum in each region."""
+    _, n_channels, n_layers, _ = left.shape
+    nodes, out = n_channels * LANES, distances.reshape(-1)
+    lanes.store(lanes.zeros(), table, nodes)
+    for j0 in range(0, n, COLUMNS):
+        for i0 in range(0, min(j0 + COLUMNS, n) - 1, ROWS):
+            a, b = left[i0 // ROWS].reshape(-1), right[j0 // COLUMNS].reshape(-1)
+            for channel in range(n_channels):
+                block = lanes.zeros()
+                for layer in range(channel * n_layers, (channel + 1) * n_layers):
+                    block = lanes.add_outer(block, a, layer * ROWS, b, layer * COLUMNS)
+                lanes.store(block, table, channel * LANES)
+
+            for group in range(len(ends)):
+                for node in range(1, 2 * GROUP):
+                    block = lanes.add(lanes.zeros(), table, nodes + node // 2 * LANES)
+                    for term in range(ends[group, node - 1], ends[group, node]):
+                        block = lanes.add(block, table, terms[np.uint64(term)] * LANES)
+                    lanes.store(block, table, nodes + node * LANES)
+                for region in range(group * GROUP, min((group + 1) * GROUP, len(distances))):
+                    for i in range(i0, min(i0 + ROWS, n)):
+                        source = nodes + (GROUP + region % GROUP) * LANES + (i - i0) * COLUMNS - j0
+                        target = region * distances.shape[1] + i * (2 * n - i - 3) // 2 - 1
+                        if i < j0 <= n - COLUMNS:
+                            lanes.store_row(table, source + j0, out, target + j0)
+                        else:
+                            for j in range(max(j0, i + 1), min(j0 + COLUMNS, n)):
+                                out[np.uint64(target + j)] = table[np.uint64(source + j)]

@@ -1,0 +1,31 @@
+"""One run's BOLD and events, to betas and residuals."""
+
+from pathlib import Path
+
+from rsa_core.api import fit_glm
+from rsa_core.io import images
+from rsa_core.io.bids import Run
+from rsa_core.io.events import read_events
+from rsa_core.io.pattern_store import write_patterns
+from rsa_core.settings import Glm
+
+
+def run(source: Run, condition: str, spellings: dict[str, str], settings: Glm, out: Path) -> None:
+    bold = images.open_image(source.bold)
+    mask = images.mask_on_grid(source.mask, bold) if source.mask else images.whole_grid(bold)
+    patterns = fit_glm(
+        bold,
+        read_events(source.events, condition, spellings),
+        source.t_r,
+        images.as_image(mask),
+        confounds=source.confounds,
+        confound_columns=settings.confounds,
+        hrf=settings.hrf,
+        noise=settings.noise,
+        high_pass_s=settings.high_pass_s,
+        start_time=source.start_time,
+        run=source.name,
+    )
+    info = settings.model_dump() | {"t_r": source.t_r, "start_time": source.start_time}
+    sources = filter(None, [source.bold, source.events, source.confounds, source.mask])
+    write_patterns(out, patterns, mask, info, sources)

@@ -1,0 +1,53 @@
+import re
+import shlex
+import sys
+import time
+from pathlib import Path
+
+from rsa_core.errors import InputError
+from rsa_core.io.files import sidecar_of
+from rsa_core.plan import layout
+from rsa_core.plan.entry import make_plan
+
+try:
+    plan = make_plan(config, workflow.configfiles)
+except (InputError, OSError) as error:
+    sys.exit(f"Error: {error}")
+
+STARTED = time.time()
+STEP = shlex.quote(sys.executable) + " -P -m rsa_core.steps {input.job:q} {log:q} {threads}"
+ENVIRONMENT = "../envs/rsaflow.yaml"
+
+
+wildcard_constraints:
+    key="[^/]+",
+    subject="[^/]+",
+    roi="[^/]+",
+    analysis="|".join(re.escape(layout.safe(name)) for name in plan.settings.analyses),
+
+
+def with_sidecar(path):
+    return [path, str(sidecar_of(Path(path)))]
+
+
+def for_each(template, field, names):
+    paths = (plan.pattern(template, **{field: layout.safe(name)}) for name in names)
+    return [file for path in paths for file in with_sidecar(path)]
+
+
+def log_of(step, key="{key}"):
+    return plan.pattern(layout.LOG, rule=step, key=key)
+
+
+def closing_words():
+    (report,) = plan.targets["report"]
+    if report.exists() and report.stat().st_mtime >= STARTED:
+        return f"The report is {report.absolute()}"
+    return f"The results are in {report.parent.absolute()}"
+
+
+def failures():
+    """What the failed jobs said, once more below Snakemake's own account."""
+    logs = (plan.settings.output / "logs").glob("*/*.log")
+    recent = [log for log in logs if log.stat().st_mtime >= STARTED]
+    return "".join(log.read_text("utf-8") for log in recent)

@@ -1,0 +1,27 @@
+rule glm:
+    """One run's BOLD and events, to betas and residuals."""
+    input:
+        unpack(plan.inputs("glm")),
+    output:
+        with_sidecar(plan.pattern(layout.RUN_PATTERNS)),
+        plan.pattern(layout.RUN_MASK),
+    log:
+        log_of("glm"),
+    conda:
+        ENVIRONMENT
+    shell:
+        STEP
+
+
+rule gather:
+    """A subject's files in a patterns sheet, to patterns."""
+    input:
+        unpack(plan.inputs("gather")),
+    output:
+        with_sidecar(plan.pattern(layout.SHEET_PATTERNS)),
+    log:
+        log_of("gather"),
+    conda:
+        ENVIRONMENT
+    shell:
+        STEP
