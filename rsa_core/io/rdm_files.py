@@ -1,6 +1,7 @@
 """RDMs on disk: one as a labelled square table, or a stack as a NumPy archive."""
 
 import json
+import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -51,6 +52,11 @@ def _read_square(path: Path) -> RDMs:
     # The labels' column is the one that names the others; as a rule it is the first.
     named = [i for i, name in enumerate(table.header) if name.lower() in ("", "condition")]
     corner = named[0] if named else 0
+    if re.fullmatch(r"[-+\d.,eE]*\d", table.header[corner]):
+        raise InputError(
+            f"{path} must be square and labelled, but it starts with a number. Put the conditions "
+            'in its first row and first column, with "condition" in the corner.'
+        )
     columns = [i for i in range(len(table.header)) if i != corner]
     across, down = [table.header[i] for i in columns], table.labels(corner)
     if twice := repeated(across) + repeated(down):

@@ -15,7 +15,10 @@ except (InputError, OSError) as error:
     sys.exit(f"Error: {error}")
 
 STARTED = time.time()
-STEP = shlex.quote(sys.executable) + " -P -m rsa_core.steps {input.job:q} {log:q} {threads}"
+STEP = (
+    shlex.quote(sys.executable)
+    + " -P -m rsa_core.steps {input.job:q} {log:q} {threads}"
+)
 ENVIRONMENT = "../envs/rsaflow.yaml"
 
 

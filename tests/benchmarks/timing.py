@@ -1,0 +1,60 @@
+"""What the benchmarks share."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+
+AFFINE = np.diag([2.0, 2, 2, 1])
+BRAIN = (97, 115, 97), (35.5, 45, 35.1)  # a 2 mm grid, and radii that give 235,000 voxels
+
+
+@dataclass
+class Row:
+    workload: str
+    ours: float
+    peer: str
+    theirs: float
+    target: float | None
+    agreement: str
+    agrees: bool
+
+    def __str__(self):
+        ratio = self.theirs / self.ours
+        cells = [
+            self.workload,
+            seconds(self.ours),
+            f"{self.peer}, {seconds(self.theirs)}",
+            f"{ratio:,.{int(ratio < 100)}f}×",
+            f"{self.target:,}×" if self.target else "",
+            self.agreement + ("" if self.agrees else " DISAGREES"),
+        ]
+        return f"| {' | '.join(cells)} |"
+
+
+def seconds(value):
+    unit, factor = ("s", 1) if value >= 0.1 else ("ms", 1e3) if value >= 1e-3 else ("µs", 1e6)
+    return f"{float(f'{value * factor:.3g}'):,g} {unit}"
+
+
+def timed(function, repeats=3, clock=time.process_time):
+    """The result, and the least CPU time of some calls. The first serves as the warm-up."""
+    times = []
+    for _ in range(repeats):
+        start = clock()
+        result = function()
+        times.append(clock() - start)
+    return result, min(times)
+
+
+def peak_gb():
+    """This process's peak resident memory, on Linux."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def ellipsoid(shape, radii):
+    places = np.moveaxis(np.indices(shape), 0, -1) - (np.array(shape) - 1) / 2
+    return nib.Nifti1Image((np.linalg.norm(places / radii, axis=-1) <= 1).astype("u1"), AFFINE)

@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("RSAFLOW_TEST_DATA"):
+        pytest.skip("RSAFLOW_TEST_DATA does not name the folder of public data")
+    return Path(os.environ["RSAFLOW_TEST_DATA"]).resolve()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With the public data at hand, nothing has a reason to skip."""
+    report = yield
+    if report.skipped and os.environ.get("RSAFLOW_TEST_DATA"):
+        report.outcome = "failed"
+    return report

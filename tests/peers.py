@@ -1,0 +1,62 @@
+"""The same analyses in nilearn and rsatoolbox."""
+
+import numpy as np
+import rsatoolbox
+from nilearn.glm.first_level import FirstLevelModel
+
+COMPARATORS = {
+    "whitened_pearson": "corr_cov",
+    "whitened_cosine": "cosine_cov",
+    "pearson": "corr",
+    "cosine": "cosine",
+    "rho_a": "rho-a",
+    "spearman": "spearman",
+    "tau_a": "tau-a",
+    "tau_b": "kendall",
+}
+NOISES = {"diagonal": "diag", "shrinkage": "shrinkage_diag", "ledoit_wolf": "shrinkage_eye"}
+
+
+def dataset(patterns):
+    descriptors = {"condition": np.array(patterns.conditions), "run": np.array(patterns.runs)}
+    return rsatoolbox.data.Dataset(patterns.values.astype(float), obs_descriptors=descriptors)
+
+
+def rdm(patterns, estimator, noise):
+    """rsatoolbox's RDM, over the conditions in sorted order."""
+    precision = None
+    if noise != "none":
+        residuals = np.array(patterns.residuals, float)
+        precision = rsatoolbox.data.prec_from_residuals(residuals, patterns.dof, NOISES[noise])
+    return rsatoolbox.rdm.calc_rdm(
+        dataset(patterns), estimator, "condition", noise=precision, cv_descriptor="run"
+    )
+
+
+def fixed_models(models):
+    rows = zip(models.names, models.values, strict=True)
+    return [rsatoolbox.model.ModelFixed(name, values) for name, values in rows]
+
+
+def bootstrap(data, models, comparator, n_draws):
+    return rsatoolbox.inference.eval_dual_bootstrap(
+        fixed_models(models), rsatoolbox.rdm.RDMs(data.values), COMPARATORS[comparator], N=n_draws
+    )
+
+
+def fit_glm(bold, events, t_r, mask, confounds=None, **options):
+    options = {"hrf_model": "spm", "high_pass": 1 / 128} | options
+    model = FirstLevelModel(
+        t_r, mask_img=mask, signal_scaling=False, minimize_memory=False, **options
+    )
+    return model.fit(bold, events, confounds)
+
+
+def glm_results(model, conditions):
+    """The betas, whitened residuals and degrees of freedom of a fitted nilearn model."""
+    design, bins = model.design_matrices_[0], model.labels_[0]
+    betas, residuals = np.empty((design.shape[1], len(bins))), np.empty((len(design), len(bins)))
+    for label, result in model.results_[0].items():
+        betas[:, bins == label] = result.theta
+        residuals[:, bins == label] = result.whitened_residuals
+    return betas[design.columns.get_indexer(conditions)], residuals, len(design) - design.shape[1]

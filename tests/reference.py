@@ -1,0 +1,108 @@
+"""Slow float64 versions of the definitions, which share no code with rsa_core."""
+
+from itertools import combinations, permutations
+
+import numpy as np
+from scipy import linalg, stats
+from scipy.spatial.distance import pdist, squareform
+
+
+def covariance(residuals, dof, method):
+    from rsatoolbox.data.noise import cov_from_residuals
+
+    if method == "none":
+        return np.eye(residuals.shape[1])
+    name = {"diagonal": "diag", "shrinkage": "shrinkage_diag", "ledoit_wolf": "shrinkage_eye"}
+    return cov_from_residuals(np.array(residuals, float), dof, name[method])
+
+
+def cells(patterns):
+    """The mean pattern of each condition in each run, as cells[condition][run]."""
+    found = {}
+    for row, condition, run in zip(
+        patterns.values, patterns.conditions, patterns.runs, strict=True
+    ):
+        found.setdefault(condition, {}).setdefault(run, []).append(row)
+    return {c: {r: np.mean(rows, axis=0) for r, rows in runs.items()} for c, runs in found.items()}
+
+
+def training_precision(patterns, held_out, method):
+    rows = np.array(patterns.runs) != held_out
+    factors = (np.array(labels)[rows] for labels in (patterns.conditions, patterns.runs))
+    design = np.hstack([f[:, None] == np.unique(f) for f in factors]).astype(float)
+    residuals = patterns.values[rows] - design @ np.linalg.pinv(design) @ patterns.values[rows]
+    dof = rows.sum() - np.linalg.matrix_rank(design)
+    return np.linalg.inv(covariance(residuals, dof, method))
+
+
+def crossnobis(patterns, method):
+    """Over the runs that each pair shares."""
+    if patterns.residuals is None:
+        precision = {run: training_precision(patterns, run, method) for run in set(patterns.runs)}
+    else:
+        pooled = np.linalg.inv(covariance(patterns.residuals, patterns.dof, method))
+        precision = dict.fromkeys(patterns.runs, pooled)
+    distances = []
+    for a, b in combinations(cells(patterns).values(), 2):
+        delta = {run: a[run] - b[run] for run in a if run in b}
+        products = [delta[r] @ precision[r] @ delta[s] for r, s in permutations(delta, 2)]
+        distances.append(np.mean(products) / patterns.values.shape[1])
+    return np.array(distances)
+
+
+def correlation(patterns, method):
+    means = np.array([np.mean(list(runs.values()), axis=0) for runs in cells(patterns).values()])
+    sigma = covariance(patterns.residuals, patterns.dof, method)
+    scale = np.ones(len(sigma)) if method == "ledoit_wolf" else np.sqrt(np.diag(sigma))
+    root = linalg.sqrtm(sigma / np.outer(scale, scale)).real
+    return pdist(means / scale @ np.linalg.inv(root), "correlation")
+
+
+def expand(rdms, counts):
+    """Condensed RDMs with conditions copied, and NaN between copies."""
+    index = np.repeat(np.arange(len(counts)), counts)
+    squares = np.array([squareform(rdm, checks=False) for rdm in rdms])
+    squares[:, np.eye(len(counts), dtype=bool)] = np.nan
+    return squares[:, index][:, :, index][:, *np.triu_indices(len(index), 1)]
+
+
+def _metric(kept, comparator):
+    if not comparator.startswith("whitened"):
+        return np.eye(kept.sum())
+    n = len(squareform(np.zeros(len(kept))))
+    first, second = np.triu_indices(n, 1)
+    contrasts = (np.eye(n)[first] - np.eye(n)[second])[kept]
+    return np.linalg.inv((contrasts @ contrasts.T) ** 2)
+
+
+def score(a, b, comparator):
+    kept = np.isfinite(a + b)
+    a, b, n = a[kept], b[kept], kept.sum()
+    if comparator == "spearman":
+        return stats.spearmanr(a, b)[0]
+    if comparator == "tau_b":
+        return stats.kendalltau(a, b)[0]
+    if comparator == "tau_a":
+        return np.sum(np.sign(a - a[:, None]) * np.sign(b - b[:, None])) / (n * (n - 1))
+    if comparator == "rho_a":
+        return 12 * (stats.rankdata(a) - (n + 1) / 2) @ stats.rankdata(b) / (n**3 - n)
+    if comparator.endswith("pearson"):
+        a, b = a - a.mean(), b - b.mean()
+    metric = _metric(kept, comparator)
+    return a @ metric @ b / np.sqrt((a @ metric @ a) * (b @ metric @ b))
+
+
+def ceilings(rdms, counts, comparator):
+    kept = np.isfinite(rdms[0])
+    units = np.full(rdms.shape, np.nan)
+    if comparator.endswith(("pearson", "cosine")):
+        x = rdms[:, kept] - comparator.endswith("pearson") * rdms[:, kept].mean(1, keepdims=True)
+        units[:, kept] = x / np.sqrt(np.diag(x @ _metric(kept, comparator) @ x.T))[:, None]
+    else:
+        units[:, kept] = stats.rankdata(rdms[:, kept], axis=1)
+    everyone = counts @ units
+    lower = [
+        score(everyone - n * u, r, comparator) for n, u, r in zip(counts, units, rdms, strict=True)
+    ]
+    upper = [score(everyone, rdm, comparator) for rdm in rdms]
+    return np.average(lower, weights=counts), np.average(upper, weights=counts)

@@ -1,0 +1,24 @@
+import re
+
+import yaml
+
+from rsa_core import bundle
+from rsa_core.settings import parse_settings
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (bundle.ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_python_page_runs():
+    names = {}
+    for block in blocks("docs/python.md", "python"):
+        exec(block, names)
+    assert names["scores"].mean(axis=0).argmax() == 0 and names["maps"].shape == (4, 4, 4, 2)
+
+
+def test_the_example_configs_are_valid():
+    examples = blocks("README.md", "yaml") + blocks("config/README.md", "yaml")
+    assert len(examples) >= 3
+    for example in examples:
+        parse_settings({"data": {"bids": "study"}} | yaml.safe_load(example))

@@ -1,0 +1,45 @@
+"""Running the workflow as users do."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+BIN = Path(sys.executable).parent
+
+
+def command(folder, *words, succeeds=True):
+    """All that a command printed."""
+    done = subprocess.run(
+        [BIN / words[0], *words[1:]],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert (done.returncode == 0) == succeeds, done.stdout[-3000:]
+    assert "Traceback" not in done.stdout
+    return done.stdout
+
+
+def run(folder, config, *words, succeeds=True):
+    plain = json.loads(json.dumps(config, default=str))
+    (folder / "study.yaml").write_text(yaml.safe_dump(plain, sort_keys=False))
+    return command(folder, "rsaflow", "run", "study.yaml", *words, succeeds=succeeds)
+
+
+def table(folder, name="models", analysis="main"):
+    path = folder / "results" / "group" / f"desc-{analysis}_{name}.tsv"
+    return pd.read_csv(path, sep="\t", dtype={"subject": str})
+
+
+def sidecar(folder, pattern):
+    (path,) = (folder / "results").glob(pattern)
+    return json.loads(path.read_text())
+
+
+def dates(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}

@@ -1,0 +1,94 @@
+import shutil
+
+import nibabel as nib
+import numpy as np
+import pytest
+import yaml
+
+import rsa_core as rsa
+from rsa_core import bundle
+from tests.workflow.running import command, dates, run, table
+
+TRUTH = {"ventral": "category", "dorsal": "shape"}
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo") / "it's a démo"
+    printed = command(folder.parent, "rsaflow", "demo", folder.name)
+    assert f"The report is {folder / 'results' / 'report.html'}" in printed
+    return folder
+
+
+def test_the_true_model_wins_in_each_region(demo):
+    models, pairs = table(demo), table(demo, "pairs")
+    for roi, truth in TRUTH.items():
+        rows = models[models.roi == roi].set_index("model")
+        assert rows.score.idxmax() == truth and rows.p_chance_corrected[truth] < 0.001
+        assert (rows.p_ceiling_corrected < 0.05).tolist() == [m != truth for m in rows.index]
+        against = pairs[(pairs.roi == roi) & (pairs[["model_a", "model_b"]] == truth).any(axis=1)]
+        assert (against.p_corrected < 0.05).all()
+
+
+def test_each_searchlight_peaks_in_its_region(demo):
+    for roi, truth in TRUTH.items():
+        region = nib.load(demo / f"demo-data/derivatives/rois/{roi}.nii.gz").get_fdata()
+        maps = list(demo.glob(f"results/sub-*/searchlight/*_model-{truth}_desc-main_score.nii.gz"))
+        assert len(maps) == 6
+        assert all(region.flat[np.nanargmax(nib.load(path).get_fdata())] for path in maps)
+
+
+def test_the_tables_have_their_documented_columns(demo):
+    assert " ".join(table(demo, "subjects")) == "subject roi model score chance"
+    assert " ".join(table(demo, "pairs")) == "roi model_a model_b difference se p p_corrected"
+    assert " ".join(table(demo)) == (
+        "roi model score chance se ci_low ci_high dof p_chance p_chance_corrected ceiling_lower "
+        "ceiling_upper p_ceiling p_ceiling_corrected generalize"
+    )
+    assert (demo / "results/report.html").read_text().count("data:image/png") == 3
+
+
+def test_python_gives_the_workflows_numbers(demo):
+    func = demo / "demo-data/derivatives/fmriprep/sub-02/func"
+    runs = [
+        rsa.fit_glm(
+            *func.glob(f"*run-0{i}*_bold.nii.gz"),
+            *demo.glob(f"demo-data/sub-02/func/*run-0{i}_events.tsv"),
+            t_r=2,
+            mask=demo / "demo-data/derivatives/rois/dorsal.nii.gz",
+            confounds=next(func.glob(f"*run-0{i}*timeseries.tsv")),
+            start_time=1,
+        )
+        for i in range(1, 5)
+    ]
+    stored = rsa.read_rdms(demo / "results/sub-02/rdm/sub-02_roi-dorsal_desc-main_rdm.tsv")
+    ours = rsa.estimate_rdms(rsa.Patterns.concatenate(runs)).reindex(stored.conditions)
+    np.testing.assert_allclose(stored.values, ours.values, atol=1e-4)
+
+
+def test_the_cache_is_smaller_than_the_masked_bold(demo):
+    bolds = [nib.load(path) for path in demo.glob("demo-data/**/*_bold.nii.gz")]
+    masked = sum(4 * np.count_nonzero(bold.dataobj) for bold in bolds)
+    assert sum(path.stat().st_size for path in dates(demo / "results/cache")) < masked
+
+
+def test_plain_snakemake_finds_the_demo_done(demo):
+    shutil.copytree(bundle.ROOT / "workflow", demo / "workflow")
+    before = dates(demo / "results")
+    assert "Nothing to be done" in command(demo, "snakemake", "--cores", "2")
+    assert dates(demo / "results") == before
+
+
+def test_a_changed_model_reruns_no_glm_and_no_rdm(demo):
+    config = yaml.safe_load((demo / "config/config.yaml").read_text())
+    config["models"]["shape"]["metric"] = "euclidean"
+    jobs = run(demo, config, "--dry-run")
+    assert "rule compare_models" in jobs and "rule searchlight" in jobs
+    assert "rule glm" not in jobs and "rule estimate" not in jobs
+
+
+def test_the_demo_overwrites_nothing(tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/config.yaml").write_text("mine")
+    assert "not the demo's" in command(tmp_path, "rsaflow", "demo", ".", succeeds=False)
+    assert (tmp_path / "config/config.yaml").read_text() == "mine"

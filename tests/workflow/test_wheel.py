@@ -1,0 +1,22 @@
+import os
+import subprocess
+import sys
+
+from rsa_core import bundle
+
+
+def test_a_wheel_holds_all_that_the_demo_needs(tmp_path):
+    site = tmp_path / "site"
+    install = ["-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
+    subprocess.run([sys.executable, *install, "--target", site, bundle.ROOT], check=True)
+    done = subprocess.run(
+        [sys.executable, site / "bin/rsaflow", "demo", "here", "--dry-run"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(site)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert str(site / "rsa_core/bundled/workflow") in done.stdout + done.stderr
+    assert "rule write_report" in done.stdout + done.stderr
+    assert (site / "rsa_core/figures/report.html").exists()
