@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark calibration
 
 demo: .venv/.has-demo
 	$(BIN)/snakemake --cores all --quiet rules host
@@ -19,6 +19,9 @@ lint: .venv/.has-lint
 
 benchmark: .venv/.has-benchmark
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+calibration: .venv/.has-test
+	$(BIN)/python -m tests.calibration
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

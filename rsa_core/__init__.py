@@ -9,18 +9,25 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Evaluation": "inference.evaluation",
+    "Evaluation": "inference.results",
     "InputError": "errors",
     "Patterns": "patterns",
     "RDMs": "rdms",
+    "Transform": "geometry.transforms",
     "category_model": "inference.models",
     "compare": "inference.comparison",
     "estimate_rdms": "geometry.estimation",
     "evaluate": "inference.evaluation",
     "feature_model": "inference.models",
     "fit_glm": "api",
+    "information_test": "inference.information",
+    "manifold_model": "inference.models",
     "read_rdms": "io.rdm_files",
     "run_searchlight": "api",
+    "select_model": "inference.models",
+    "single_features": "inference.models",
+    "transform_rdms": "geometry.transforms",
+    "weighted_model": "inference.models",
     "write_rdms": "io.rdm_files",
 }
 __all__ = list(_HOMES)

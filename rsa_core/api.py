@@ -17,7 +17,8 @@ from rsa_core.io.events import read_events
 from rsa_core.patterns import Patterns
 
 if TYPE_CHECKING:
-    from rsa_core.inference.models import Models
+    from rsa_core.geometry.transforms import Transform
+    from rsa_core.inference.models import Fixed
 
 
 def fit_glm(
@@ -34,6 +35,7 @@ def fit_glm(
     high_pass_s: float | None = 128.0,
     start_time: float = 0.0,
     run: object = 1,
+    session: object = 1,
 ) -> Patterns:
     """Fit one run, for a beta of each condition and prewhitened residuals.
 
@@ -66,7 +68,9 @@ def fit_glm(
     region = images.whole_grid(image) if mask is None else images.read_mask(mask)
     series = images.read_series(image, region, design.volumes)
     with located(name):
-        return fit(series, design, noise, str(run))
+        patterns = fit(series, design, noise, str(run))
+    patterns.sessions = [str(session)] * len(patterns.runs)
+    return patterns
 
 
 def _confounds(source: Any, columns: Sequence[str], n_volumes: int) -> Confounds:
@@ -83,12 +87,17 @@ def _confounds(source: Any, columns: Sequence[str], n_volumes: int) -> Confounds
 def run_searchlight(
     patterns: Patterns,
     mask: images.ImageLike,
-    models: "Models",
+    models: "Fixed",
     radius_mm: float = 6.0,
     estimator: str = "crossnobis",
     noise: str | None = None,
-    comparator: str | None = None,
+    comparator: str = "whitened_pearson",
     threads: int = 1,
+    *,
+    folds: str = "runs",
+    transform: "str | Transform | None" = None,
+    control_for: "Fixed | None" = None,
+    sigma_k: Any = None,
 ) -> images.Image:
     """A 4-D image of scores, with a volume for each model and NaN outside the mask.
 
@@ -96,10 +105,16 @@ def run_searchlight(
     `estimate_rdms` and `compare` give for its sphere. The image's `extra` says what was used and
     what was left out.
     """
+    from rsa_core.geometry.estimation import Estimation
+    from rsa_core.inference.comparison import Comparison
     from rsa_core.inference.maps import score_maps
 
     region = images.read_mask(mask)
-    maps = score_maps(patterns, region, models, radius_mm, estimator, noise, comparator, threads)
+    estimation = Estimation(patterns, estimator, noise, folds)
+    comparison = Comparison(
+        comparator, transform, control_for, sigma_k, estimation.folds.conditions
+    )
+    maps = score_maps(patterns, region, models, radius_mm, estimation, comparison, threads)
     image = images.as_image(region._replace(data=maps.scores))
     image.extra.update(maps.info, models=maps.models, notes=maps.notes)
     return image

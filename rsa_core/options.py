@@ -5,7 +5,9 @@ from typing import Literal, get_args
 
 from rsa_core.errors import InputError
 
-EstimatorName = Literal["crossnobis", "mahalanobis", "euclidean", "correlation"]
+EstimatorName = Literal[
+    "crossnobis", "mahalanobis", "euclidean", "correlation", "ldt", "poisson", "crosspoisson"
+]
 NoiseName = Literal["shrinkage", "ledoit_wolf", "diagonal", "none"]
 ComparatorName = Literal[
     "whitened_pearson",
@@ -16,13 +18,19 @@ ComparatorName = Literal[
     "spearman",
     "tau_a",
     "tau_b",
+    "bures",
 ]
+TransformName = Literal["rank", "sqrt", "geotopological", "geodesic"]
+FoldName = Literal["runs", "sessions"]
+TestName = Literal["permutation", "signed_rank"]
 ModelScale = Literal["ratio", "interval", "ordinal"]
 Generalize = Literal["both", "subjects", "conditions"]
 Correction = Literal["holm_fdr", "bonferroni"]
 HrfName = Literal["spm", "glover"]
 GlmNoise = Literal["ar1", "ols"]
 
+CROSSVALIDATED = ("crossnobis", "ldt", "crosspoisson")
+THRESHOLDS = (0.1, 0.9)  # of the topological transforms
 CONDITIONS_TO_GENERALIZE = 12
 
 
@@ -53,14 +61,19 @@ def default_estimator(repeats: bool, iid_errors: bool, noise_known: bool) -> Est
 
 
 def default_noise(estimator: str) -> NoiseName:
-    return "shrinkage" if estimator in ("crossnobis", "mahalanobis") else "none"
+    return "shrinkage" if estimator in ("crossnobis", "mahalanobis", "ldt") else "none"
 
 
-def default_comparator(estimator: str | None, model_scale: str) -> ComparatorName:
-    """Only unbiased distances have a meaningful zero, so only they get a cosine."""
+def default_comparator(
+    estimator: str | None, model_scale: str, altered: bool = False
+) -> ComparatorName:
+    """Only unbiased distances have a meaningful zero, so only they get a cosine.
+
+    Distances that a transform or controls have `altered` have none.
+    """
     if model_scale == "ordinal":
         return "rho_a"
-    unbiased = estimator == "crossnobis"
+    unbiased = estimator in CROSSVALIDATED and not altered
     return "whitened_cosine" if unbiased and model_scale == "ratio" else "whitened_pearson"
 
 

@@ -16,6 +16,7 @@ class Patterns:
 
     `residuals` (time × channels) are the noise left by a GLM, with `dof` degrees of freedom
     (by default one less than their length). `notes` say what was left out on the way here.
+    Runs of different `sessions` are different runs, whatever their labels.
     """
 
     def __init__(
@@ -26,15 +27,17 @@ class Patterns:
         residuals: ArrayLike | None = None,
         dof: float | None = None,
         notes: Iterable[str] = (),
+        sessions: Iterable[object] | None = None,
     ) -> None:
         self.values = _matrix(values, "values", "observations")
         self.conditions = as_labels(conditions)
         self.runs = ["1"] * len(self.values) if runs is None else as_labels(runs)
+        self.sessions = ["1"] * len(self.values) if sessions is None else as_labels(sessions)
         self.residuals = None if residuals is None else _matrix(residuals, "residuals", "time")
         self.dof = dof
         self.notes = list(notes)
-        for name, labels in (("conditions", self.conditions), ("runs", self.runs)):
-            if len(labels) != len(self.values):
+        for name in ("conditions", "runs", "sessions"):
+            if len(labels := getattr(self, name)) != len(self.values):
                 raise InputError(
                     f"There are {len(labels)} {name} for {len(self.values)} rows of values. "
                     "Give one label for each row."
@@ -58,7 +61,13 @@ class Patterns:
         """The same observations in some of the channels."""
         residuals = None if self.residuals is None else self.residuals[:, channels]
         return Patterns(
-            self.values[:, channels], self.conditions, self.runs, residuals, self.dof, self.notes
+            self.values[:, channels],
+            self.conditions,
+            self.runs,
+            residuals,
+            self.dof,
+            self.notes,
+            self.sessions,
         )
 
     @classmethod
@@ -80,6 +89,7 @@ class Patterns:
             np.concatenate(residuals) if residuals else None,
             sum(part.dof or 0 for part in parts) or None,
             [note for part in parts for note in part.notes],
+            [session for part in parts for session in part.sessions],
         )
 
     def __repr__(self) -> str:
@@ -94,6 +104,7 @@ class PatternSource(Protocol):
 
     conditions: list[str]
     runs: list[str]
+    sessions: list[str]
     dof: float | None
 
     @property

@@ -48,7 +48,7 @@ class RDMs:
         if isinstance(which, str):
             check_choice("RDM", which, self.names)
             which = [i for i, name in enumerate(self.names) if name == which]
-        rows = np.atleast_1d(np.arange(len(self))[which])
+        rows = np.atleast_1d(np.arange(len(self))[which]).astype(int)
         names = [self.names[i] for i in rows]
         return RDMs(self.values[rows], self.conditions, names, self.info, self.notes)
 

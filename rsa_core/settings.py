@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -45,6 +45,7 @@ def _names(entries: object) -> object:
 
 Place = Annotated[Path, AfterValidator(_place)]
 Label = Annotated[str, BeforeValidator(_label)]
+Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 Choice = Annotated[T, BeforeValidator(lambda v: v.strip().lower() if isinstance(v, str) else v)]
 Several = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 Named = Annotated[dict[str, T], BeforeValidator(_names)]
@@ -90,7 +91,7 @@ class Data(Section):
     derivatives: Place | None = None
     task: Label | None = None
     space: Label | None = None
-    resolution: Annotated[str | None, Field(coerce_numbers_to_str=True)] = None
+    resolution: Name | None = None
     condition: str = "trial_type"
     start_time_s: float | None = None
     patterns: Place | None = None
@@ -137,32 +138,84 @@ class Model(Section):
     metric: Choice[str] = "sqeuclidean"
     categories: Place | None = None
     column: str | None = None
+    weighted: Literal[True] | Several[Name] | None = None
+    select: Several[Name] | None = None
+    manifold: list[Name] | list[list[Name]] | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        self.one_of("rdm", "features", "categories")
+        if self.weighted is True and not self.features:
+            raise ValueError('"weighted: true" weighs the columns of "features". Add that table.')
+        flexible = ["select", "manifold"] + ["weighted"] * (self.weighted is not True)
+        self.one_of("rdm", "features", "categories", *flexible)
         self.only_with("features", "metric")
         self.only_with("categories", "column")
+        if self.weighted is True and self.metric != self.default("metric"):
+            raise ValueError('Weighted features are squared differences. Remove "metric".')
+        if not (self.files or self.components):
+            raise ValueError("List the models that it is made of.")
+        if len({len(row) for row in self.manifold or () if isinstance(row, list)}) > 1:
+            raise ValueError("Each row of a manifold needs as many models.")
         return self
 
     @property
     def files(self) -> list[Path]:
         return [path for path in (self.rdm, self.features, self.categories) if path]
 
+    @property
+    def components(self) -> list[str]:
+        listed = self.select or self.manifold or self.weighted
+        rows = listed if isinstance(listed, list) else []
+        return [name for row in rows for name in (row if isinstance(row, list) else [row])]
+
+    @property
+    def fixed(self) -> bool:
+        return not (self.weighted or self.components)
+
+
+class Transformation(Section):
+    name: Choice[options.TransformName]
+    lower: Annotated[float, Field(ge=0, le=1)] = options.THRESHOLDS[0]
+    upper: Annotated[float, Field(ge=0, le=1)] = options.THRESHOLDS[1]
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.lower > self.upper:
+            raise ValueError("lower must not be above upper.")
+        if self.name in ("rank", "sqrt") and (self.lower, self.upper) != options.THRESHOLDS:
+            raise ValueError(f"{self.name} has no thresholds. Remove them.")
+        return self
+
 
 class Searchlight(Section):
     radius_mm: Annotated[float, Field(gt=0)] = 6
 
 
-class Analysis(Section):
+class Inference(Section):
+    """The part of an analysis that only the group's tests depend on."""
+
+    generalize: Choice[options.Generalize] | None = None
+    n_bootstrap: Annotated[int, Field(ge=2, le=1_000_000)] = 1000
+    tests: Several[Choice[options.TestName]] = []
+    n_permutations: Annotated[int, Field(ge=1, le=1_000_000)] = 5000
+    correction: Choice[options.Correction] = "holm_fdr"
+
+
+class Analysis(Inference):
     model_scale: Choice[options.ModelScale] = "interval"
     iid_errors: bool = False
     estimator: Choice[options.EstimatorName] | None = None
     noise: Choice[options.NoiseName] | None = None
+    folds: Choice[options.FoldName] = "runs"
+    models: Annotated[Several[Name], Field(min_length=1)] | None = None
     comparator: Choice[options.ComparatorName] | None = None
-    generalize: Choice[options.Generalize] | None = None
-    n_bootstrap: Annotated[int, Field(ge=2, le=1_000_000)] = 1000
-    correction: Choice[options.Correction] = "holm_fdr"
+    transform: Transformation | None = None
+    control_for: Several[Name] = []
+    sigma_k: Place | None = None
     searchlight: Annotated[
         Searchlight | None, BeforeValidator(lambda v: v or (v == {}) or None)
     ] = None
@@ -179,6 +232,22 @@ class Settings(Section):
         default_factory=lambda: {"main": Analysis()}
     )
 
+    @model_validator(mode="after")
+    def _known_models(self) -> Self:
+        uses = [(f"models.{name}", model.components, True) for name, model in self.models.items()]
+        for name, analysis in self.analyses.items():
+            uses.append((f"analyses.{name}.models", analysis.models or [], False))
+            uses.append((f"analyses.{name}.control_for", analysis.control_for, True))
+        for place, names, fixed_only in uses:
+            for name in names:
+                if name not in self.models:
+                    raise ValueError(
+                        f'{place}: "{name}" is not a model. {suggestion(name, self.models)}'
+                    )
+                if fixed_only and not self.models[name].fixed:
+                    raise ValueError(f'{place}: "{name}" has parameters. Name fixed models here.')
+        return self
+
 
 def parse_settings(config: object, base: Path | None = None) -> Settings:
     """Check a config. With `base`, its paths are taken from there."""
@@ -193,6 +262,8 @@ def _describe(problem: Mapping[str, Any]) -> str:
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "missing":
         message = "This setting is required. Add it."
+    elif problem["type"] == "path_type":
+        message = f"It must be a path, not {problem['input']!r}."
     elif problem["type"] in ("model_type", "dict_type"):
         message = f"It must hold settings, as in {{name: value}}, not {problem['input']!r}."
     elif problem["type"] != "value_error":

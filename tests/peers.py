@@ -60,3 +60,17 @@ def glm_results(model, conditions):
         betas[:, bins == label] = result.theta
         residuals[:, bins == label] = result.whitened_residuals
     return betas[design.columns.get_indexer(conditions)], residuals, len(design) - design.shape[1]
+
+
+def crossvalidation(data, components, fixed, n_draws, folds):
+    """The bootstrap of a weighted model and some fixed ones, under the cosine."""
+    models = [rsatoolbox.model.ModelWeighted("weighted", components.values), *fixed_models(fixed)]
+    return rsatoolbox.inference.eval_dual_bootstrap(
+        models,
+        rsatoolbox.rdm.RDMs(data.values),
+        "cosine",
+        [rsatoolbox.model.fit_regress, *(model.default_fitter for model in models[1:])],
+        folds["condition_folds"],
+        folds["subject_folds"],
+        n_draws,
+    )

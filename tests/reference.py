@@ -66,7 +66,7 @@ def expand(rdms, counts):
     return squares[:, index][:, :, index][:, *np.triu_indices(len(index), 1)]
 
 
-def _metric(kept, comparator):
+def metric(kept, comparator):
     if not comparator.startswith("whitened"):
         return np.eye(kept.sum())
     n = len(squareform(np.zeros(len(kept))))
@@ -88,8 +88,8 @@ def score(a, b, comparator):
         return 12 * (stats.rankdata(a) - (n + 1) / 2) @ stats.rankdata(b) / (n**3 - n)
     if comparator.endswith("pearson"):
         a, b = a - a.mean(), b - b.mean()
-    metric = _metric(kept, comparator)
-    return a @ metric @ b / np.sqrt((a @ metric @ a) * (b @ metric @ b))
+    m = metric(kept, comparator)
+    return a @ m @ b / np.sqrt((a @ m @ a) * (b @ m @ b))
 
 
 def ceilings(rdms, counts, comparator):
@@ -97,7 +97,7 @@ def ceilings(rdms, counts, comparator):
     units = np.full(rdms.shape, np.nan)
     if comparator.endswith(("pearson", "cosine")):
         x = rdms[:, kept] - comparator.endswith("pearson") * rdms[:, kept].mean(1, keepdims=True)
-        units[:, kept] = x / np.sqrt(np.diag(x @ _metric(kept, comparator) @ x.T))[:, None]
+        units[:, kept] = x / np.sqrt(np.diag(x @ metric(kept, comparator) @ x.T))[:, None]
     else:
         units[:, kept] = stats.rankdata(rdms[:, kept], axis=1)
     everyone = counts @ units
@@ -106,3 +106,25 @@ def ceilings(rdms, counts, comparator):
     ]
     upper = [score(everyone, rdm, comparator) for rdm in rdms]
     return np.average(lower, weights=counts), np.average(upper, weights=counts)
+
+
+def ldt(patterns, method):
+    """The t value of regressing each run's whitened difference on that of the other runs."""
+    distances = []
+    for a, b in combinations(cells(patterns).values(), 2):
+        values = []
+        for run in a:
+            if patterns.residuals is None:
+                precision = training_precision(patterns, run, method)
+            else:
+                precision = np.linalg.inv(covariance(patterns.residuals, patterns.dof, method))
+            root = np.linalg.cholesky(precision)
+            test = (a[run] - b[run]) @ root
+            train = np.mean([a[other] - b[other] for other in a if other != run], axis=0) @ root
+            direction = train / np.linalg.norm(train)
+            contrast = test @ direction
+            values.append(
+                contrast / np.sqrt(np.sum((test - contrast * direction) ** 2) / (len(test) - 1))
+            )
+        distances.append(np.mean(values))
+    return np.array(distances)

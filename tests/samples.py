@@ -36,6 +36,7 @@ def changed(patterns, rows=slice(None), values=None):
         np.array(patterns.runs)[rows],
         patterns.residuals,
         patterns.dof,
+        sessions=np.array(patterns.sessions)[rows],
     )
 
 

@@ -43,6 +43,6 @@ def test_a_key_that_stands_twice_is_refused(tmp_path):
 
 def test_every_setting_is_documented():
     manual = (bundle.ROOT / "config" / "README.md").read_text()
-    for section in settings.Section.__subclasses__():
+    for section in [*settings.Section.__subclasses__(), settings.Analysis]:
         for key in section.model_fields:
             assert re.search(rf"[`{{ .]{key}[`:]", manual), key

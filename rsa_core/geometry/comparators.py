@@ -1,180 +1,17 @@
-"""Comparators: each is the cosine between two RDMs that are embedded in a space.
+"""The comparators, and how their options change the RDMs that they see."""
 
-A space belongs to a batch of weights on the conditions. Plain comparison is a batch of one, and a
-bootstrap is a batch of many.
-"""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from rsa_core.arrays import Array, nonzero_first
-from rsa_core.errors import check_choice
-from rsa_core.geometry.ranks import centred_ranks, concordance, sorted_keys
+from rsa_core.arrays import Array, to_square
+from rsa_core.errors import InputError, check_choice
+from rsa_core.geometry.bures import BuresSpace
+from rsa_core.geometry.rank_spaces import KendallSpace, RankSpace
+from rsa_core.geometry.spaces import Comparator, LinearSpace, Space
+from rsa_core.geometry.sums import squared_distances
+from rsa_core.geometry.transforms import Transform
 from rsa_core.geometry.weights import Weights
-
-
-class Points(NamedTuple):
-    """N embedded RDMs. Their inner product is Σ w·values·values − removed · dual."""
-
-    values: Array  # (draws or 1, N, pairs)
-    squares: Array  # (draws, N): squared lengths, NaN where an RDM has no direction
-    removed: Array  # (draws, N, F): what centring and whitening take away
-    dual: Array  # (draws, N, F)
-
-    def take(self, rows: slice) -> "Points":
-        return Points(*(part[:, rows] for part in self))
-
-
-@dataclass(frozen=True)
-class Comparator:
-    kind: "type[Space]"
-    centred: bool = True
-    whitened: bool = False
-    random_ties: bool = False  # normalise as if ties were broken at random
-
-    def prepare(self, values: Array, present: Array) -> Array:
-        """Do the work on RDMs (N, pairs) that no choice of weights changes."""
-        complete = present.all()
-        values = values if complete else np.where(present, values, 0)
-        if self.kind is not LinearSpace:
-            return sorted_keys(values)
-        if self.centred:  # for precision alone: a space centres under its own weights
-            values = values - (values @ (present / present.sum()).astype(values.dtype))[:, None]
-        return values if complete else values * present
-
-    def space(self, weights: Weights, dtype: type = np.float64) -> "Space":
-        return self.kind(self, weights, dtype)
-
-
-class Space:
-    def __init__(self, comparator: Comparator, weights: Weights, dtype: type) -> None:
-        self.comparator, self.weights, self.dtype = comparator, weights, dtype
-
-    def embed(self, prepared: Array) -> Points:
-        raise NotImplementedError
-
-    def inner(self, a: Points, b: Points) -> Array:
-        raise NotImplementedError
-
-    def scores(self, a: Points, b: Points) -> Array:
-        """The comparator (draws, A, B) between each of a and each of b."""
-        return self.inner(a, b) / np.sqrt(a.squares)[:, :, None] / np.sqrt(b.squares)[:, None]
-
-    def chance(self, a: Points, b: Points) -> Array:
-        """The mean of `scores` over all relabellings of b's conditions."""
-        if self.comparator.centred:
-            return np.zeros((*a.squares.shape, b.squares.shape[1]))
-        equal = self.embed(self.weights.present[None].astype(self.dtype))
-        return self.scores(a, equal) * self.scores(b, equal).mT
-
-
-class LinearSpace(Space):
-    """Cosine and Pearson, plain or whitened."""
-
-    def embed(self, prepared: Array) -> Points:
-        weights = self.weights
-        removed = dual = np.zeros((len(weights.counts), len(prepared), 0))
-        if self.comparator.whitened:
-            removed = weights.by_condition(prepared).astype(float)
-        if self.comparator.centred:
-            total = weights.total[:, None, None]
-            sums = weights.products(prepared, self._equal).astype(float)
-            if self.comparator.whitened:
-                removed = removed - sums / total * self._equal_by_condition
-        if self.comparator.whitened:
-            dual = weights.solve(removed)
-        if self.comparator.centred:
-            removed = np.concatenate([removed, sums], axis=2)
-            dual = np.concatenate([dual, sums / total], axis=2)
-        raw = weights.squares(prepared)
-        squares = raw - np.vecdot(removed, dual)
-        squares[~(squares > np.finfo(self.dtype).eps ** 0.75 * raw)] = np.nan
-        return Points(prepared[None], squares, removed, dual)
-
-    def inner(self, a: Points, b: Points) -> Array:
-        return self.weights.products(a.values[0], b.values[0]) - a.removed @ b.dual.mT
-
-    @cached_property
-    def _equal(self) -> Array:
-        return self.weights.present[None].astype(self.dtype)
-
-    @cached_property
-    def _equal_by_condition(self) -> Array:
-        return self.weights.by_condition(self._equal.astype(float))
-
-
-class RankSpace(Space):
-    """Spearman's rho and rho_a. Points hold the drawn pairs alone, and a spare last column."""
-
-    def __init__(self, comparator: Comparator, weights: Weights, dtype: type) -> None:
-        super().__init__(comparator, weights, dtype)
-        drawn = nonzero_first(weights.pairs)
-        n_drawn = drawn.shape[1]
-        self.slots = np.full(weights.pairs.shape, n_drawn, np.uint32)
-        np.put_along_axis(self.slots, drawn, np.arange(n_drawn), axis=1)
-        self.slot_weights = np.pad(np.take_along_axis(weights.pairs, drawn, 1), ((0, 0), (0, 1)))
-
-    def embed(self, prepared: Array) -> Points:
-        return self._rank(prepared[None], self.slots)
-
-    def embed_pools(self, pools: Array) -> Points:
-        """Embed sums (draws, N, slots) of this space's own points."""
-        slots = np.arange(pools.shape[2], dtype=np.uint32)[None]
-        return self._rank(sorted_keys(pools.astype(np.float32, copy=False)), slots)
-
-    def inner(self, a: Points, b: Points) -> Array:
-        return a.values @ self._weighted(b.values).mT
-
-    def paired(self, a: Array, b: Array) -> Array:
-        """The inner products (draws, N) of ranks a and b, row by row."""
-        return np.vecdot(a, self._weighted(b))
-
-    def untied_square(self, n: Array) -> Array:
-        return (n**3 - n) / 12
-
-    def _rank(self, keys: Array, slots: Array) -> Points:
-        n_draws = max(len(keys), len(slots))
-        ranks: Array = np.empty((n_draws, keys.shape[1], self.slot_weights.shape[1]), self.dtype)
-        centred_ranks(keys, slots, self.slot_weights, ranks)
-        ranks[:, :, -1] = 0
-        if self.comparator.random_ties:
-            squares = np.ones(ranks.shape[:2]) * self.untied_square(self.weights.total)[:, None]
-        else:
-            squares = self.paired(ranks, ranks).astype(float)
-        squares[squares <= 0] = np.nan
-        nothing = np.zeros((*squares.shape, 0))
-        return Points(ranks, squares, nothing, nothing)
-
-    def _weighted(self, ranks: Array) -> Array:
-        if self.weights.plain:
-            return ranks
-        return ranks * self.slot_weights[:, None].astype(ranks.dtype)
-
-
-class KendallSpace(RankSpace):
-    """Kendall's tau: the inner product of the signs of all differences between distances."""
-
-    def inner(self, a: Points, b: Points) -> Array:
-        shape = a.values.shape[1], b.values.shape[1]
-        first, second = np.indices(shape).reshape(2, -1)
-        return self._concordance(a.values, b.values, first, second).reshape(-1, *shape)
-
-    def paired(self, a: Array, b: Array) -> Array:
-        rows = np.arange(a.shape[1])
-        return self._concordance(a, b, rows, rows)
-
-    def untied_square(self, n: Array) -> Array:
-        return n * (n - 1) / 2
-
-    def _concordance(self, a: Array, b: Array, first: Array, second: Array) -> Array:
-        b = np.broadcast_to(b, (max(len(a), len(b)), *b.shape[1:]))
-        keys = np.broadcast_to(sorted_keys(a.astype(np.float32)), (len(b), *a.shape[1:]))
-        keys, b = np.array(keys, order="C"), np.array(b, order="C")
-        return concordance(keys, b, self.slot_weights, first, second)
-
 
 COMPARATORS = {
     "whitened_pearson": Comparator(LinearSpace, whitened=True),
@@ -185,9 +22,86 @@ COMPARATORS = {
     "spearman": Comparator(RankSpace),
     "tau_a": Comparator(KendallSpace, random_ties=True),
     "tau_b": Comparator(KendallSpace),
+    "bures": Comparator(BuresSpace, centred=False),
 }
 
 
-def get_comparator(name: str) -> Comparator:
+def check_comparator(name: str, has_controls: bool, has_sigma_k: bool) -> Comparator:
     check_choice("comparator", name, COMPARATORS)
-    return COMPARATORS[name]
+    comparator = COMPARATORS[name]
+    if has_controls and not comparator.centred:
+        raise InputError(
+            f"control_for needs a correlation, and the comparator is {name}. Choose another, such "
+            "as whitened_pearson."
+        )
+    if has_sigma_k and not comparator.whitened:
+        raise InputError(f"sigma_k needs a whitened comparator, not {name}. Change or remove one.")
+    return comparator
+
+
+class Measure:
+    """A comparator with its options, over the `present` pairs of some conditions."""
+
+    def __init__(
+        self,
+        name: str,
+        present: Array,
+        transform: Transform | None = None,
+        controls: Array | None = None,
+        sigma_k: Array | None = None,
+    ) -> None:
+        self.name, self.transform, self.sigma_k = name, transform, sigma_k
+        self.controls = controls
+        self.comparator = check_comparator(name, controls is not None, sigma_k is not None)
+        self.present = present if controls is None else present & np.isfinite(controls.sum(axis=0))
+        self.n_conditions = int(np.sqrt(2 * len(present))) + 1
+        if (n_pairs := int(self.present.sum())) < 3:
+            raise InputError(
+                f"Only {n_pairs} pairs of conditions have a value in the data and in every model. "
+                "A comparison needs 3 or more."
+            )
+        if n_pairs < len(present) and (sigma_k is not None or name == "bures"):
+            raise InputError(
+                f"{'sigma_k' if name != 'bures' else name} needs a value for every pair, and "
+                f"{len(present) - n_pairs} have none. Leave out their conditions."
+            )
+        self.linear = self.comparator.kind is LinearSpace
+        self.zero_chance = self.comparator.centred
+        self.chance_in_closed_form = self.zero_chance or (self.linear and sigma_k is None)
+        self._decorrelate = None if sigma_k is None else _inverse_root(sigma_k)
+        if sigma_k is not None:  # `inputs` centres, as it has to come before decorrelation
+            self.comparator = replace(self.comparator, centred=False)
+        self._controls = None if controls is None else self.prepare(controls)
+
+    def inputs(self, values: Array) -> Array:
+        """RDMs (N, pairs) transformed and decorrelated, with 0 where a pair is not present."""
+        complete = self.present.all()
+        if self.transform:
+            values = self.transform(values, self.present)
+        if self._decorrelate is not None:
+            values = values - self.zero_chance * values.mean(axis=1, keepdims=True)
+            root = self._decorrelate.astype(values.dtype)
+            moments = root @ to_square(values, self.n_conditions) @ root
+            values = squared_distances(-0.5 * moments, np.ones(len(values)))
+        return values if complete else np.where(self.present, values, 0)
+
+    def prepare(self, values: Array) -> Array:
+        """What a space embeds, from RDMs (N, pairs)."""
+        return self.comparator.kind.prepare(self.comparator, self.inputs(values), self.present)
+
+    def space(self, counts: Array | None = None, dtype: type = np.float64) -> Space:
+        """The space under counts (draws, K) of the conditions; by default, the full sample's."""
+        counts = np.ones((1, self.n_conditions)) if counts is None else counts
+        return self.comparator.kind(
+            self.comparator, Weights(counts, self.present), dtype, self._controls
+        )
+
+
+def _inverse_root(sigma_k: Array) -> Array:
+    """(HΣH)^(−1/2), with H the centring. Whitening with Σ is whitening with I after this map."""
+    centred = sigma_k - sigma_k.mean(axis=0) - sigma_k.mean(axis=1)[:, None] + sigma_k.mean()
+    if np.isfinite(centred).all() and np.allclose(centred, centred.T, atol=1e-4 * centred.max()):
+        values, vectors = np.linalg.eigh(centred)
+        if values[1] > 1e-10 * values[-1] and values[0] > -1e-10 * values[-1]:
+            return vectors[:, 1:] / np.sqrt(values[1:] / values[-1]) @ vectors[:, 1:].T
+    raise InputError("sigma_k must be a symmetric, positive definite covariance. Correct it.")

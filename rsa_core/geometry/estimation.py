@@ -13,6 +13,7 @@ from rsa_core.geometry.estimators import ESTIMATORS
 from rsa_core.geometry.folds import Folds
 from rsa_core.geometry.noise import FULL, LEAST_DOF, Noise, Repeats
 from rsa_core.geometry.sums import Gathered
+from rsa_core.labels import codes
 from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.rdms import RDMs
 
@@ -45,14 +46,23 @@ class Channels:
 class Estimation:
     """How distances are estimated for one design. `noise=None` takes the estimator's default."""
 
-    def __init__(self, patterns: PatternSource, estimator: str, noise: str | None) -> None:
+    def __init__(
+        self, patterns: PatternSource, estimator: str, noise: str | None, folds: str = "runs"
+    ) -> None:
         check_choice("estimator", estimator, ESTIMATORS)
-        self.folds = Folds(patterns.conditions, patterns.runs)
+        check_choice("kind of fold", folds, options.names(options.FoldName))
+        runs = list(map(repr, zip(patterns.sessions, patterns.runs, strict=True)))
+        self._run_of_row = np.array(codes(runs))
+        if folds == "sessions" and len(set(patterns.sessions)) < 2:
+            raise InputError('Folds of sessions need two sessions or more. Set folds to "runs".')
+        self.folds = Folds(patterns.conditions, runs if folds == "runs" else patterns.sessions)
         if self.folds.n_conditions < 2:
             raise InputError("Distances need two conditions or more.")
         self.estimator = ESTIMATORS[estimator](self.folds)
         self.noise: str = options.default_noise(estimator) if noise is None else noise
         check_choice("noise model", self.noise, options.names(options.NoiseName))
+        if self.noise != "none" and not self.estimator.takes_noise:
+            raise InputError(f'The estimator {estimator} has its own noise model. Remove "noise".')
         self.notes: list[str] = []
         self.repeats: list[Repeats] = []
         self.columns = [slice(None)]  # for each noise estimate, the columns that it normalises
@@ -61,12 +71,14 @@ class Estimation:
             source = self._use_repeats(requested=noise is not None)
         self.full = self.noise in FULL
         self.info: dict[str, Any] = {"estimator": estimator, "noise": self.noise}
+        if self.estimator.crossvalidated:
+            self.info["folds"] = folds
         if self.noise != "none":
             self.info["noise_from"] = source
         if self.estimator.crossvalidated and (once := self.folds.repeats < 2).any():
             names = np.array(self.folds.conditions)[once]
             self.notes.append(
-                f"No distances for {counted(len(names), 'condition')} in one run only: "
+                f"No distances for {counted(len(names), 'condition')} in one {folds[:-1]} only: "
                 f"{listing(names)}."
             )
 
@@ -78,7 +90,7 @@ class Estimation:
         repeats = [Repeats(folds, training, run_effects=crossvalidated) for training in rows]
         if min(estimate.dof for estimate in repeats) >= LEAST_DOF:
             self.repeats = repeats
-            self.columns = folds.cells_of_run if crossvalidated else self.columns
+            self.columns = self.estimator.columns_of_run if crossvalidated else self.columns
         else:
             cause = "there are no residuals, and too few repeats to estimate the noise from"
             if requested:
@@ -121,8 +133,8 @@ class Estimation:
         values = patterns.values.astype(np.float64, order="C")
         usable = np.asarray(np.isfinite(values).all(axis=0))
         values[:, ~usable] = 0
-        for run in range(self.folds.n_runs):
-            usable &= (values[self.folds.run_of_row == run] != 0).any(axis=0)
+        for run in range(self._run_of_row.max() + 1):
+            usable &= (values[self._run_of_row == run] != 0).any(axis=0)
 
         samples: list[tuple[Array, float]] = [(r.residuals(values), r.dof) for r in self.repeats]
         if self.noise != "none" and patterns.residuals is not None and patterns.dof is not None:
@@ -153,7 +165,8 @@ class Estimation:
         if len(self.columns) == 1:
             x = x if self.noise == "none" else x / scales
             return x, x
-        return x, x / scales[:, self.folds.run] ** 2
+        widths = [columns.stop - columns.start for columns in self.columns]
+        return x, x / np.repeat(scales**2, widths, axis=1)
 
     def distances(self, channels: Channels) -> Array:
         """The RDM (pairs,) of one region."""
@@ -186,14 +199,17 @@ class Estimation:
 
 
 def estimate_rdms(
-    patterns: Patterns, estimator: str = "crossnobis", noise: str | None = None
+    patterns: Patterns, estimator: str = "crossnobis", noise: str | None = None, folds: str = "runs"
 ) -> RDMs:
     """The RDM of these patterns, over their conditions in order of first appearance.
 
-    `noise` defaults to "shrinkage" for crossnobis and Mahalanobis, and to "none" otherwise.
+    `noise` defaults to "shrinkage" for crossnobis, Mahalanobis and LD-t, and to "none" otherwise.
+    Cross-validation holds out "runs" or "sessions".
     `info` and `notes` of the result say what was used and what was left out.
     """
-    rdms = Estimation(patterns, estimator, noise).rdms(patterns, np.arange(patterns.n_channels))
+    rdms = Estimation(patterns, estimator, noise, folds).rdms(
+        patterns, np.arange(patterns.n_channels)
+    )
     if not rdms.info["channels"]:
         raise InputError("No channel has data: each is zero or not finite in at least one run.")
     if empty := rdms.info["channels_left_out"]:

@@ -7,23 +7,38 @@ product under the noise precision: y = Σ⁻¹x, or y is x where x has been whit
 
 import numpy as np
 
-from rsa_core.arrays import Array, pair_indices
+from rsa_core.arrays import Array, pair_indices, pair_position
 from rsa_core.compiled import kernel
 from rsa_core.errors import InputError
 from rsa_core.geometry.folds import Folds, group_means
 from rsa_core.geometry.sums import ChannelSums, Product, squared_distances
+
+PRIOR_RATE, PRIOR_WEIGHT = 1.0, 0.1
 
 
 class Euclidean:
     """Squared distances between condition means."""
 
     crossvalidated = False
+    takes_noise = True
     needs_root = False  # whether the patterns themselves must be whitened, not just their products
     needs_float64 = False  # whether its columns keep an offset
     additive = True  # whether `distances` can work from any `ChannelSums`
 
     def __init__(self, folds: Folds) -> None:
         self.folds = folds
+
+    @property
+    def measurable(self) -> Array:
+        """The pairs that this design gives a distance for."""
+        first, second = pair_indices(self.folds.n_conditions)
+        enough = self.folds.repeats > self.crossvalidated
+        return enough[first] & enough[second]
+
+    @property
+    def columns_of_run(self) -> list[slice]:
+        """The columns of y that must not see a run's own noise in their precision."""
+        return self.folds.cells_of_run
 
     def arrange(self, values: Array) -> Array:
         """Columns (columns, channels) from observations (rows, channels)."""
@@ -81,8 +96,8 @@ class Crossnobis(Euclidean):
     def __init__(self, folds: Folds) -> None:
         if np.count_nonzero(folds.repeats > 1) < 2:
             raise InputError(
-                "Crossnobis needs conditions that are measured in two runs or more. Label the "
-                "runs, or choose another estimator."
+                "Cross-validation needs conditions that are measured in two runs or more. "
+                "Label the runs, or choose another estimator."
             )
         super().__init__(folds)
         self.additive = folds.complete
@@ -159,9 +174,89 @@ def _in_shared_runs(x: Array, y: Array, cell_at: Array, first: Array, second: Ar
     return result
 
 
-ESTIMATORS = {
+class DiscriminantT(Crossnobis):
+    """LD-t: a held-out run's difference along the others' discriminant, in standard errors.
+
+    The standard error comes from the rest of the held-out difference, across the discriminant. So
+    each run gives t = cos / √((1 − cos²) / (P − 1)), and the distance is their mean.
+    """
+
+    def __init__(self, folds: Folds) -> None:
+        super().__init__(folds)
+        self.additive = True
+
+    @property
+    def measurable(self) -> Array:
+        return super().measurable & (self.folds.shared > 0)
+
+    @property
+    def columns_of_run(self) -> list[slice]:
+        return [slice(2 * cells.start, 2 * cells.stop) for cells in self.folds.cells_of_run]
+
+    def arrange(self, values: Array) -> Array:
+        """For each run: its patterns, then their conditions' means over the other runs."""
+        folds, cells = self.folds, super().arrange(values)
+        repeats = folds.repeats[folds.condition, None]
+        totals = group_means(cells, folds.condition)[folds.condition] * repeats
+        others = (totals - cells) / np.maximum(repeats - 1, 1)
+        return np.concatenate([part[run] for run in folds.cells_of_run for part in (cells, others)])
+
+    def distances(self, x: Array, y: Array, sums: ChannelSums) -> Array:
+        folds = self.folds
+        total = np.zeros((len(sums.sizes), len(folds.shared)), x.dtype)
+        for cells, columns in zip(folds.cells_of_run, self.columns_of_run, strict=True):
+            shown = folds.condition[cells]
+            if len(shown) < 2:
+                continue
+            (test_x, train_x), (test_y, train_y) = (
+                np.split(a[..., None, columns], 2, -1) for a in (x, y)
+            )
+            factors = (test_y, train_x), (test_y, test_x), (train_y, train_x)
+            contrast, test, train = (sums.distances([Product(1.0, *pair)]) for pair in factors)
+            with np.errstate(divide="ignore", invalid="ignore"):
+                test *= train
+                spread = np.maximum(test - contrast * contrast, np.finfo(x.dtype).eps * test)
+                t = np.where(spread > 0, contrast / np.sqrt(spread), 0)
+            i, j = (shown[side] for side in pair_indices(len(shown)))
+            total[
+                :, slice(None) if folds.complete else pair_position(i, j, folds.n_conditions)
+            ] += t
+        dof = np.where(sums.sizes > 1, sums.sizes - 1, np.nan)[:, None]
+        total *= np.sqrt(dof).astype(x.dtype)
+        return total / np.where(self.measurable, folds.shared, np.nan).astype(x.dtype)
+
+
+class Poisson(Euclidean):
+    """The symmetrised divergence Σ (λ_i − λ_j)(log λ_i − log λ_j) / P between firing rates."""
+
+    takes_noise = False
+
+    def arrange(self, values: Array) -> Array:
+        """The rates, then their logarithms."""
+        if (values < 0).any():
+            raise InputError(
+                "Poisson distances need counts or rates, and some values are negative. Give them "
+                "without subtracting a baseline, or choose another estimator."
+            )
+        group = self.folds.cell_of_row if self.crossvalidated else self.folds.condition_of_row
+        rates = (group_means(values, group) + PRIOR_RATE * PRIOR_WEIGHT) / (1 + PRIOR_WEIGHT)
+        return np.concatenate([part - part.mean(axis=0) for part in (rates, np.log(rates))])
+
+    def distances(self, x: Array, y: Array, sums: ChannelSums) -> Array:
+        rates, logarithms = (np.ascontiguousarray(half) for half in np.split(x, 2, axis=-1))
+        return super().distances(rates, logarithms, sums)
+
+
+class CrossPoisson(Poisson, Crossnobis):
+    """The same, with the rates and their logarithms from different runs."""
+
+
+ESTIMATORS: dict[str, type[Euclidean]] = {
     "crossnobis": Crossnobis,
     "mahalanobis": Euclidean,
     "euclidean": Euclidean,
     "correlation": Correlation,
+    "ldt": DiscriminantT,
+    "poisson": Poisson,
+    "crosspoisson": CrossPoisson,
 }

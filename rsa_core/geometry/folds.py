@@ -36,13 +36,17 @@ class Folds:
         return table
 
     @cached_property
+    def shared(self) -> Array:
+        """For each pair, the number of runs that show both conditions."""
+        present = (self.cell_at >= 0).astype(np.float32)
+        return (present @ present.T)[pair_indices(self.n_conditions)]
+
+    @cached_property
     def partly_shared(self) -> Array:
         """The pairs whose conditions share two runs or more, but not all of their runs."""
-        present = (self.cell_at >= 0).astype(np.float32)
         first, second = pair_indices(self.n_conditions)
-        shared = (present @ present.T)[first, second]
         most = np.maximum(self.repeats[first], self.repeats[second])
-        return np.flatnonzero((shared >= 2) & (shared < most))
+        return np.flatnonzero((self.shared >= 2) & (self.shared < most))
 
 
 def group_means(values: Array, group: Array) -> Array:

@@ -25,6 +25,22 @@ def sorted_keys(values: Array) -> Array:
     return np.cumsum(steps, axis=-1) << 32 | order
 
 
+def dense_ranks(keys: Array) -> Array:
+    """Small whole numbers in the order of the float64 values that were sorted, in their places."""
+    ranks = np.empty(keys.shape, np.float32)
+    np.put_along_axis(ranks, keys & PLACE, keys >> 32, axis=-1)
+    return ranks
+
+
+def mid_ranks(values: Array) -> Array:
+    """The ranks of each row (N, n) from 1 on, with ties at their mean."""
+    n = values.shape[1]
+    ranks = np.empty((1, *values.shape), values.dtype)
+    slots = np.arange(n, dtype=np.uint32)[None]
+    centred_ranks(sorted_keys(values)[None], slots, np.ones((1, n)), ranks)
+    return ranks[0] + (n + 1) / 2
+
+
 @kernel
 def _pack(bits: Array) -> Array:
     keys = np.empty(bits.shape, np.int64)
@@ -60,44 +76,3 @@ def centred_ranks(keys: Array, slots: Array, weights: Array, ranks: Array) -> No
                         out[slot[np.uint32(key[other])]] = out[at]
                 below += tied
                 i = end
-
-
-@kernel
-def concordance(keys: Array, ranks: Array, weights: Array, first: Array, second: Array) -> Array:
-    """Concordant less discordant pairs (draws, comparisons) of keys[first] and ranks[second].
-
-    The weights seen so far are kept in a binary indexed tree over the ranks.
-    """
-    n = keys.shape[2]
-    result = np.zeros((len(keys), len(first)))
-    for draw in range(len(keys)):
-        weight = weights[draw % len(weights)]
-        total = int(weight.sum())
-        tree, equal = np.empty(total + 2), np.empty(total + 2)
-        for comparison in range(len(first)):
-            key, rank = keys[draw, first[comparison]], ranks[draw, second[comparison]]
-            tree[:] = 0
-            equal[:] = 0
-            seen, i = 0.0, 0
-            while i < n:
-                end = i
-                while end < n and key[end] >> 32 == key[i] >> 32:
-                    at = key[end] & PLACE
-                    node = level = int(rank[at] + 0.5 * total)
-                    lower = 0.0
-                    while node > 0:
-                        lower += tree[node]
-                        node &= node - 1
-                    result[draw, comparison] += weight[at] * (2 * lower + equal[level] - seen)
-                    end += 1
-                for tie in range(i, end):
-                    at = key[tie] & PLACE
-                    level = int(rank[at] + 0.5 * total)
-                    equal[level] += weight[at]
-                    seen += weight[at]
-                    node = level + 1
-                    while node <= total:
-                        tree[node] += weight[at]
-                        node += node & -node
-                i = end
-    return result

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rsa_core.arrays import Array, chunks, pair_indices, to_square
+from rsa_core.arrays import Array, chunks, nonzero_first, pair_indices, pair_position, to_square
 from rsa_core.compiled import kernel
 
 
@@ -17,26 +17,46 @@ class Weights:
 
     def __init__(self, counts: Array, present: Array) -> None:
         self.counts, self.present = np.ascontiguousarray(counts, float), present
-        first, second = pair_indices(counts.shape[1])
-        self.pairs = self.counts.take(first, axis=1)
-        self.pairs *= self.counts.take(second, axis=1)
+        self.n_draws, self.n_conditions = counts.shape
         self.complete = bool(present.all())
-        if not self.complete:
-            self.pairs *= present
-        self.total = self.pairs.sum(axis=1)
-        self.plain = len(counts) == 1 and self.complete and bool((counts == 1).all())
+        self.plain = self.n_draws == 1 and self.complete and bool((counts == 1).all())
+        # Where draws hold few conditions, as folds do, their pairs are gathered instead.
+        self.sparse = np.count_nonzero(counts, axis=1).max() < self.n_conditions / 4
+        self.total = (self.drawn[1] if self.sparse else self.pairs).sum(axis=1)
 
-    @classmethod
-    def once(cls, n_conditions: int, present: Array) -> "Weights":
-        """The full sample: one draw that holds each condition once."""
-        return cls(np.ones((1, n_conditions)), present)
+    @cached_property
+    def pairs(self) -> Array:
+        """The weight (draws, pairs) of every pair."""
+        weights = _pair_products(self.counts)
+        return weights if self.complete else weights * self.present
+
+    @cached_property
+    def drawn(self) -> tuple[Array, Array]:
+        """The pairs (draws, most) of nonzero weight, padded with others, and their weights."""
+        conditions = nonzero_first(self.counts)
+        first, second = (conditions.take(side, 1) for side in pair_indices(conditions.shape[1]))
+        pairs = pair_position(first, second, self.n_conditions)
+        weights = _pair_products(np.take_along_axis(self.counts, conditions, axis=1))
+        return pairs, weights if self.complete else weights * self.present[pairs]
+
+    def gathered(self, a: Array) -> Array:
+        """The drawn pairs (draws, A, most) of RDMs (A, pairs)."""
+        return np.ascontiguousarray(a.T).take(self.drawn[0], axis=0).mT
+
+    def sums(self, a: Array) -> Array:
+        """Σ w·a (draws, A)."""
+        if self.sparse:
+            return np.matvec(self.gathered(a), self.drawn[1])
+        return self.pairs.astype(a.dtype, copy=False) @ a.T
 
     def products(self, a: Array, b: Array) -> Array:
         """Σ w·a·b (draws, A, B) between RDMs a (A, pairs) and b (B, pairs)."""
-        if len(self.pairs) <= len(a):
+        if self.sparse:
+            return self.gathered(a) @ (self.gathered(b) * self.drawn[1][:, None]).mT
+        if self.n_draws <= len(a) or not len(b):
             weighted = b[None] if self.plain else b * self.pairs[:, None].astype(b.dtype)
             return a @ weighted.mT
-        result = np.zeros((len(self.pairs), len(a) * len(b)))
+        result = np.zeros((self.n_draws, len(a) * len(b)))
         for part in chunks(a.shape[1], max(2**18 // result.shape[1], 256)):
             products = a[:, None, part] * b[None, :, part]
             result += self.pairs[:, part] @ products.reshape(result.shape[1], -1).T
@@ -44,11 +64,16 @@ class Weights:
 
     def squares(self, a: Array) -> Array:
         """Σ w·a² (draws, A)."""
-        return np.vecdot(a, a)[None] if self.plain else self.pairs.astype(a.dtype) @ (a * a).T
+        return np.vecdot(a, a)[None] if self.plain else self.sums(a * a)
 
     def by_condition(self, a: Array) -> Array:
         """Σ_j w_ij·a_ij (draws, A, K), of RDMs that are zero where a pair is not present."""
-        return _by_condition(np.ascontiguousarray(a), self.counts.astype(a.dtype))
+        if self.n_draws == 1 and (self.counts == 1).all():
+            return _row_sums(np.ascontiguousarray(a), self.n_conditions)[None]
+        sums = np.empty((self.n_draws, len(a), self.n_conditions))
+        for i, rdm in enumerate(a):
+            sums[:, i] = self.counts @ to_square(rdm, self.n_conditions) * self.counts
+        return sums
 
     def solve(self, sums: Array) -> Array:
         """Q⁻¹ s for sums by condition (draws, A, K), with Q = 2·diag(c) + ZᵀWZ.
@@ -76,21 +101,30 @@ class Weights:
 
 
 @kernel
-def _by_condition(values: Array, counts: Array) -> Array:
+def _pair_products(counts: Array) -> Array:
     n_draws, n = counts.shape
-    sums = np.zeros((n_draws, len(values), n), values.dtype)
+    products = np.empty((n_draws, n * (n - 1) // 2))
+    for draw in range(n_draws):
+        start = 0
+        for i in range(n - 1):
+            later, out = counts[draw, i + 1 :], products[draw, start:]
+            for j in range(len(later)):
+                out[j] = counts[draw, i] * later[j]
+            start += len(later)
+    return products
+
+
+@kernel
+def _row_sums(values: Array, n: int) -> Array:
+    sums = np.zeros((len(values), n), values.dtype)
     for rdm in range(len(values)):
         start = 0
         for i in range(n - 1):
-            row = values[rdm, start : start + n - 1 - i]
-            start += len(row)
-            for draw in range(n_draws):
-                own, later, out = counts[draw, i], counts[draw, i + 1 :], sums[draw, rdm, i + 1 :]
-                if own:
-                    total = values.dtype.type(0)
-                    for j in range(len(row)):
-                        term = own * later[j] * row[j]
-                        total += term
-                        out[j] += term
-                    sums[draw, rdm, i] += total
+            row, out = values[rdm, start:], sums[rdm, i + 1 :]
+            total = values.dtype.type(0)
+            for j in range(len(out)):
+                total += row[j]
+                out[j] += row[j]
+            sums[rdm, i] += total
+            start += len(out)
     return sums

@@ -3,7 +3,12 @@
 import numpy as np
 
 from rsa_core.arrays import Array, nonzero_first
-from rsa_core.geometry.comparators import Points, RankSpace, Space
+from rsa_core.geometry.spaces import CurvedSpace, Points, Space
+
+
+def with_others(counts: Array) -> Array:
+    """Counts to learn from. A draw of one subject has no others, so the whole sample stands in."""
+    return np.where(np.count_nonzero(counts, axis=1, keepdims=True) == 1, 1.0, counts)
 
 
 class Pools:
@@ -14,39 +19,28 @@ class Pools:
 
     def __init__(self, space: Space, subjects: Points) -> None:
         self.space, self.subjects = space, subjects
-        if not isinstance(space, RankSpace):
-            self.cosines = space.scores(subjects, subjects)
+        if not isinstance(space, CurvedSpace):
+            self.cosines = np.nan_to_num(space.scores(subjects, subjects))
 
     def lower(self, counts: Array) -> Array:
         """The mean score (draws,) against the pool of the others, without a subject's copies."""
-        # A draw of one subject has no others, so there the rest of the sample stands in.
-        alone = np.count_nonzero(counts, axis=1, keepdims=True) == 1
-        return self._mean_score(counts, np.where(alone, 1.0, counts), leave_out=True)
+        return self._mean_score(counts, with_others(counts), leave_out=True)
 
     def upper(self, counts: Array) -> Array:
         """The mean score (draws,) against the pool of all."""
         return self._mean_score(counts, counts, leave_out=False)
 
     def _mean_score(self, counts: Array, pooled: Array, leave_out: bool) -> Array:
-        own = pooled * leave_out
-        if isinstance(self.space, RankSpace):
+        if isinstance(self.space, CurvedSpace):
             drawn = nonzero_first(counts)
-            scores = self._ranked(self.space, pooled, own, drawn)
+            own = leave_out & (drawn[:, :, None] == np.arange(counts.shape[1]))
+            pools = self.space.pool(self.subjects, pooled[:, None] * ~own)
+            scores = self.space.paired_scores(pools, self.subjects.pick(drawn))
             counts = np.take_along_axis(counts, drawn, axis=1)
         else:
+            own = pooled * leave_out * self.cosines.diagonal(axis1=1, axis2=2)
             with_all = np.matvec(self.cosines, pooled)
             squares = np.vecdot(with_all, pooled)[:, None] - 2 * own * with_all + own**2
             scores = (with_all - own) / np.sqrt(np.where(squares > 1e-12, squares, np.nan))
         # A pool whose members cancel predicts nothing.
         return np.vecdot(np.nan_to_num(scores), counts) / counts.sum(axis=1)
-
-    def _ranked(self, space: RankSpace, pooled: Array, own: Array, drawn: Array) -> Array:
-        """A pool of ranks is ranked again, so it has to be formed."""
-        ranks, lengths = self.subjects.values, np.sqrt(self.subjects.squares)
-        scale = lengths.max(axis=1, keepdims=True) / lengths  # exactly 1 without ties
-        draws = np.arange(len(ranks))[:, None]
-        subjects = ranks[draws, drawn]
-        everyone = (pooled * scale)[:, None].astype(ranks.dtype) @ ranks
-        own = np.take_along_axis(own * scale, drawn, axis=1).astype(ranks.dtype)
-        pools = space.embed_pools(everyone - own[:, :, None] * subjects)
-        return space.paired(pools.values, subjects) / np.sqrt(pools.squares) / lengths[draws, drawn]

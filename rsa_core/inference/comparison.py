@@ -1,69 +1,112 @@
 """Scores of RDMs against fixed models."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from rsa_core.arrays import Array, chunks
 from rsa_core.errors import InputError, listing
-from rsa_core.geometry.comparators import LinearSpace, get_comparator
-from rsa_core.geometry.weights import Weights
-from rsa_core.inference.models import Models, align
+from rsa_core.geometry.comparators import Measure
+from rsa_core.geometry.transforms import Transform
+from rsa_core.inference.models import Fixed, align
+from rsa_core.labels import as_labels, match
 from rsa_core.rdms import RDMs
 
 VALUES_AT_ONCE = 2**17  # keeps a batch of RDMs in the processor's cache
 
 
-class Scorer:
-    """Models embedded once, to score any number of RDMs that have the `present` pairs."""
+@dataclass(frozen=True)
+class Comparison:
+    """How RDMs are compared: the options of `compare`, with the conditions of `sigma_k`."""
 
-    def __init__(
-        self, models: RDMs, comparator: str, present: Array, dtype: type = np.float64
-    ) -> None:
-        self.comparator = get_comparator(comparator)
-        self.present = present & np.isfinite(models.values).all(axis=0)
-        n_pairs = int(self.present.sum())
-        if n_pairs < 3:
+    comparator: str
+    transform: str | Transform | None = None
+    control_for: Fixed | None = None
+    sigma_k: Any = None
+    conditions: Sequence[str] = ()  # of a sigma_k that has no labels of its own
+
+    def measure(self, conditions: Sequence[str], present: Array) -> Measure:
+        transform = Transform(self.transform) if isinstance(self.transform, str) else self.transform
+        controls = align(self.control_for, conditions).values if self.control_for else None
+        sigma_k = None if self.sigma_k is None else self._covariance(conditions)
+        return Measure(self.comparator, present, transform, controls, sigma_k)
+
+    def _covariance(self, conditions: Sequence[str]) -> Array:
+        matrix = np.asarray(self.sigma_k, float)
+        matrix = np.diag(matrix) if matrix.ndim == 1 else matrix
+        labelled = hasattr(self.sigma_k, "axes")  # a data frame or series
+        axes = [as_labels(axis) for axis in self.sigma_k.axes] if labelled else [self.conditions]
+        if matrix.shape != (len(axes[0]), len(axes[-1])):
+            raise InputError(f"sigma_k has shape {matrix.shape} for {len(axes[0])} conditions.")
+        return matrix[np.ix_(*(match(conditions, axes[i], "sigma_k") for i in (0, -1)))]
+
+
+class Scorer:
+    """RDMs embedded once, to score any number of others against."""
+
+    def __init__(self, measure: Measure, against: Array, dtype: type = np.float64) -> None:
+        self.measure, self.space = measure, measure.space(dtype=dtype)
+        prepared = measure.prepare(against)
+        self.against = self.space.embed(prepared.astype(dtype) if measure.linear else prepared)
+
+    def refuse_flat(self, names: Sequence[str], what: str = "Model") -> "Scorer":
+        if (flat := np.isnan(self.against.squares[0])).any():
+            cause = "is the same for every pair of the data's conditions"
+            cause += "" if self.measure.controls is None else ", or follows from control_for"
             raise InputError(
-                f"Only {n_pairs} pairs of conditions have a value in the data and in every model. "
-                "A comparison needs 3 or more."
+                f"{what} {listing(np.array(names)[flat])} {cause}, so {self.measure.name} is "
+                "undefined for it. Correct it, or leave it out."
             )
-        self.space = self.comparator.space(
-            Weights.once(len(models.conditions), self.present), dtype
-        )
-        prepared = self.comparator.prepare(models.values, self.present)
-        self.models = self.space.embed(
-            prepared.astype(dtype) if prepared.dtype == float else prepared
-        )
-        if (flat := np.isnan(self.models.squares[0])).any():
-            raise InputError(
-                f"Model {listing(np.array(models.names)[flat])} is the same for every pair of the "
-                f"data's conditions, so {comparator} is undefined for it. Correct or remove it."
-            )
+        return self
 
     def __call__(self, values: Array) -> Array:
-        """The scores (N, models) of RDMs (N, pairs). NaN where one is constant or lacks a pair."""
-        scores = np.empty((len(values), self.models.squares.shape[1]))
+        """The scores (N, against) of RDMs (N, pairs). NaN where one is constant or lacks a pair."""
+        present = self.measure.present
+        scores = np.empty((len(values), self.against.squares.shape[1]))
         for part in chunks(len(values), VALUES_AT_ONCE // values.shape[1]):
-            points = self.space.embed(self.comparator.prepare(values[part], self.present))
-            scores[part] = self.space.scores(points, self.models)[0]
-            if self.comparator.kind is not LinearSpace:  # sorting hides a NaN
-                kept = values[part] if self.present.all() else values[part][:, self.present]
+            points = self.space.embed(self.measure.prepare(values[part]))
+            scores[part] = self.space.scores(points, self.against)[0]
+            if self.measure.transform or not self.measure.linear:  # sorting hides a NaN
+                kept = values[part] if present.all() else values[part][:, present]
                 scores[part][np.isnan(kept.max(axis=1))] = np.nan
         return scores
 
 
-def compare(rdms: RDMs, models: Models, comparator: str = "whitened_pearson") -> Array:
-    """The score of each RDM for each model: (RDMs, models), with conditions matched by label.
-
-    An RDM is scored on the pairs that it and every model have.
-    """
-    aligned = align(models, rdms.conditions)
-    finite = np.isfinite(rdms.values)
+def score_each(values: Array, against: RDMs, comparison: Comparison) -> Array:
+    """Score each of `values` (N, pairs) on the pairs that it and all of `against` have."""
+    finite = np.isfinite(values) & np.isfinite(against.values.sum(axis=0))
     alike: dict[bytes, list[int]] = {}
     for row, pattern in enumerate(np.packbits(finite, axis=1)):
         alike.setdefault(pattern.tobytes(), []).append(row)
-    scores = np.empty((len(rdms), len(aligned)))
+    scores = np.empty((len(values), len(against)))
     for rows in alike.values():
-        scores[rows] = Scorer(aligned, comparator, finite[rows[0]])(rdms.values[rows])
+        scorer = Scorer(comparison.measure(against.conditions, finite[rows[0]]), against.values)
+        scores[rows] = scorer.refuse_flat(against.names)(
+            values if len(alike) == 1 else values[rows]
+        )
+    return scores
+
+
+def compare(
+    rdms: RDMs,
+    models: Fixed,
+    comparator: str = "whitened_pearson",
+    *,
+    transform: str | Transform | None = None,
+    control_for: Fixed | None = None,
+    sigma_k: Any = None,
+) -> Array:
+    """The score of each RDM for each model: (RDMs, models), with conditions matched by label.
+
+    An RDM is scored on the pairs that it and every model have. `transform` applies to data and
+    models alike. The models `control_for` are partialled out of both. `sigma_k` is the covariance
+    of the noise between conditions, for the whitened comparators: a labelled data frame, or an
+    array in the order of `rdms.conditions`.
+    """
+    comparison = Comparison(comparator, transform, control_for, sigma_k, rdms.conditions)
+    scores = score_each(rdms.values, align(models, rdms.conditions), comparison)
     if (flat := np.isnan(scores).any(axis=1)).any():
         raise InputError(
             f"RDM {listing(np.array(rdms.names)[flat])} is the same for every pair of conditions, "

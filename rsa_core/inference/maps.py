@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core import options
-from rsa_core.arrays import Array, pair_indices
+from rsa_core.arrays import Array
 from rsa_core.errors import InputError, counted
 from rsa_core.geometry.estimation import Estimation
-from rsa_core.inference.comparison import Scorer
-from rsa_core.inference.models import Models, align
+from rsa_core.inference.comparison import Comparison, Scorer
+from rsa_core.inference.models import Fixed, align
 from rsa_core.patterns import PatternSource
 from rsa_core.regions.grids import Volume
 from rsa_core.regions.neighbourhoods import Spheres
@@ -28,11 +27,10 @@ class ScoreMaps:
 def score_maps(
     patterns: PatternSource,
     mask: Volume,
-    models: Models,
+    models: Fixed,
     radius_mm: float,
-    estimator: str,
-    noise: str | None,
-    comparator: str | None,
+    estimation: Estimation,
+    comparison: Comparison,
     threads: int,
 ) -> ScoreMaps:
     """Score the sphere around each voxel of `mask`, whose voxels are the channels in C order."""
@@ -41,22 +39,20 @@ def score_maps(
             f"The mask has {n_voxels:,} voxels and the patterns have {patterns.n_channels:,} "
             "channels. Give the mask that the patterns were taken from."
         )
-    spheres, estimation = Spheres(mask, radius_mm), Estimation(patterns, estimator, noise)
-    comparator = comparator or options.default_comparator(estimator, "interval")
-    folds = estimation.folds
-    aligned = align(models, folds.conditions)
-    measured = folds.repeats > estimation.estimator.crossvalidated
-    first, second = pair_indices(folds.n_conditions)
-    scorer = Scorer(aligned, comparator, measured[first] & measured[second], np.float32)
+    spheres, conditions = Spheres(mask, radius_mm), estimation.folds.conditions
+    aligned = align(models, conditions)
+    present = estimation.estimator.measurable & np.isfinite(aligned.values.sum(axis=0))
+    measure = comparison.measure(conditions, present)
+    scorer = Scorer(measure, aligned.values, np.float32).refuse_flat(aligned.names)
     scores, usable = searchlight(patterns, spheres, estimation, scorer, len(aligned), threads)
     if not usable.any():
         raise InputError("No voxel has data: each is zero or not finite in at least one run.")
 
     empty, unscored = int((~usable).sum()), int((usable & np.isnan(scores).any(axis=1)).sum())
-    info: dict[str, Any] = estimation.info | {"comparator": comparator}
+    info: dict[str, Any] = estimation.info | {"comparator": measure.name}
     info |= {"radius_mm": radius_mm, "voxels_per_sphere": spheres.size}
     info |= {"channels": int(usable.sum()), "channels_left_out": empty}
-    info |= {"centres_left_out": unscored, "pairs_left_out": int((~scorer.present).sum())}
+    info |= {"centres_left_out": unscored, "pairs_left_out": int((~measure.present).sum())}
     notes = list(estimation.notes)
     if empty:
         notes.append(f"Left out {counted(empty, 'voxel')} without data.")

@@ -1,17 +1,36 @@
 """Model RDMs, and how they are matched to the data's conditions."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from rsa_core.arrays import pair_indices
+from rsa_core.arrays import Array, pair_indices
 from rsa_core.errors import InputError, listing
 from rsa_core.labels import as_labels, codes, match, repeated
 from rsa_core.rdms import RDMs
 
-Models: TypeAlias = RDMs | Sequence[RDMs]
+MOST_COMPONENTS = 500
+
+
+@dataclass(frozen=True)
+class Flexible:
+    """A sum of components with fitted weights, of which one row of `supports` may be above zero."""
+
+    name: str
+    components: list[RDMs]
+    supports: Array
+
+    def __post_init__(self) -> None:
+        _check_components(sum(map(len, self.components)))
+
+
+Fixed: TypeAlias = RDMs | Sequence[RDMs]
+Models: TypeAlias = RDMs | Flexible | Sequence[RDMs | Flexible]
 
 
 def feature_model(
@@ -23,15 +42,7 @@ def feature_model(
     """The distances between the rows of `features`, under any metric of SciPy's `pdist`."""
     from scipy.spatial.distance import pdist
 
-    table, labels = np.asarray(features, float), as_labels(conditions)
-    table = table.reshape(len(table), -1)
-    if len(table) != len(labels):
-        raise InputError(f"There are {len(table)} rows of features for {len(labels)} conditions.")
-    if (lacking := ~np.isfinite(table).all(axis=1)).any():
-        raise InputError(
-            f"Features are missing for {listing(np.array(labels)[lacking])}. Fill them in, or "
-            "leave out those features."
-        )
+    table, labels = _feature_table(features, conditions)
     try:
         distances = pdist(table, metric)
     except ValueError as error:
@@ -53,14 +64,119 @@ def category_model(
     return RDMs(category[first] != category[second], conditions, [name])
 
 
-def align(models: Models, conditions: Sequence[str]) -> RDMs:
-    """The models in one stack over the data's conditions. They may know more, but not fewer."""
-    parts = [models] if isinstance(models, RDMs) else list(models)
-    if not parts or not all(isinstance(part, RDMs) for part in parts):
-        raise InputError("Models must be an RDMs, or a list of one or more, so as to carry labels.")
+def weighted_model(components: Fixed, name: str = "weighted") -> Flexible:
+    """A sum of the components with weights that are not negative."""
+    parts = _parts(components)
+    return Flexible(name, parts, np.arange(sum(map(len, parts)))[None])
+
+
+def select_model(components: Fixed, name: str = "select") -> Flexible:
+    """The best one of the components."""
+    parts = _parts(components)
+    return Flexible(name, parts, np.arange(sum(map(len, parts)))[:, None])
+
+
+def manifold_model(components: Fixed, name: str = "manifold", columns: int = 1) -> Flexible:
+    """An interpolation between neighbours on a line, or on a grid that is listed row by row."""
+    parts = _parts(components)
+    n = sum(map(len, parts))
+    if n < 2 or columns < 1 or n % columns:
+        raise InputError(f'Model "{name}" needs two RDMs or more, in full rows of {columns}.')
+    grid = np.arange(n).reshape(-1, columns)
+    window = min(len(grid), 2), min(columns, 2)
+    return Flexible(name, parts, sliding_window_view(grid, window).reshape(-1, np.prod(window)))
+
+
+def single_features(
+    features: ArrayLike, conditions: Iterable[object], names: Iterable[object] | None = None
+) -> RDMs:
+    """For each column of `features`, the squared differences: components for `weighted_model`."""
+    table, labels = _feature_table(features, conditions)
+    _check_components(table.shape[1])
+    first, second = pair_indices(len(table))
+    return RDMs((table[first] - table[second]).T ** 2, labels, names)
+
+
+def align(models: Fixed, conditions: Sequence[str]) -> RDMs:
+    """Fixed models in one stack over the data's conditions. They may know more, but not fewer."""
+    parts = _parts(models)
     for part in parts:
         match(conditions, part.conditions, f"Model {listing(part.names)}")
-    aligned = RDMs.concatenate([part.reindex(conditions) for part in parts])
-    if twice := repeated(aligned.names):
-        raise InputError(f"Several models are named {listing(twice)}. Give each its own name.")
-    return aligned
+    return RDMs.concatenate([part.reindex(conditions) for part in parts])
+
+
+@dataclass(frozen=True)
+class ModelSet:
+    """Models over the data's conditions. Each is some `rows` of one stack of RDMs."""
+
+    names: list[str]
+    rdms: RDMs
+    rows: list[slice]
+    supports: list[Array | None]  # None for a fixed model
+
+    @classmethod
+    def of(cls, models: Models, conditions: Sequence[str]) -> "ModelSet":
+        given = list(models) if isinstance(models, Sequence) else [models]
+        fixed = [model for model in given if not isinstance(model, Flexible)]
+        own = align(fixed, conditions) if fixed or not given else None
+        names: list[str] = []
+        stack: list[RDMs] = []
+        supports: list[Array | None] = []
+        for model in given:
+            if isinstance(model, Flexible):
+                stack.append(align(model.components, conditions))
+                names.append(model.name)
+                supports.append(model.supports)
+                continue
+            assert own is not None
+            for _ in range(len(model)):
+                stack.append(own[sum(support is None for support in supports)])
+                names += stack[-1].names
+                supports.append(None)
+        if twice := repeated(names):
+            raise InputError(f"Several models are named {listing(twice)}. Give each its own name.")
+        edges = np.cumsum([0, *map(len, stack)]).tolist()
+        rdms = RDMs.concatenate(stack, [name for part in stack for name in part.names])
+        return cls(names, rdms, [slice(a, b) for a, b in pairwise(edges)], supports)
+
+    @property
+    def flexible(self) -> list[int]:
+        return [i for i, supports in enumerate(self.supports) if supports is not None]
+
+    def fixed(self) -> RDMs:
+        return self.rdms[
+            [r.start for r, s in zip(self.rows, self.supports, strict=True) if s is None]
+        ]
+
+
+def _parts(models: Fixed) -> list[RDMs]:
+    parts = list(models) if isinstance(models, Sequence) else [models]
+    if flexible := [part.name for part in parts if isinstance(part, Flexible)]:
+        raise InputError(
+            f"Model {listing(flexible)} has parameters, and only fixed models will do here. "
+            "`evaluate` fits such a model across subjects and conditions."
+        )
+    if not parts or not all(isinstance(part, RDMs) for part in parts):
+        raise InputError("Models must be an RDMs, or a list of one or more, so as to carry labels.")
+    return parts
+
+
+def _check_components(n: int) -> None:
+    if n > MOST_COMPONENTS:
+        raise InputError(
+            f"A flexible model may have {MOST_COMPONENTS} components, and this has {n:,}. Group "
+            "them, or reduce them to principal components."
+        )
+
+
+def _feature_table(features: ArrayLike, conditions: Iterable[object]) -> tuple[Array, list[str]]:
+    table, labels = np.asarray(features, float), as_labels(conditions)
+    table = table.reshape(len(table), -1)
+    if len(table) != len(labels):
+        raise InputError(f"There are {len(table)} rows of features for {len(labels)} conditions.")
+    if (lacking := ~np.isfinite(table).all(axis=1)).any():
+        raise InputError(
+            f"Features are missing for {listing(np.array(labels)[lacking])}. Fill them in, or "
+            "leave out those features."
+        )
+    return table, labels

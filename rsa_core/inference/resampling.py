@@ -1,27 +1,67 @@
 """The bootstrap over subjects and conditions. A draw is a vector of counts; nothing is copied."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from rsa_core import options
 from rsa_core.arrays import Array, chunks
-from rsa_core.errors import InputError
-
-# Given counts of conditions (draws or 1, K), a function from counts of subjects (draws, S) to
-# statistics (draws, statistics). NaN marks a degenerate draw.
-Statistic: TypeAlias = Callable[[Array], Callable[[Array], Array]]
+from rsa_core.errors import InputError, check_choice
 
 LEAST_CONDITIONS = 3
 MOST_ATTEMPTS = 20  # for each draw asked for
 
 
-class Draws(NamedTuple):
-    """Covariances of the statistics over draws of each factor; None for one that was not drawn."""
+class Statistic(Protocol):
+    n_subjects: int
+    n_conditions: int
+    draws_at_once: int
+    least_conditions: int  # distinct ones in a draw
+    averaged: int  # over how many random fold assignments its value is reported; 0 without folds
 
-    subjects: Array | None
-    conditions: Array | None
-    both: Array | None
+    def __call__(self, conditions: Array) -> Callable[[Array], Array]:
+        """From counts of conditions (draws, K), a function of counts of subjects (draws, S).
+
+        That gives (draws, fold assignments, statistics), with NaN for a degenerate draw. Without
+        folds, one row of conditions serves any number of draws of subjects.
+        """
+
+
+class Spread:
+    """How statistics (draws, fold assignments, statistics) vary over draws."""
+
+    def __init__(self, values: Array, averaged: int) -> None:
+        self.n_draws, self.n, self.averaged = values.shape[0], values.shape[1], averaged
+        centred = values - values.mean(axis=0)
+        means, singles = centred.mean(axis=1), centred.reshape(-1, values.shape[2])
+        self.of_means = means.T @ means / (self.n_draws - 1)
+        self.of_single = singles.T @ singles / (self.n_draws - 1) / self.n
+
+    def variance(self, first: Array, second: Array | None) -> Array:
+        """The variance of statistics `first` or `first` − `second`, as they are reported."""
+
+        def of(covariance: Array) -> Array:
+            if second is None:
+                return covariance[first, first]
+            own = covariance[first, first] + covariance[second, second]
+            return np.maximum(own - 2 * covariance[first, second], 0)
+
+        if self.n == 1:
+            return of(self.of_means)
+        single = of(self.of_single)
+        without_folds = (self.n * of(self.of_means) - single) / (self.n - 1)
+        # A difference of variances is not trusted below its own Monte Carlo error.
+        without_folds = np.maximum(without_folds, single / np.sqrt(self.n_draws))
+        return without_folds + (single - without_folds) / self.averaged
+
+
+class Draws(NamedTuple):
+    """The spread over draws of each factor; None for one that was not drawn."""
+
+    subjects: Spread | None
+    conditions: Spread | None
+    both: Spread | None
     n_subjects: int
     n_conditions: int
 
@@ -32,38 +72,50 @@ class Draws(NamedTuple):
 
     def standard_error(self, first: Array, second: Array | None = None) -> Array:
         """The corrected standard error of statistics `first`, or of `first` − `second`."""
-
-        def variance(covariance: Array | None) -> Array:
-            if covariance is None:
-                return np.zeros(len(first))
-            if second is None:
-                return covariance[first, first]
-            own = covariance[first, first] + covariance[second, second]
-            return np.maximum(own - 2 * covariance[first, second], 0)
-
-        v_s, v_c, v_sc = map(variance, (self.subjects, self.conditions, self.both))
+        spreads = self.subjects, self.conditions, self.both
+        v_s, v_c, v_sc = (s.variance(first, second) if s else np.zeros(len(first)) for s in spreads)
         a, b = (n / max(n - 1, 1) for n in (self.n_subjects, self.n_conditions))
         # Drawing both factors counts their interaction three times (Schütt et al. 2023).
         corrected = a * v_s + b * v_c - a * b * (v_sc - v_s - v_c)
         return np.sqrt(np.maximum(np.minimum(corrected, v_sc), np.maximum(a * v_s, b * v_c)))
 
 
-def bootstrap(
-    statistic: Statistic,
-    n_subjects: int,
-    n_conditions: int,
-    generalize: str,
-    n_draws: int,
-    seed: int,
-    at_once: int,
-) -> Draws:
+def population(generalize: str | None, n_subjects: int, n_conditions: int) -> str:
+    generalize = generalize or options.default_generalize(n_subjects, n_conditions)
+    check_choice("population to generalize to", generalize, options.names(options.Generalize))
+    if generalize != "conditions" and n_subjects == 1:
+        raise InputError(
+            f'generalize "{generalize}" needs two subjects or more, and there is one. '
+            'Use "conditions".'
+        )
+    return generalize
+
+
+def can_resample(statistic: Statistic, generalize: str) -> bool:
+    """Whether there are enough conditions for sound draws to differ from the sample."""
+    return generalize == "subjects" or statistic.n_conditions >= statistic.least_conditions * 4 // 3
+
+
+def bootstrap(statistic: Statistic, generalize: str, n_draws: int, seed: int) -> Draws:
     """Draw the factors that `generalize` names. With both, each draw serves all three ways."""
+    if n_draws < 2:
+        raise InputError(f"n_bootstrap is {n_draws}, and a variance needs 2 draws or more.")
+    n_subjects, n_conditions = statistic.n_subjects, statistic.n_conditions
+    at_once = statistic.draws_at_once
+    if not can_resample(statistic, generalize):
+        n = statistic(np.ones((1, n_conditions)))(np.ones((1, n_subjects))).shape[2]
+        unknown = Spread(np.full((2, 1, n), np.nan), 0)
+        return Draws(
+            unknown if generalize == "both" else None, unknown, None, n_subjects, n_conditions
+        )
     subject_rng, condition_rng = np.random.default_rng(seed).spawn(2)
     subjects = _counts(subject_rng, n_subjects, n_draws)
     by_subjects, by_conditions, by_both = [], [], []
     if generalize != "conditions":
-        full = statistic(np.ones((1, n_conditions)))
-        by_subjects = [full(subjects[part]) for part in chunks(n_draws, at_once)]
+        full = None if statistic.averaged else statistic(np.ones((1, n_conditions)))
+        for part in chunks(n_draws, at_once):
+            drawn = full or statistic(np.ones((part.stop - part.start, n_conditions)))
+            by_subjects.append(drawn(subjects[part]))
     done = attempts = 0
     while generalize != "subjects" and done < n_draws:
         conditions = _counts(condition_rng, n_conditions, min(n_draws - done, at_once))
@@ -73,21 +125,21 @@ def bootstrap(
                 "Nearly every draw of conditions leaves a model or a subject's RDM constant. "
                 "Remove models that single out one condition, or set generalize to subjects."
             )
-        conditions = conditions[np.count_nonzero(conditions, axis=1) >= LEAST_CONDITIONS]
+        conditions = conditions[np.count_nonzero(conditions, axis=1) >= statistic.least_conditions]
         if not len(conditions):
             continue
         drawn = statistic(conditions)
         values = drawn(np.ones((len(conditions), n_subjects)))
-        sound = np.isfinite(values).all(axis=1)
+        sound = np.isfinite(values).all(axis=(1, 2))
         by_conditions.append(values[sound])
         if generalize == "both":
             by_both.append(drawn(subjects[done + np.cumsum(sound) - 1])[sound])
         done += int(sound.sum())
-    covariances = (
-        np.cov(np.concatenate(values), rowvar=False) if values else None
+    spreads = (
+        Spread(np.concatenate(values), statistic.averaged) if values else None
         for values in (by_subjects, by_conditions, by_both)
     )
-    return Draws(next(covariances), next(covariances), next(covariances), n_subjects, n_conditions)
+    return Draws(next(spreads), next(spreads), next(spreads), n_subjects, n_conditions)
 
 
 def _counts(rng: np.random.Generator, n: int, n_draws: int) -> Array:

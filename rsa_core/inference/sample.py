@@ -6,22 +6,20 @@ import numpy as np
 
 from rsa_core.arrays import Array, to_square
 from rsa_core.errors import InputError, counted, listing
-from rsa_core.inference.models import Models, align
 from rsa_core.labels import natural
 from rsa_core.rdms import RDMs
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One RDM for each subject, and the models. `present` marks the pairs that all of them have."""
+    """One RDM for each subject. `present` marks the pairs that all of them have."""
 
     data: RDMs
-    models: RDMs
     present: Array
     notes: list[str]
 
 
-def common_sample(rdms: RDMs, models: Models) -> Sample:
+def common_sample(rdms: RDMs) -> Sample:
     """Average sessions and keep what all share, in an order that the input's does not affect."""
     data = rdms.mean_by_name()
     notes = []
@@ -51,11 +49,5 @@ def common_sample(rdms: RDMs, models: Models) -> Sample:
             f"The subjects share {counted(len(conditions), 'condition')}, and a comparison of "
             "models needs 3 or more. Leave out the subjects who lack conditions."
         )
-    data, aligned = data.reindex(conditions), align(models, conditions)
-    present = np.isfinite(data.values.sum(axis=0) + aligned.values.sum(axis=0))
-    if not present.all():
-        notes.append(
-            f"Left out {int((~present).sum()):,} of {len(present):,} pairs of conditions that a "
-            "subject or a model has no value for."
-        )
-    return Sample(data, aligned, present, notes)
+    data = data.reindex(conditions)
+    return Sample(data, np.isfinite(data.values.sum(axis=0)), notes)

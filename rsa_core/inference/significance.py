@@ -8,15 +8,25 @@ from rsa_core.arrays import Array
 ROUNDING = 1e-12  # an effect this small is none, whatever its standard error
 
 
-def p_greater(effect: Array, se: Array, dof: float) -> Array:
+def p_greater(effect: Array, se: Array, dof: float, rounding: float = ROUNDING) -> Array:
     """The one-sided p value of a t test for an effect above zero."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        t = np.where((np.abs(effect) < ROUNDING) & ~np.isnan(se), 0, effect / se)
+        t = np.where((np.abs(effect) <= rounding) & ~np.isnan(se), 0, effect / se)
     return stdtr(dof, -t)
 
 
 def p_different(effect: Array, se: Array, dof: float) -> Array:
     return 2 * p_greater(np.abs(effect), se, dof)
+
+
+def p_signed_rank(effects: Array, alternative: str) -> Array:
+    """Wilcoxon's test over subjects, for each column of effects (S, tests)."""
+    from scipy.stats import wilcoxon
+
+    columns = np.where(np.abs(effects) > ROUNDING, effects, 0).T
+    return np.array(
+        [wilcoxon(c[c != 0], alternative=alternative)[1] if c.any() else 1.0 for c in columns]
+    )
 
 
 def half_interval(se: Array, dof: float) -> Array:

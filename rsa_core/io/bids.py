@@ -20,6 +20,7 @@ CONFOUNDS = ("desc-confounds_timeseries.tsv", "desc-confounds_regressors.tsv", "
 @dataclass(frozen=True)
 class Run:
     subject: str
+    session: str
     name: str  # the entities that identify the run, as in its file name
     bold: Path
     events: Path
@@ -212,6 +213,7 @@ def _describe(bold: File, raw: Dataset, derived: Dataset, data: Data) -> Run:
     ]
     return Run(
         bold.entities["sub"],
+        bold.entities.get("ses", ""),
         bold.run_name,
         bold.path,
         events[-1].path,

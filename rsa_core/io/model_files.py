@@ -1,10 +1,13 @@
 """Models from users' tables."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from rsa_core.errors import InputError, listing, located
-from rsa_core.inference.models import category_model, feature_model
+from rsa_core.inference.models import (
+    category_model,
+    feature_model,
+    single_features,
+)
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.io.tables import Table, read_table
 from rsa_core.labels import repeated, spellings
@@ -12,11 +15,8 @@ from rsa_core.rdms import RDMs
 from rsa_core.settings import Model
 
 
-def read_models(models: Mapping[str, Model]) -> list[RDMs]:
-    return [read_model(name, model) for name, model in models.items()]
-
-
 def read_model(name: str, model: Model) -> RDMs:
+    """The RDM of a model's table; for weighted features, one for each of them."""
     (path,) = model.files
     if model.rdm:
         rdms = read_rdms(path)
@@ -26,6 +26,8 @@ def read_model(name: str, model: Model) -> RDMs:
     if model.features:
         features = table.numbers(columns)
         with located(path):
+            if model.weighted:
+                return single_features(features, conditions, [table.header[i] for i in columns])
             return feature_model(features, conditions, name, model.metric)
     if model.column is None and len(columns) > 1:
         raise InputError(

@@ -38,7 +38,8 @@ def read_patterns(rows: Sequence[PatternRow], mask: Path | None) -> tuple[Patter
         values = values.astype(np.result_type(values, part), copy=False)
         values[which] = part
     assert values is not None
-    return Patterns(values, [row.condition for row in rows], [row.run for row in rows]), grid
+    conditions, runs, sessions = zip(*((r.condition, r.run, r.session) for r in rows), strict=True)
+    return Patterns(values, conditions, runs, sessions=sessions), grid
 
 
 def _checked(path: Path, indices: list[int | None], length: int) -> Array:
@@ -81,7 +82,7 @@ def _channels(rows: Sequence[PatternRow], mask: Path | None) -> Volume:
         return images.mask_on_grid(mask, image)
     whole = images.whole_grid(image)
     inside = np.zeros(whole.data.shape, bool)
-    first = [row for row in rows if row.run == rows[0].run]
+    first = [row for row in rows if (row.session, row.run) == (rows[0].session, rows[0].run)]
     for path in dict.fromkeys(row.path for row in first):
         values = _from_image(path, [row.index for row in first if row.path == path], whole)
         inside |= (np.abs(values) > 0).any(axis=0).reshape(inside.shape)

@@ -51,6 +51,7 @@ def write_patterns(
     if mask is not None:
         images.write_volume(mask_of(path), mask)
     labels = {"conditions": patterns.conditions, "runs": patterns.runs, "dof": patterns.dof}
+    labels["sessions"] = patterns.sessions
     write_sidecar(path, {**info, **labels, "has_mask": mask is not None}, sources, patterns.notes)
 
 
@@ -66,11 +67,14 @@ class StoredPatterns:
         for path, sidecar in zip(paths, sidecars, strict=True):
             check_format(path, sidecar["FormatVersion"])
         parts = [sidecar["Settings"] for sidecar in sidecars]
-        conditions = [condition for part in parts for condition in part["conditions"]]
-        self._kept = ~np.isin(conditions, list(exclude_conditions))
-        self.conditions: list[str] = np.array(conditions)[self._kept].tolist()
-        runs = [run for part in parts for run in part["runs"]]
-        self.runs: list[str] = np.array(runs)[self._kept].tolist()
+        labels = {
+            key: np.concatenate([part[key] for part in parts])
+            for key in ("conditions", "runs", "sessions")
+        }
+        self._kept = ~np.isin(labels["conditions"], list(exclude_conditions))
+        self.conditions: list[str] = labels["conditions"][self._kept].tolist()
+        self.runs: list[str] = labels["runs"][self._kept].tolist()
+        self.sessions: list[str] = labels["sessions"][self._kept].tolist()
         self.dof = sum(part["dof"] or 0 for part in parts) or None
 
         self.mask: Volume | None = None
@@ -97,6 +101,5 @@ class StoredPatterns:
             if self.dof:
                 residuals.append(records["residuals"] * records["step"][:, None])
         noise = np.hstack(residuals).T if residuals else None
-        return Patterns(
-            np.hstack(values).T[self._kept], self.conditions, self.runs, noise, self.dof
-        )
+        kept = np.hstack(values).T[self._kept]
+        return Patterns(kept, self.conditions, self.runs, noise, self.dof, (), self.sessions)

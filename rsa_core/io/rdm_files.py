@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from rsa_core.arrays import Array
 from rsa_core.errors import InputError, listing, located
 from rsa_core.io.files import FORMAT_VERSION, atomic, check_format, reading
 from rsa_core.io.tables import read_table, write_table
@@ -20,7 +21,7 @@ def read_rdms(path: str | PathLike[str]) -> RDMs:
     """Open a square table that is labelled on both sides, or an .npz that rsaflow wrote."""
     path = Path(path)
     if path.suffix != ".npz":
-        return _read_square(path)
+        return _read_table(path)
     with reading(path, "rsaflow's RDMs", BadZipFile, KeyError), np.load(path) as archive:
         check_format(path, int(archive["format_version"]))
         about = json.loads(str(archive["about"]))
@@ -47,7 +48,8 @@ def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
         raise InputError(f"{path}: write one RDM to a .tsv, or any number to an .npz.")
 
 
-def _read_square(path: Path) -> RDMs:
+def read_square(path: Path) -> tuple[list[str], Array]:
+    """The labels of a square table, and its values with the columns in the rows' order."""
     table = read_table(path)
     # The labels' column is the one that names the others; as a rule it is the first.
     named = [i for i, name in enumerate(table.header) if name.lower() in ("", "condition")]
@@ -68,7 +70,11 @@ def _read_square(path: Path) -> RDMs:
             f"{path} must be square, with the same labels in its first row and first column. "
             f"These are on one side only: {listing(odd)}."
         )
-    values = table.numbers([columns[i] for i in found if i is not None])
+    return down, table.numbers([columns[i] for i in found if i is not None])
+
+
+def _read_table(path: Path) -> RDMs:
+    down, values = read_square(path)
     with located(path):
         rdms = RDMs(values[None], down, [path.stem])
     diagonal = values.diagonal()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-LABELS = ("subject", "roi", "model", "model_a", "model_b", "generalize")
+LABELS = ("subject", "roi", "model", "model_a", "model_b", "component", "generalize")
 
 
 def read_result(path: Path) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from rsa_core.errors import InputError
 from rsa_core.io.tables import MISSING, Table, read_table
@@ -14,6 +15,7 @@ ONLY_REGION = "all"  # the name of the region of a sheet that has no roi column
 
 @dataclass(frozen=True)
 class PatternRow:
+    session: str
     run: str
     condition: str
     path: Path
@@ -66,7 +68,9 @@ def _read_sheet(path: Path, needs: list[str]) -> Sheet:
 
 def _identifiers(labels: list[str], prefix: str) -> list[str]:
     """Labels under one spelling each: "sub-01", "01", "1" and "1.0" are the same subject."""
-    bare = {x: re.sub(rf"(?i)^{prefix}-|(?<=\d)[.,]0$", "", x) for x in set(labels)}
+    bare = {
+        x: re.sub(rf"(?i)^{prefix}-|(?<=\d)[.,]0$", "", normalize("NFKC", x)) for x in set(labels)
+    }
     keys = {x: re.sub(r"^0+(?=\d+$)", "", name.casefold()) for x, name in bare.items()}
     usual = {keys[x]: bare[x] for x in sorted(bare, key=lambda x: (len(bare[x]), x))}
     return [usual[keys[label]] for label in labels]
@@ -94,9 +98,8 @@ def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
     runs, conditions = _identifiers(table.labels("run"), "run"), table.labels("condition")
     groups: dict[tuple[str, str], list[PatternRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
-        run = f"{sheet.sessions[i]}/{runs[i]}".removeprefix("/")
         groups.setdefault(key, []).append(
-            PatternRow(run, conditions[i], sheet.paths[i], indices[i])
+            PatternRow(sheet.sessions[i], runs[i], conditions[i], sheet.paths[i], indices[i])
         )
     return groups
 

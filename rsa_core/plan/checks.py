@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
-from rsa_core.errors import InputError, listing, located
-from rsa_core.inference.models import align
+import numpy as np
+
+from rsa_core.errors import InputError, listing
+from rsa_core.inference.comparison import Scorer
+from rsa_core.inference.models import ModelSet
 from rsa_core.io.bids import find_derivatives
 from rsa_core.io.files import read_json
-from rsa_core.io.model_files import read_model
+from rsa_core.io.hypotheses import Hypotheses
 from rsa_core.plan import layout
 from rsa_core.plan.study import Study
 from rsa_core.settings import Settings
@@ -55,17 +58,18 @@ def check_study(settings: Settings, study: Study) -> None:
             f"{settings.data.patterns or settings.data.rdms} lists none. Remove them; the sheet's "
             "roi column names the regions."
         )
-    if searchlights and not settings.models:
-        raise InputError(
-            f"The searchlight of {listing(searchlights)} needs models to score. Add some under "
-            "models, or remove it."
-        )
     if settings.glm.confounds and (lacking := [r.bold for r in study.runs if not r.confounds]):
         raise InputError(
             f"There is no *_desc-confounds_timeseries.tsv beside {listing(lacking, 3)}. Add it, "
             "or set glm.confounds to []."
         )
-    for name, model in settings.models.items():
-        rdms = read_model(name, model)
-        with located(model.files[0]):
-            align(rdms, conditions)
+
+
+def check_hypotheses(hypotheses: Hypotheses, conditions: list[str]) -> None:
+    """Read the models, and refuse one that cannot be scored on these conditions."""
+    models, comparison = hypotheses.read([conditions])
+    aligned = ModelSet.of(models, conditions)
+    measure = comparison.measure(conditions, np.isfinite(aligned.rdms.values.sum(axis=0)))
+    fixed = aligned.fixed()
+    if (np.ptp(fixed.values[:, measure.present], axis=1) == 0).any():
+        Scorer(measure, fixed.values).refuse_flat(fixed.names)

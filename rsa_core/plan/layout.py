@@ -16,7 +16,7 @@ SUBJECT_RDM = "sub-{subject}/rdm/sub-{subject}_roi-{roi}_desc-{analysis}_rdm.tsv
 SUBJECT_ATLAS = "sub-{subject}/rdm/sub-{subject}_roi-{roi}_desc-{analysis}_rdm.npz"
 SCORE_MAP = "sub-{subject}/searchlight/sub-{subject}_model-{model}_desc-{analysis}_score.nii.gz"
 GROUP_TABLE = "group/desc-{analysis}_{table}.tsv"
-TABLES = ("subjects", "models", "pairs")
+TABLES = ("subjects", "models", "pairs", "weights", "information")
 
 FIGURE = "figures/{key}.png"
 VECTOR_FIGURE = "figures/{key}.svg"

@@ -7,12 +7,14 @@ from typing import Any
 
 from rsa_core import options
 from rsa_core.errors import InputError, counted, listing, located
+from rsa_core.io.hypotheses import Hypotheses
+from rsa_core.labels import distinct
 from rsa_core.plan import layout
-from rsa_core.plan.checks import check_output, check_study
+from rsa_core.plan.checks import check_hypotheses, check_output, check_study
 from rsa_core.plan.jobs import Job, existing
 from rsa_core.plan.layout import safe
 from rsa_core.plan.study import survey
-from rsa_core.settings import Analysis, Roi, Settings
+from rsa_core.settings import Analysis, Inference, Roi, Settings
 
 WHOLE_MASK = "brain"  # the region of a study that names no ROI and no searchlight
 
@@ -26,7 +28,7 @@ class Plan:
         check_study(settings, self.study)
         self.jobs: dict[tuple[str, str], Job] = {}
         self.targets: dict[str, list[Path]] = defaultdict(list)
-        self.model_files = existing(f for model in settings.models.values() for f in model.files)
+        self.mapped: dict[str, list[str]] = {}  # the models of each analysis with a searchlight
         self._patterns: dict[str, list[Path]] = defaultdict(list)  # of images, by subject
         # For each ROI entry and subject: the patterns, and which of their voxels.
         self._regions: dict[str, dict[str, tuple[list[Path], Roi | None]]] = defaultdict(dict)
@@ -130,38 +132,70 @@ class Plan:
         """Plan an analysis, and return the files of its section in the report."""
         with located(f"analyses.{name}"):
             estimator = self.study.estimator(analysis)
-        comparator = analysis.comparator or options.default_comparator(
-            estimator, analysis.model_scale
-        )
-        method: dict[str, Any] = {
-            "estimator": estimator,
-            "noise": analysis.noise,
-            "exclude": self.study.excluded,
-        }
+            hypotheses, notes = self._hypotheses(analysis, estimator)
+        method: dict[str, Any] = {"estimator": estimator, "noise": analysis.noise}
+        method |= {"folds": analysis.folds, "exclude": self.study.excluded}
         rdms = self._plan_given_rdms() if self.study.rdms else self._plan_estimates(method)
-        section: dict[str, Any] = {"rdms": self._plan_subject_rdms(name, rdms), "figures": {}}
-        figures, models = section["figures"], self.settings.models
+        figures: dict[str, Path] = {}
+        section: dict[str, Any] = {"notes": notes, "figures": figures}
+        section["rdms"] = self._plan_subject_rdms(name, rdms)
+        fixed = {model: own for model, own in hypotheses.models.items() if own.fixed}
         all_rdms = [path for by_subject in rdms.values() for path in by_subject.values()]
         if rdms:
-            figures["rdms"] = self._plan_figure("rdms", name, all_rdms, rdms=rdms, models=models)
-        if rdms and models:
+            reads = hypotheses.of(list(fixed)).files()
+            figures["rdms"] = self._plan_figure(
+                "rdms", name, all_rdms, reads, rdms=rdms, models=fixed
+            )
+        if rdms and hypotheses.scored:
             tables = {
                 t: self.path(layout.GROUP_TABLE, analysis=name, table=t) for t in layout.TABLES
             }
-            inference = analysis.model_dump(include={"generalize", "n_bootstrap", "correction"})
-            inference |= {"comparator": comparator, "seed": self.settings.seed}
-            arguments = {"rdms": rdms, "models": models, "inference": inference, "out": tables}
-            self._add("group", safe(name), all_rdms, self.model_files, **arguments)
+            self._add(
+                "group",
+                safe(name),
+                all_rdms,
+                hypotheses.files(),
+                rdms=rdms,
+                hypotheses=hypotheses,
+                settings=analysis.model_dump(include=set(Inference.model_fields)),
+                unbiased=estimator in options.CROSSVALIDATED,
+                seed=self.settings.seed,
+                out=tables,
+            )
             self.targets["tables"] += tables.values()
             section["tables"] = tables
             figures["models"] = self._plan_figure("models", name, tables.values(), tables=tables)
         if analysis.searchlight:
-            method |= {"comparator": comparator, "radius_mm": analysis.searchlight.radius_mm}
-            section["maps"] = maps = self._plan_searchlights(name, method)
+            self.mapped[name] = [model for model in hypotheses.scored if model in fixed]
+            method["radius_mm"] = analysis.searchlight.radius_mm
+            maps = self._plan_searchlights(name, hypotheses.of(self.mapped[name]), method)
             needs = [path for by_model in maps.values() for path in by_model.values()]
-            shared = self.study.shares_space
+            shared, section["maps"] = self.study.shares_space, maps
             figures["maps"] = self._plan_figure("maps", name, needs, maps=maps, shared_space=shared)
         return section
+
+    def _hypotheses(
+        self, analysis: Analysis, estimator: str | None
+    ) -> tuple[Hypotheses, list[str]]:
+        models, controls = self.settings.models, analysis.control_for
+        scored = [name for name in distinct(analysis.models or models) if name not in controls]
+        notes = [f"{listing(controls)} is partialled out, and so is not scored."] * bool(controls)
+        fitted = [name for name in scored if not models[name].fixed]
+        if controls and not scored:
+            raise InputError("control_for names every model, and leaves none to score.")
+        if analysis.searchlight and fitted == scored:
+            raise InputError("A searchlight needs a fixed model to score. Add one, or remove it.")
+        if analysis.searchlight and fitted:
+            notes.append(f"{listing(fitted)} is fitted across subjects, and so has no searchlight.")
+        comparator = analysis.comparator or options.default_comparator(
+            estimator, analysis.model_scale, altered=bool(analysis.transform or controls)
+        )
+        hypotheses = Hypotheses(
+            scored, controls, models, comparator, analysis.transform, analysis.sigma_k
+        ).of(scored)
+        if scored:
+            check_hypotheses(hypotheses, self.study.conditions)
+        return hypotheses, notes
 
     def _plan_given_rdms(self) -> dict[str, dict[str, Path]]:
         rdms: dict[str, dict[str, Path]] = defaultdict(dict)
@@ -176,6 +210,7 @@ class Plan:
         """Analyses with the same estimator and noise plan the same jobs, and so share them."""
         rdms: dict[str, dict[str, Path]] = defaultdict(dict)
         variant = f"est-{method['estimator']}_noise-{method['noise'] or 'default'}"
+        variant += f"_folds-{method['folds']}"
         for name, by_subject in self._regions.items():
             for subject, (patterns, roi) in by_subject.items():
                 key = f"sub-{safe(subject)}_roi-{safe(name)}_{variant}"
@@ -200,23 +235,31 @@ class Plan:
         self.targets["rdms"] += published.values()
         return published
 
-    def _plan_searchlights(self, name: str, method: dict[str, Any]) -> dict[str, dict[str, Path]]:
-        models, maps = self.settings.models, {}
+    def _plan_searchlights(
+        self, name: str, hypotheses: Hypotheses, method: dict[str, Any]
+    ) -> dict[str, dict[str, Path]]:
+        maps = {}
         for subject, patterns in self._patterns.items():
             maps[subject] = out = {
                 model: self.path(layout.SCORE_MAP, subject=subject, model=model, analysis=name)
-                for model in models
+                for model in hypotheses.scored
             }
             key = f"sub-{safe(subject)}_desc-{safe(name)}"
-            arguments = {"patterns": patterns, "models": models, "out": out}
-            self._add("searchlight", key, patterns, self.model_files, **arguments, **method)
+            arguments = {"patterns": patterns, "hypotheses": hypotheses, "out": out}
+            self._add("searchlight", key, patterns, hypotheses.files(), **arguments, **method)
             self.targets["maps"] += out.values()
         return maps
 
-    def _plan_figure(self, kind: str, analysis: str, needs: Iterable[Path], **data: Any) -> Path:
+    def _plan_figure(
+        self,
+        kind: str,
+        analysis: str,
+        needs: Iterable[Path],
+        reads: Iterable[Path] = (),
+        **data: Any,
+    ) -> Path:
         key = f"desc-{safe(analysis)}_{kind}"
         out = self._cached(layout.FIGURE, key)
-        reads = self.model_files if "models" in data else []
         sources = list(needs)
         self._add("figure", key, sources, reads, kind=kind, data=data, sources=sources, out=out)
         return out

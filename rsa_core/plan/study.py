@@ -49,16 +49,18 @@ class Study:
 
     def estimator(self, analysis: Analysis) -> str | None:
         """The estimator of an analysis: the one that it names, or the sound one for this study."""
-        if self.rdms or analysis.estimator not in (None, "crossnobis"):
+        if self.rdms or analysis.estimator not in (None, *options.CROSSVALIDATED):
             return analysis.estimator
         once = [s for s in self.subjects if not options.has_repeats(self._runs_of(s))]
         if once and (analysis.estimator or len(once) < len(self.subjects)):
             raise InputError(
-                f"Crossnobis needs conditions that are repeated across runs, and subject "
+                f"Cross-validation needs conditions that are repeated across runs, and subject "
                 f"{listing(once)} has none. Leave them out with data.exclude_subjects, or name "
                 "another estimator."
             )
-        return options.default_estimator(not once, analysis.iid_errors, bool(self.runs))
+        return analysis.estimator or options.default_estimator(
+            not once, analysis.iid_errors, bool(self.runs)
+        )
 
     def _runs_of(self, subject: str) -> list[set[str]]:
         runs = self.shown[subject].values()
@@ -85,7 +87,7 @@ def survey(data: Data) -> Study:
     for (subject, _), rows in study.patterns.items():
         shown = study.shown.setdefault(subject, defaultdict(list))
         for row in rows:
-            shown[row.run].append(row.condition)
+            shown[f"{row.session}/{row.run}"].append(row.condition)
     for (subject, _), files in study.rdms.items():
         if subject not in study.shown:
             study.shown[subject] = {"": read_rdms(files[0]).conditions}
@@ -110,7 +112,14 @@ def _settle_conditions(study: Study, data: Data) -> None:
     for key, rows in study.patterns.items():
         rows = [replace(r, condition=study.spellings.get(r.condition, r.condition)) for r in rows]
         study.patterns[key] = sorted(
-            rows, key=lambda r: (natural(r.run), natural(r.condition), r.path, r.index or 0)
+            rows,
+            key=lambda r: (
+                natural(r.session),
+                natural(r.run),
+                natural(r.condition),
+                r.path,
+                r.index or 0,
+            ),
         )
     known = study.conditions
     found = find(data.exclude_conditions, known)

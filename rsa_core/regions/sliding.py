@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rsa_core import lanes
 from rsa_core.arrays import Array
 from rsa_core.compiled import kernel
 from rsa_core.geometry.sums import Product
-from rsa_core.regions import lanes
-from rsa_core.regions.lanes import COLUMNS, LANES, ROWS
+from rsa_core.lanes import COLUMNS, LANES, ROWS
 from rsa_core.regions.neighbourhoods import Tile
 
 GROUP = 8  # regions under one tree. Node 1 is its root, and nodes 8 to 15 are the regions.
@@ -36,7 +36,7 @@ class Sliding:
     def distances(self, products: Sequence[Product]) -> Array:
         n_channels, _, n = products[0].left.shape
         # Only the upper triangle is formed, so a product of two different factors goes both ways.
-        if all(np.may_share_memory(p.left, p.right) for p in products):
+        if all(p.left.__array_interface__ == p.right.__array_interface__ for p in products):
             factors = [(-2 * p.weight, p.left, p.right) for p in products]
         else:
             factors = [(-p.weight, *ab) for p in products for ab in (p[1:], p[:0:-1])]

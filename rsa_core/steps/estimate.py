@@ -20,6 +20,7 @@ def run(
     roi: Roi | None,
     estimator: str,
     noise: str | None,
+    folds: str,
     exclude: list[str],
     out: Path,
 ) -> None:
@@ -27,7 +28,7 @@ def run(
     regions, notes = {name: Region(np.arange(stored.n_channels), 0)}, list[str]()
     if roi and stored.mask:
         regions, notes = read_regions(name, roi, stored.mask)
-    estimation = Estimation(stored, estimator, noise)
+    estimation = Estimation(stored, estimator, noise, folds)
     parts = [estimation.rdms(stored, region.channels) for region in regions.values()]
     rdms = RDMs.concatenate(parts, regions)
 

@@ -14,7 +14,7 @@ from rsa_core.figures.rdms import plot_rdms
 from rsa_core.figures.style import styled
 from rsa_core.io.files import atomic, read_json, sidecar_of, write_sidecar
 from rsa_core.io.images import open_image
-from rsa_core.io.model_files import read_models
+from rsa_core.io.model_files import read_model
 from rsa_core.io.rdm_files import read_group
 from rsa_core.labels import find
 from rsa_core.rdms import RDMs, mean_rdm
@@ -38,7 +38,7 @@ def _first(n: int, noun: str) -> str:
 
 
 def _rdms(rdms: dict[str, dict[str, Path]], models: dict[str, Model]) -> tuple[Figure, str]:
-    regions, model_rdms = read_group(rdms), read_models(models)
+    regions, model_rdms = read_group(rdms), [read_model(*entry) for entry in models.items()]
     shown = list(regions.items())[:MOST_PANELS]
     means = [RDMs(mean_rdm(group.values), group.conditions, [roi]) for roi, group in shown]
     conditions = RDMs.concatenate(means).conditions

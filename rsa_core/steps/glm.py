@@ -25,6 +25,7 @@ def run(source: Run, condition: str, spellings: dict[str, str], settings: Glm, o
         high_pass_s=settings.high_pass_s,
         start_time=source.start_time,
         run=source.name,
+        session=source.session,
     )
     info = settings.model_dump() | {"t_r": source.t_r, "start_time": source.start_time}
     sources = filter(None, [source.bold, source.events, source.confounds, source.mask])

@@ -9,13 +9,26 @@ from rsa_core.figures.report import Section, grouped, render_report
 from rsa_core.io.files import read_json, sidecar_of, write_text
 from rsa_core.io.results import read_result
 
-SHOWN = ("estimator", "noise", "noise_from", "comparator", "n_bootstrap", "correction", "radius_mm")
+SHOWN = (
+    "estimator",
+    "noise",
+    "noise_from",
+    "folds",
+    "comparator",
+    "transform",
+    "control_for",
+    "sigma_k",
+    "n_bootstrap",
+    "correction",
+    "radius_mm",
+)
 
 
 @dataclass
 class Results:
     """The files of one analysis."""
 
+    notes: list[str]
     rdms: dict[str, Path]
     figures: dict[str, Path]
     tables: dict[str, Path] = field(default_factory=dict)
@@ -36,14 +49,14 @@ def _section(results: Results) -> Section:
     if results.tables:
         files["Group"] = results.tables["models"]
     sidecars = _sidecars(files)
-    section = Section(notes=_notes(sidecars))
+    section = Section(notes=results.notes + _notes(sidecars))
     for key in SHOWN:
         used = {str(s["Settings"][key]) for s in sidecars.values() if key in s["Settings"]}
         if used:
             section.settings[key] = " or ".join(sorted(used))
     for kind, sidecar in _sidecars(results.figures).items():
         section.figures.append((results.figures[kind].read_bytes(), sidecar["Settings"]["caption"]))
-    for name in ("models", "pairs", "subjects") if results.tables else ():
+    for name in ("models", "pairs", "information", "weights", "subjects") if results.tables else ():
         section.tables[name] = read_result(results.tables[name])
     return section
 

@@ -14,8 +14,8 @@ from tests.samples import labels
 
 # The comparator, how many draws the peer is timed on, and the target.
 CASES = [
-    ("whitened_pearson", 5, 2000),
-    ("whitened_cosine", 5, 2000),
+    ("whitened_pearson", 15, 2000),
+    ("whitened_cosine", 15, 2000),
     ("pearson", 60, 200),
     ("cosine", 60, 200),
     ("rho_a", 15, 250),
@@ -54,3 +54,19 @@ def rows():
             f"scores within {error:.0e}, ceilings {gap:.0e}; SE × {ratio:.2f} ({n_draws} draws)",
             error < 1e-8 and gap < 1e-3 and abs(np.log(ratio)) < 1.2 / np.sqrt(n_draws),
         )
+
+    result, time = timed(partial(rsa.evaluate, data, rsa.weighted_model(models), "cosine"))
+    assert (result.info["condition_folds"], result.info["subject_folds"]) == (5, 4)
+    theirs, peer_time = timed(
+        partial(peers.crossvalidation, data, models, models[:0], 40, result.info), 1
+    )
+    error = abs(result.models["score"][0] - theirs.get_means()[0])
+    yield Row(
+        "Bootstrap: cosine, a cross-validated weighted model",
+        time,
+        "rsatoolbox",
+        peer_time * 1000 / 40,
+        40,
+        f"score within {error:.0e} of its mean draw",
+        error < 0.005,  # the peer reports no score of the full sample
+    )

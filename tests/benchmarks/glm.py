@@ -1,8 +1,6 @@
 """One .nii.gz run of 235,000 voxels, 300 volumes and 92 conditions, to betas and residuals."""
 
 import warnings
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +11,7 @@ import pandas as pd
 import rsa_core as rsa
 from rsa_core.glm.design import task_regressors
 from rsa_core.io.events import read_events
-from tests.benchmarks.timing import AFFINE, BRAIN, Row, ellipsoid, peak_gb, timed
+from tests.benchmarks.timing import AFFINE, BRAIN, Row, ellipsoid, in_new_process, peak_gb, timed
 from tests.samples import labels
 
 T_R, N_VOLUMES, CONDITIONS = 2.0, 300, labels(92)
@@ -58,11 +56,6 @@ def theirs(bold, events, mask):
     model, time = timed(lambda: peers.fit_glm(bold, table, T_R, mask), 1)
     peak = peak_gb()
     return [part[:, SAMPLE] for part in peers.glm_results(model, CONDITIONS)[:2]], time, peak
-
-
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def rows():

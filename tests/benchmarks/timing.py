@@ -1,7 +1,9 @@
 """What the benchmarks share."""
 
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 
 import nibabel as nib
@@ -12,7 +14,25 @@ BRAIN = (97, 115, 97), (35.5, 45, 35.1)  # a 2 mm grid, and radii that give 235,
 
 
 @dataclass
+class Cost:
+    """The time and memory of a large job, beside its goal."""
+
+    HEADER = "Job", "Time", "Peak memory", "Goal"
+
+    job: str
+    time: float
+    peak_gb: float
+    goal: str
+    agrees: bool = True
+
+    def __str__(self):
+        return f"| {self.job} | {seconds(self.time)} | {self.peak_gb:.2f} GB | {self.goal} |"
+
+
+@dataclass
 class Row:
+    HEADER = "Workload", "rsaflow", "Peer", "Ratio", "Target", "Agreement"
+
     workload: str
     ours: float
     peer: str
@@ -53,6 +73,11 @@ def peak_gb():
     """This process's peak resident memory, on Linux."""
     status = Path("/proc/self/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def ellipsoid(shape, radii):

@@ -1,9 +1,12 @@
+from itertools import permutations
+
 import numpy as np
 import pytest
 import rsatoolbox
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import rsa_core as rsa
 from tests import peers, reference
@@ -137,3 +140,70 @@ def test_bad_requests_get_a_reason(rng):
         rsa.estimate_rdms(make_patterns(rng), "crosnobis")
     with pytest.raises(rsa.InputError, match="time × channels"):
         rsa.Patterns(np.ones((2, 5)), "ab", residuals=np.ones((5, 30)))
+
+
+def make_counts(rng, n_runs=4):
+    rates = np.tile(rng.gamma(4, 2, (6, 15)), (n_runs, 1))
+    return rsa.Patterns(rng.poisson(rates), labels(6) * n_runs, np.repeat(range(n_runs), 6))
+
+
+def test_poisson_distances_match_rsatoolbox(rng):
+    patterns = make_counts(rng)
+    data, rdm = peers.dataset(patterns), rsatoolbox.rdm
+    expected = rdm.calc_rdm(data, "poisson", "condition").dissimilarities
+    assert_allclose(rsa.estimate_rdms(patterns, "poisson").values, expected)
+    expected = rdm.calc_rdm_unbalanced(data, "poisson_cv", "condition", cv_descriptor="run")
+    assert_allclose(rsa.estimate_rdms(patterns, "crosspoisson").values, expected.dissimilarities)
+
+
+def test_crosspoisson_uses_the_runs_that_a_pair_shares(rng):
+    patterns = make_counts(rng)
+    ours = rsa.estimate_rdms(changed(patterns, slice(-1)), "crosspoisson").square()[0]
+    full, fewer = (rsa.estimate_rdms(changed(patterns, slice(n)), "crosspoisson") for n in (24, 18))
+    assert_allclose(ours[:5, :5], full.square()[0, :5, :5])
+    assert_allclose(ours[5], fewer.square()[0, 5])
+
+
+def test_poisson_distances_refuse_what_is_no_count(rng):
+    with pytest.raises(rsa.InputError, match="negative"):
+        rsa.estimate_rdms(make_patterns(rng), "poisson")
+    with pytest.raises(rsa.InputError, match="own noise model"):
+        rsa.estimate_rdms(make_counts(rng), "crosspoisson", "shrinkage")
+
+
+@pytest.mark.parametrize("n_times", [0, 60], ids=["training runs", "residuals"])
+@pytest.mark.parametrize("noise", NOISES)
+def test_ldt_matches_its_definition(rng, noise, n_times):
+    patterns = make_patterns(rng, n_times=n_times)
+    assert_allclose(
+        rsa.estimate_rdms(patterns, "ldt", noise).values[0], reference.ldt(patterns, noise)
+    )
+
+
+def test_ldt_of_two_runs_is_a_t_value_on_noise(rng):
+    values = [
+        rsa.estimate_rdms(make_patterns(rng, 2, 2, 30, 2000, signal=0), "ldt").values[0, 0]
+        for _ in range(600)
+    ]
+    assert stats.kstest(values, stats.t(29).cdf).pvalue > 0.01
+
+
+def test_folds_can_be_sessions(rng):
+    patterns = make_patterns(rng, n_runs=6)
+    sessions = np.repeat(["a", "b", "c"], 12)
+    parts = patterns.values, patterns.conditions
+    noise = patterns.residuals, patterns.dof
+    nested = rsa.Patterns(*parts, np.tile(np.repeat([1, 2], 6), 3), *noise, sessions=sessions)
+    assert_allclose(rsa.estimate_rdms(nested).values, rsa.estimate_rdms(patterns).values)
+    expected = reference.crossnobis(rsa.Patterns(*parts, sessions, *noise), "shrinkage")
+    assert_allclose(rsa.estimate_rdms(nested, folds="sessions").values[0], expected)
+    with pytest.raises(rsa.InputError, match="two sessions"):
+        rsa.estimate_rdms(patterns, folds="sessions")
+
+
+def test_runs_with_other_stimuli_use_products_between_runs(rng):
+    patterns = changed(make_patterns(rng, n_runs=6), DESIGNS["other stimuli in each run"])
+    a, b = (list(reference.cells(patterns)[c].values()) for c in ("c000", "c005"))
+    own = [np.mean([x @ y for x, y in permutations(repeats, 2)]) for repeats in (a, b)]
+    expected = (sum(own) - 2 * np.mean(a, axis=0) @ np.mean(b, axis=0)) / 20
+    assert_allclose(rsa.estimate_rdms(patterns, noise="none").square()[0, 0, 5], expected)

@@ -8,13 +8,14 @@ from scipy import stats
 
 import rsa_core as rsa
 from rsa_core import options
-from rsa_core.inference.evaluation import Scoring
-from rsa_core.inference.sample import common_sample
+from rsa_core.geometry.comparators import Measure
+from rsa_core.inference.ceilings import Pools
+from rsa_core.inference.scoring import Scoring
 from rsa_core.inference.significance import correct
 from tests import peers, reference
 from tests.samples import labels, make_group
 
-COMPARATORS = options.names(options.ComparatorName)
+COMPARATORS = [name for name in options.names(options.ComparatorName) if name != "bures"]
 
 
 @pytest.mark.parametrize("gaps", [[], [2, 11]], ids=["complete", "gaps"])
@@ -24,7 +25,9 @@ def test_weights_equal_copies(rng, comparator, gaps):
     data.values[:, gaps] = np.nan
     conditions = np.array([[1] * 8, [2, 0, 1, 3, 0, 1, 1, 0], [5, 1, 1, 0, 0, 0, 0, 1]] * 4)
     subjects = np.array([[1] * 5, [2, 0, 1, 2, 0], [0, 0, 1, 1, 3]] * 4)
-    scores, _, pools = Scoring(common_sample(data, models), comparator).under(conditions * 1.0)
+    measure = Measure(comparator, np.isfinite(data.values[0]))
+    space, people, predictions = Scoring(measure, data.values, models.values).embed(conditions)
+    scores, pools = space.scores(people, predictions), Pools(space, people)
     lower, upper = pools.lower(subjects * 1.0), pools.upper(subjects * 1.0)
     for draw in range(3):
         d, m = (reference.expand(rdms.values, conditions[draw]) for rdms in (data, models))

@@ -24,21 +24,23 @@ def study(rng, n_conditions=7, n_times=60, shape=(7, 9, 5)):
 
 def assert_centres_equal_regions(patterns, mask, models, every=7, **method):
     maps = rsa.run_searchlight(patterns, mask, models, RADIUS, **method)
-    comparator = method.pop("comparator", "whitened_pearson")
+    estimation = {key: method.pop(key) for key in ("estimator", "noise") if key in method}
     inside = mask.get_fdata() > 0
     scores = maps.get_fdata()
     assert np.isnan(scores[~inside]).all() and np.allclose(maps.affine, mask.affine)
     places = nib.affines.apply_affine(mask.affine, np.argwhere(inside))
     for centre in [*range(0, len(places), every), len(places) - 1]:
         sphere = np.flatnonzero(np.linalg.norm(places - places[centre], axis=1) <= RADIUS)
-        rdms = rsa.estimate_rdms(patterns.select(sphere), **method)
-        assert_allclose(scores[inside][centre], rsa.compare(rdms, models, comparator)[0], atol=1e-4)
+        rdms = rsa.estimate_rdms(patterns.select(sphere), **estimation)
+        assert_allclose(scores[inside][centre], rsa.compare(rdms, models, **method)[0], atol=1e-4)
     return maps
 
 
 @pytest.mark.parametrize("n_times", [60, 0], ids=["residuals", "repeats"])
 @pytest.mark.parametrize("noise", options.names(options.NoiseName))
-@pytest.mark.parametrize("estimator", options.names(options.EstimatorName))
+@pytest.mark.parametrize(
+    "estimator", ["crossnobis", "mahalanobis", "euclidean", "correlation", "ldt"]
+)
 def test_a_centre_equals_the_region_of_its_sphere(rng, estimator, noise, n_times):
     assert_centres_equal_regions(*study(rng, n_times=n_times), estimator=estimator, noise=noise)
 
@@ -46,6 +48,32 @@ def test_a_centre_equals_the_region_of_its_sphere(rng, estimator, noise, n_times
 @pytest.mark.parametrize("comparator", options.names(options.ComparatorName))
 def test_every_comparator_works_in_a_searchlight(rng, comparator):
     assert_centres_equal_regions(*study(rng), comparator=comparator)
+
+
+@pytest.mark.parametrize("rows", [range(28), range(2, 27)], ids=["complete", "missing"])
+@pytest.mark.parametrize("estimator", ["poisson", "crosspoisson", "ldt"])
+def test_counts_work_in_a_searchlight(rng, estimator, rows):
+    patterns, mask, models = study(rng)
+    counts = changed(patterns, list(rows), rng.poisson(np.exp(2 + patterns.values / 4)))
+    assert_centres_equal_regions(counts, mask, models, estimator=estimator)
+
+
+@pytest.mark.parametrize("transform", options.names(options.TransformName))
+def test_every_transform_works_in_a_searchlight(rng, transform):
+    patterns, mask, models = study(rng, 12)
+    assert_centres_equal_regions(patterns, mask, models[0], transform=transform)
+
+
+@pytest.mark.parametrize("comparator", ["whitened_pearson", "rho_a", "tau_b"])
+def test_controls_work_in_a_searchlight(rng, comparator):
+    patterns, mask, models = study(rng)
+    assert_centres_equal_regions(
+        patterns, mask, models[0], comparator=comparator, control_for=models[1]
+    )
+
+
+def test_a_condition_covariance_works_in_a_searchlight(rng):
+    assert_centres_equal_regions(*study(rng), sigma_k=np.cov(rng.normal(size=(7, 20))))
 
 
 @given(st.integers(0, 2**32), st.integers(4, 50), st.sampled_from(["crossnobis", "correlation"]))

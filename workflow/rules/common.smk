@@ -33,8 +33,10 @@ def with_sidecar(path):
     return [path, str(sidecar_of(Path(path)))]
 
 
-def for_each(template, field, names):
-    paths = (plan.pattern(template, **{field: layout.safe(name)}) for name in names)
+def for_each(template, field, names, **fixed):
+    paths = (
+        plan.pattern(template, **fixed, **{field: layout.safe(name)}) for name in names
+    )
     return [file for path in paths for file in with_sidecar(path)]
 
 

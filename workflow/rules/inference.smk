@@ -1,16 +1,22 @@
-rule searchlight:
-    """A subject's patterns, to a map of scores for each model."""
-    input:
-        unpack(plan.inputs("searchlight", "sub-{subject}_desc-{analysis}")),
-    output:
-        for_each(layout.SCORE_MAP, "model", plan.settings.models or ["none"]),
-    log:
-        log_of("searchlight", "sub-{subject}_desc-{analysis}"),
-    conda:
-        ENVIRONMENT
-    threads: 8
-    shell:
-        STEP
+# Analyses differ in their models, and so in their outputs.
+for number, (analysis, models) in enumerate(plan.mapped.items(), 1):
+    label = layout.safe(analysis)
+
+    rule:
+        """A subject's patterns, to a map of scores for each model."""
+        name:
+            "searchlight" + (f"_{number}" if number > 1 else "")
+        input:
+            unpack(plan.inputs("searchlight", "sub-{subject}_desc-" + label)),
+        output:
+            for_each(layout.SCORE_MAP, "model", models, analysis=label),
+        log:
+            log_of("searchlight", "sub-{subject}_desc-" + label),
+        conda:
+            ENVIRONMENT
+        threads: 8
+        shell:
+            STEP
 
 
 rule compare_models:

@@ -38,7 +38,7 @@ def _load(builder: Any, pointer: Any, width: int) -> Any:
 
 
 def _spread(builder: Any, vector: Any, sources: list[int]) -> Any:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), LANES), sources)
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(sources)), sources)
     return builder.shuffle_vector(vector, vector, mask)
 
 
@@ -94,3 +94,24 @@ def store_row(typing: Any, source: Any, i: Any, target: Any, j: Any) -> Any:
         builder.store(row, builder.bitcast(pointer, row.type.as_pointer()), align=4)
 
     return types.none(source, types.intp, target, types.intp), generate
+
+
+@intrinsic
+def add_after(typing: Any, array: Any, at: Any, column: Any, value: Any) -> Any:
+    """Add `value` to those of the COLUMNS floats from array[at] on that come after `column`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def repeated(scalar: Any) -> Any:
+            empty = ir.Constant(ir.VectorType(scalar.type, COLUMNS), None)
+            first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+            return _spread(builder, first, [0] * COLUMNS)
+
+        pointer = _pointer(context, builder, array, args[0], args[1])
+        row, columns = _load(builder, pointer, COLUMNS), repeated(args[2])
+        after = builder.icmp_signed(">", ir.Constant(columns.type, list(range(COLUMNS))), columns)
+        row = builder.fadd(
+            row, builder.select(after, repeated(args[3]), ir.Constant(row.type, None))
+        )
+        builder.store(row, builder.bitcast(pointer, row.type.as_pointer()), align=4)
+
+    return types.none(array, types.intp, types.int32, types.float32), generate

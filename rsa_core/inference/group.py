@@ -1,0 +1,103 @@
+"""A group of subjects and its models, ready to be scored."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError, listing
+from rsa_core.inference.comparison import Comparison, Scorer, score_each
+from rsa_core.inference.crossvalidation import CONDITIONS_TO_FIT, CrossValidation
+from rsa_core.inference.models import Models, ModelSet
+from rsa_core.inference.permutation import relabellings, scores_under
+from rsa_core.inference.sample import common_sample
+from rsa_core.inference.scoring import Scoring, Summary
+from rsa_core.rdms import RDMs
+
+ASSIGNMENTS_PER_ORDER = 4  # of folds, under each relabelling
+ORDERS_FOR_CHANCE = 200
+
+
+class Group:
+    """Subjects and models on the conditions and pairs that all of them have."""
+
+    def __init__(self, rdms: RDMs, models: Models, comparison: Comparison, seed: int) -> None:
+        sample = common_sample(rdms)
+        self.data, self.notes, self.comparison, self.seed = (
+            sample.data,
+            sample.notes,
+            comparison,
+            seed,
+        )
+        conditions = self.data.conditions
+        self.models = ModelSet.of(models, conditions)
+        if self.models.flexible and len(conditions) < CONDITIONS_TO_FIT:
+            reason = (
+                f"{listing(self.models.names[i] for i in self.models.flexible)} needs "
+                f"{CONDITIONS_TO_FIT} conditions or more, to be fitted on some and scored on others"
+            )
+            if not len(self.models.fixed()):
+                raise InputError(f"Model {reason}. Compare its components as fixed models.")
+            self.notes.append(f"Left out a model: {reason}.")
+            self.models = ModelSet.of(self.models.fixed(), conditions)
+
+        present = sample.present & np.isfinite(self.models.rdms.values.sum(axis=0))
+        self.measure = comparison.measure(conditions, present)
+        if lacking := int((~self.measure.present).sum()):
+            self.notes.append(
+                f"Left out {lacking:,} of {len(present):,} pairs of conditions that a subject or a "
+                "model has no value for."
+            )
+        Scorer(self.measure, self.data.values).refuse_flat(self.data.names, "The RDM of subject")
+        if len(fixed := self.models.fixed()):
+            Scorer(self.measure, fixed.values).refuse_flat(fixed.names)
+
+    def scoring(self, assignments: int) -> Scoring:
+        models = self.models
+        if not models.flexible:
+            return Scoring(self.measure, self.data.values, models.rdms.values)
+        return CrossValidation(self.measure, self.data.values, models, assignments, self.seed)
+
+    def summary(self, scoring: Scoring) -> Summary:
+        summary = scoring.summary()
+        if self.measure.chance_in_closed_form:
+            return summary
+        scores, exhaustive = self.relabelled(ORDERS_FOR_CHANCE)
+        return summary._replace(chance=scores[0 if exhaustive else 1 :].mean(axis=0))
+
+    def relabelled(self, most: int) -> tuple[Array, bool]:
+        """Scores (orders, S, models) with the models relabelled, and whether in all ways."""
+        orders, exhaustive = relabellings(len(self.data.conditions), most, self.seed)
+        conditions, shared = self.data.conditions, np.isfinite(self.models.rdms.values.sum(axis=0))
+
+        def fixed(batch: Array) -> Array:
+            scores = score_each(batch.reshape(-1, batch.shape[2]), self.data, self.comparison)
+            return scores.reshape(*batch.shape[:2], -1).mT
+
+        def refitted(values: Array) -> Array:
+            models = replace(self.models, rdms=RDMs(values, conditions))
+            present = np.isfinite(self.data.values.sum(axis=0) + values.sum(axis=0))
+            measure = self.comparison.measure(conditions, present)
+            folds = CrossValidation(
+                measure, self.data.values, models, ASSIGNMENTS_PER_ORDER, self.seed
+            )
+            return folds.summary().scores
+
+        score = (
+            (lambda batch: np.stack(list(map(refitted, batch)))) if self.models.flexible else fixed
+        )
+        return scores_under(
+            orders, np.where(shared, self.models.rdms.values, np.nan), score
+        ), exhaustive
+
+    def weights(self, scoring: CrossValidation) -> list[tuple[str, str, float]]:
+        rows: list[tuple[str, str, float]] = []
+        for i, weights in zip(self.models.flexible, scoring.weights(), strict=True):
+            name, components = self.models.names[i], self.models.rdms[self.models.rows[i]]
+            rows += zip([name] * len(weights), components.names, weights, strict=True)
+            if scoring.fitter.collinear(self.models.flexible.index(i)):
+                self.notes.append(
+                    f'The components of "{name}" are collinear or constant. Its scores hold, but '
+                    "other weights may fit as well."
+                )
+        return rows

@@ -1,0 +1,50 @@
+"""Whether a region carries any information: is its mean cross-validated distance above zero?"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rsa_core import options
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError
+from rsa_core.geometry.weights import Weights
+from rsa_core.inference.resampling import LEAST_CONDITIONS, bootstrap, population
+from rsa_core.inference.sample import Sample, common_sample
+from rsa_core.inference.significance import p_greater
+from rsa_core.rdms import RDMs
+
+
+class MeanDistance:
+    least_conditions = LEAST_CONDITIONS
+    averaged = 0
+
+    def __init__(self, sample: Sample) -> None:
+        self.values, self.present = np.where(sample.present, sample.data.values, 0), sample.present
+        self.n_subjects, self.n_conditions = len(sample.data), len(sample.data.conditions)
+        self.draws_at_once = int(np.clip(2**24 // len(self.present), 1, 256))
+
+    def __call__(self, conditions: Array) -> Callable[[Array], Array]:
+        weights = Weights(conditions, self.present)
+        means = weights.sums(self.values) / np.where(weights.total, weights.total, np.nan)[:, None]
+        return lambda subjects: np.vecdot(subjects, means)[:, None, None] / self.n_subjects
+
+
+def information_test(
+    rdms: RDMs, generalize: str | None = None, n_bootstrap: int = 1000, seed: int = 0
+) -> dict[str, float | str]:
+    """The mean `distance` of a group's cross-validated RDMs, its `se`, and a one-sided `p`."""
+    if rdms.info.get("estimator", "crossnobis") not in options.CROSSVALIDATED:
+        raise InputError(
+            f"Noise alone makes {rdms.info['estimator']} distances positive, so they cannot be "
+            "tested against zero. Use crossnobis."
+        )
+    sample = common_sample(rdms)
+    statistic = MeanDistance(sample)
+    generalize = population(generalize, statistic.n_subjects, statistic.n_conditions)
+    draws = bootstrap(statistic, generalize, n_bootstrap, seed)
+    distance, (se,) = (
+        sample.data.values[:, sample.present].mean(),
+        draws.standard_error(np.array([0])),
+    )
+    (p,) = p_greater(np.array([distance]), np.array([se]), draws.dof, rounding=0)
+    return {"distance": distance, "se": se, "dof": draws.dof, "p": p, "generalize": generalize}

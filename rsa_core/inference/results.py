@@ -1,0 +1,107 @@
+"""The tidy tables of a comparison of models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rsa_core import options
+from rsa_core.arrays import pair_indices
+from rsa_core.errors import check_choice
+from rsa_core.inference.resampling import Draws
+from rsa_core.inference.scoring import Summary
+from rsa_core.inference.significance import correct, half_interval, p_different, p_greater
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Tables by subject and model, by model, by pair of models, and of fitted weights.
+
+    `info` says how they were made, and `notes` what was left out or could not be tested.
+    """
+
+    subjects: pd.DataFrame
+    models: pd.DataFrame
+    pairs: pd.DataFrame
+    weights: pd.DataFrame
+    info: dict[str, Any]
+    notes: list[str]
+
+    def corrected(self, correction: str) -> "Evaluation":
+        """With p values corrected over all rows of their table."""
+        models = with_corrections(self.models, correction, "holm")
+        return replace(self, models=models, pairs=with_corrections(self.pairs, correction, "fdr"))
+
+    @classmethod
+    def combine(cls, regions: Mapping[str, "Evaluation"], correction: str) -> "Evaluation":
+        """The evaluations of several regions in one, corrected across all of them."""
+
+        def stacked(table: str) -> pd.DataFrame:
+            parts = {roi: getattr(result, table) for roi, result in regions.items()}
+            return pd.concat(parts, names=["roi"]).reset_index(level=0).reset_index(drop=True)
+
+        subjects = stacked("subjects")
+        subjects.insert(0, "subject", subjects.pop("subject"))
+        info = {roi: result.info for roi, result in regions.items()}
+        notes = [f"{roi}: {note}" for roi, result in regions.items() for note in result.notes]
+        combined = cls(
+            subjects, stacked("models"), stacked("pairs"), stacked("weights"), info, notes
+        )
+        return combined.corrected(correction)
+
+
+def with_corrections(table: pd.DataFrame, correction: str, usual: str) -> pd.DataFrame:
+    """The table with a corrected column after each column of p values."""
+    check_choice("correction", correction, options.names(options.Correction))
+    method, columns = usual if correction == "holm_fdr" else correction, {}
+    for name in table.columns:
+        if not name.endswith("_corrected"):
+            columns[name] = table[name].to_numpy()
+            if name == "p" or name.startswith("p_"):
+                columns[f"{name}_corrected"] = correct(columns[name].astype(float), method)
+    return pd.DataFrame(columns)
+
+
+def by_subject(subjects: Sequence[str], names: Sequence[str], summary: Summary) -> dict[str, Any]:
+    return {
+        "subject": np.repeat(subjects, len(names)),
+        "model": np.tile(names, len(subjects)),
+        "score": summary.scores.ravel(),
+        "chance": summary.chance.ravel(),
+    }
+
+
+def by_model(names: Sequence[str], summary: Summary, draws: Draws) -> dict[str, Any]:
+    """The draws' statistics are the models' scores, their chance levels, and the lower ceiling."""
+    score, chance, (lower, upper) = summary.scores.mean(0), summary.chance.mean(0), summary.ceiling
+    model, dof = np.arange(len(names)), draws.dof
+    se = draws.standard_error(model)
+    se_chance = draws.standard_error(model, model + len(names))
+    se_ceiling = draws.standard_error(model, np.full(len(names), 2 * len(names)))
+    return {
+        "model": names,
+        "score": score,
+        "chance": chance,
+        "se": se,
+        "ci_low": score - half_interval(se, dof),
+        "ci_high": score + half_interval(se, dof),
+        "dof": dof,
+        "p_chance": p_greater(score - chance, se_chance, dof),
+        "ceiling_lower": lower,
+        "ceiling_upper": upper,
+        "p_ceiling": p_greater(lower - score, se_ceiling, dof),
+    }
+
+
+def by_pair(names: Sequence[str], summary: Summary, draws: Draws) -> dict[str, Any]:
+    (a, b), score = pair_indices(len(names)), summary.scores.mean(axis=0)
+    difference, se = score[a] - score[b], draws.standard_error(a, b)
+    return {
+        "model_a": np.array(names)[a],
+        "model_b": np.array(names)[b],
+        "difference": difference,
+        "se": se,
+        "p": p_different(difference, se, draws.dof),
+    }
