@@ -22,6 +22,7 @@ benchmark: .venv/.has-benchmark
 
 calibration: .venv/.has-test
 	$(BIN)/python -m tests.calibration
+	$(BIN)/python -m tests.calibration.maps
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

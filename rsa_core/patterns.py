@@ -17,6 +17,9 @@ class Patterns:
     `residuals` (time × channels) are the noise left by a GLM, with `dof` degrees of freedom
     (by default one less than their length). `notes` say what was left out on the way here.
     Runs of different `sessions` are different runs, whatever their labels.
+
+    Values may have a third axis of `times`, in seconds. They are then kept flat, with all channels
+    of the first time before those of the second.
     """
 
     def __init__(
@@ -28,8 +31,14 @@ class Patterns:
         dof: float | None = None,
         notes: Iterable[str] = (),
         sessions: Iterable[object] | None = None,
+        times: ArrayLike | None = None,
     ) -> None:
-        self.values = _matrix(values, "values", "observations")
+        array = np.asarray(values)
+        self.times = None if times is None else np.asarray(times, float)
+        if array.ndim == 3 or self.times is not None:
+            self.times = np.arange(array.shape[-1], dtype=float) if times is None else self.times
+            array = _time_major(array, np.asarray(self.times))
+        self.values = _matrix(array, "values", "observations")
         self.conditions = as_labels(conditions)
         self.runs = ["1"] * len(self.values) if runs is None else as_labels(runs)
         self.sessions = ["1"] * len(self.values) if sessions is None else as_labels(sessions)
@@ -82,7 +91,7 @@ class Patterns:
         if len(set(runs)) < sum(len(set(part.runs)) for part in parts):
             runs = [f"{i + 1}.{run}" for i, part in enumerate(parts) for run in part.runs]
         residuals = [part.residuals for part in parts if part.residuals is not None]
-        return cls(
+        joined = cls(
             np.concatenate([part.values for part in parts]),
             [condition for part in parts for condition in part.conditions],
             runs,
@@ -91,6 +100,8 @@ class Patterns:
             [note for part in parts for note in part.notes],
             [session for part in parts for session in part.sessions],
         )
+        joined.times = parts[0].times
+        return joined
 
     def __repr__(self) -> str:
         return (
@@ -105,12 +116,22 @@ class PatternSource(Protocol):
     conditions: list[str]
     runs: list[str]
     sessions: list[str]
+    times: Array | None
     dof: float | None
 
     @property
     def n_channels(self) -> int: ...
 
     def select(self, channels: Array | slice) -> Patterns: ...
+
+
+def _time_major(values: Array, times: Array) -> Array:
+    if values.shape[2:] != times.shape or not (np.diff(times) > 0).all():
+        raise InputError(
+            f"The values have shape {values.shape}, and there are {times.size} times. Give "
+            "observations × channels × times, with a rising time for each sample."
+        )
+    return values.transpose(0, 2, 1).reshape(len(values), -1)
 
 
 def _matrix(values: ArrayLike, name: str, rows: str) -> Array:

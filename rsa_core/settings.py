@@ -86,6 +86,11 @@ class Section(BaseModel):
         return cls.model_fields[key].default
 
 
+class Times(Section):
+    start_s: float = 0
+    step_s: Annotated[float, Field(gt=0)]
+
+
 class Data(Section):
     bids: Place | None = None
     derivatives: Place | None = None
@@ -95,7 +100,12 @@ class Data(Section):
     condition: str = "trial_type"
     start_time_s: float | None = None
     patterns: Place | None = None
-    mask: Place | None = None
+    mask: Several[Place] = []
+    times: Times | None = None
+    surfaces: Several[
+        Annotated[Literal["fsaverage5"] | Place, Field(union_mode="left_to_right")]
+    ] = []
+    shared_space: bool | None = None
     rdms: Place | None = None
     exclude_subjects: Several[Label] = []
     exclude_conditions: Several[Label] = []
@@ -105,7 +115,7 @@ class Data(Section):
         self.one_of("bids", "patterns", "rdms")
         self.only_with("bids", "derivatives", "task", "space", "resolution", "condition")
         self.only_with("bids", "start_time_s")
-        self.only_with("patterns", "mask")
+        self.only_with("patterns", "mask", "times")
         return self
 
 
@@ -117,19 +127,24 @@ class Glm(Section):
 
 
 class Roi(Section):
-    mask: Place | None = None
-    atlas: Place | None = None
+    mask: Annotated[Several[Place], Field(min_length=1)] | None = None
+    atlas: Annotated[Several[Place], Field(min_length=1)] | None = None
+    map: Annotated[int, Field(ge=0)] | None = None
     labels: Place | None = None
 
     @classmethod
     def expand(cls, given: Any) -> Any:
-        return {"mask": given} if isinstance(given, str | Path) else given
+        return {"mask": given} if isinstance(given, str | Path | list) else given
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         self.one_of("mask", "atlas")
-        self.only_with("atlas", "labels")
+        self.only_with("atlas", "labels", "map")
         return self
+
+    @property
+    def files(self) -> list[Path]:
+        return [*(self.mask or self.atlas or ()), *filter(None, [self.labels])]
 
 
 class Model(Section):
@@ -216,6 +231,8 @@ class Analysis(Inference):
     transform: Transformation | None = None
     control_for: Several[Name] = []
     sigma_k: Place | None = None
+    window_s: Annotated[float, Field(ge=0)] = 0
+    pairs: list[tuple[Name, Name]] = []
     searchlight: Annotated[
         Searchlight | None, BeforeValidator(lambda v: v or (v == {}) or None)
     ] = None
@@ -237,6 +254,9 @@ class Settings(Section):
         uses = [(f"models.{name}", model.components, True) for name, model in self.models.items()]
         for name, analysis in self.analyses.items():
             uses.append((f"analyses.{name}.models", analysis.models or [], False))
+            uses.append(
+                (f"analyses.{name}.pairs", [m for pair in analysis.pairs for m in pair], True)
+            )
             uses.append((f"analyses.{name}.control_for", analysis.control_for, True))
         for place, names, fixed_only in uses:
             for name in names:

@@ -12,7 +12,7 @@ from rsa_core.glm.design import task_regressors
 from rsa_core.glm.events import Events
 from rsa_core.io.confounds import MOTION
 from rsa_core.io.files import as_json, write_text
-from rsa_core.io.images import as_image, write_volume
+from rsa_core.io.map_files import as_nifti, write_image
 from rsa_core.io.tables import write_table
 from rsa_core.rdms import RDMs
 from rsa_core.regions.grids import Volume
@@ -98,8 +98,9 @@ def simulate_study(
     balls = {}
     for name, truth in regions.items():
         balls[name] = simulation.ellipsoid(truth.centre_mm, truth.radius_mm).data & brain.data
-        write_volume(
-            root / "derivatives" / "rois" / f"{name}.nii.gz", Volume(balls[name], brain.affine)
+        write_image(
+            root / "derivatives" / "rois" / f"{name}.nii.gz",
+            as_nifti(Volume(balls[name], brain.affine)),
         )
     about = {"Name": "A simulated study", "BIDSVersion": "1.11.0"}
     write_text(root / "dataset_description.json", as_json(about))
@@ -149,8 +150,8 @@ def _write_run(
     rows = zip(onsets.round(2), events.durations, order, strict=True)
     write_table(Path(f"{raw}_events.tsv"), ["onset", "duration", "trial_type"], rows)
     write_table(Path(f"{derived}_desc-confounds_timeseries.tsv"), MOTION, motion.round(6).tolist())
-    write_volume(Path(f"{derived}_space-{SPACE}_desc-brain_mask.nii.gz"), brain)
-    image = as_image(Volume(bold.round().astype(np.int16), brain.affine))
+    write_image(Path(f"{derived}_space-{SPACE}_desc-brain_mask.nii.gz"), as_nifti(brain))
+    image = as_nifti(Volume(bold.round().astype(np.int16), brain.affine))
     image.header.set_zooms([simulation.voxel_mm] * 3 + [simulation.t_r])
     image.header.set_xyzt_units("mm", "sec")
     image.to_filename(f"{derived}_space-{SPACE}_desc-preproc_bold.nii.gz")

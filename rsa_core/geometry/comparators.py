@@ -8,7 +8,7 @@ from rsa_core.arrays import Array, to_square
 from rsa_core.errors import InputError, check_choice
 from rsa_core.geometry.bures import BuresSpace
 from rsa_core.geometry.rank_spaces import KendallSpace, RankSpace
-from rsa_core.geometry.spaces import Comparator, LinearSpace, Space
+from rsa_core.geometry.spaces import Comparator, LinearSpace, Points, Space
 from rsa_core.geometry.sums import squared_distances
 from rsa_core.geometry.transforms import Transform
 from rsa_core.geometry.weights import Weights
@@ -95,6 +95,12 @@ class Measure:
         return self.comparator.kind(
             self.comparator, Weights(counts, self.present), dtype, self._controls
         )
+
+    def scores(self, space: Space, data: Points, models: Points) -> Array:
+        """Scores and chance levels (2, draws, N, models). Without a closed form, chance is 0."""
+        scores = space.scores(data, models)
+        known = self.chance_in_closed_form and not self.zero_chance
+        return np.stack([scores, space.chance(data, models) if known else np.zeros_like(scores)])
 
 
 def _inverse_root(sigma_k: Array) -> Array:

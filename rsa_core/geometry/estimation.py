@@ -52,7 +52,8 @@ class Estimation:
         check_choice("estimator", estimator, ESTIMATORS)
         check_choice("kind of fold", folds, options.names(options.FoldName))
         runs = list(map(repr, zip(patterns.sessions, patterns.runs, strict=True)))
-        self._run_of_row = np.array(codes(runs))
+        run_of_row = np.array(codes(runs))
+        self._rows_of_run = [np.flatnonzero(run_of_row == run) for run in np.unique(run_of_row)]
         if folds == "sessions" and len(set(patterns.sessions)) < 2:
             raise InputError('Folds of sessions need two sessions or more. Set folds to "runs".')
         self.folds = Folds(patterns.conditions, runs if folds == "runs" else patterns.sessions)
@@ -102,12 +103,22 @@ class Estimation:
             self.notes.append(f"Distances are not normalised by the noise: {cause}.")
         return "training runs" if crossvalidated else "repeats"
 
+    def active(self, values: Array) -> Array:
+        """Whether each run (runs, channels) has a value other than zero."""
+        nonzero = values != 0
+        return np.array([nonzero[rows].any(axis=0) for rows in self._rows_of_run])
+
     def bytes_per_channel(self, patterns: PatternSource, dtype: type) -> int:
         _, one = self._prepare(patterns.select(slice(1)), dtype)
         return sum(part.nbytes for part in one.arrays())
 
     def load(
-        self, patterns: PatternSource, wanted: Array, dtype: type, each: Callable[..., Any] = map
+        self,
+        patterns: PatternSource,
+        wanted: Array,
+        dtype: type,
+        each: Callable[..., Any] = map,
+        keep_zeros: bool = False,
     ) -> tuple[Array, Channels]:
         """Which of the wanted channels have data in every run, and all of them made ready.
 
@@ -121,7 +132,7 @@ class Estimation:
             some = wanted[part]
             together = (np.diff(some) == 1).all()
             selected = patterns.select(slice(some[0], some[-1] + 1) if together else some)
-            usable[part], ready = self._prepare(selected, dtype)
+            usable[part], ready = self._prepare(selected, dtype, keep_zeros)
             for target, source in zip(channels.arrays(), ready.arrays(), strict=True):
                 target[part] = source
 
@@ -129,12 +140,14 @@ class Estimation:
         list(each(fill, chunks(len(wanted), size)))
         return usable, channels
 
-    def _prepare(self, patterns: Patterns, dtype: type) -> tuple[Array, Channels]:
+    def _prepare(
+        self, patterns: Patterns, dtype: type, keep_zeros: bool = False
+    ) -> tuple[Array, Channels]:
         values = patterns.values.astype(np.float64, order="C")
         usable = np.asarray(np.isfinite(values).all(axis=0))
         values[:, ~usable] = 0
-        for run in range(self._run_of_row.max() + 1):
-            usable &= (values[self._run_of_row == run] != 0).any(axis=0)
+        if not keep_zeros:
+            usable &= self.active(patterns.values).all(axis=0)
 
         samples: list[tuple[Array, float]] = [(r.residuals(values), r.dof) for r in self.repeats]
         if self.noise != "none" and patterns.residuals is not None and patterns.dof is not None:
@@ -181,14 +194,14 @@ class Estimation:
             x = y if root else x
         return self.estimator.distances(x[None], y[None], Gathered(np.array([len(x)])))[0]
 
-    def rdms(self, patterns: PatternSource, region: Array) -> RDMs:
+    def rdms(self, patterns: PatternSource, region: Array, keep_zeros: bool = False) -> RDMs:
         """The RDM of one set of channels, which is all NaN if none of them has data."""
         if len(region) * self.bytes_per_channel(patterns, np.float64) > MOST_BYTES:
             raise InputError(
                 f"A region of {len(region):,} channels would need more than {MOST_BYTES >> 30} GB. "
                 "Use smaller regions, diagonal noise or a searchlight."
             )
-        usable, channels = self.load(patterns, region, np.float64)
+        usable, channels = self.load(patterns, region, np.float64, map, keep_zeros)
         n, used = self.folds.n_conditions, int(usable.sum())
         values = np.full(n * (n - 1) // 2, np.nan)
         if used:
@@ -207,6 +220,8 @@ def estimate_rdms(
     Cross-validation holds out "runs" or "sessions".
     `info` and `notes` of the result say what was used and what was left out.
     """
+    if patterns.times is not None:
+        raise InputError("These patterns have a time axis. Use estimate_movie, or pick a time.")
     rdms = Estimation(patterns, estimator, noise, folds).rdms(
         patterns, np.arange(patterns.n_channels)
     )

@@ -32,7 +32,7 @@ def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Pa
 
     empty = ~np.isfinite(rho)
     if empty.all():
-        raise InputError("Every voxel in the mask is constant or not finite. Check the image.")
+        raise InputError("Every channel in the mask is constant or not finite. Check the image.")
     betas[empty] = series[empty] = np.nan
     if noise == "ar1":
         bins = np.rint(rho * AR_BINS).clip(1 - AR_BINS, AR_BINS - 1)
@@ -41,7 +41,7 @@ def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Pa
 
     notes = list(design.notes)
     if empty.any():
-        notes.append(f"Left out {counted(int(empty.sum()), 'constant or non-finite voxel')}.")
+        notes.append(f"Left out {counted(int(empty.sum()), 'constant or non-finite channel')}.")
     runs = [run] * len(design.conditions)
     return Patterns(betas.T, design.conditions, runs, series.T, design.dof, notes)
 

@@ -63,15 +63,19 @@ class Scorer:
 
     def __call__(self, values: Array) -> Array:
         """The scores (N, against) of RDMs (N, pairs). NaN where one is constant or lacks a pair."""
+        return self.with_chance(values)[0]
+
+    def with_chance(self, values: Array) -> Array:
+        """Those scores and their chance levels: (2, N, against)."""
         present = self.measure.present
-        scores = np.empty((len(values), self.against.squares.shape[1]))
+        results = np.empty((2, len(values), self.against.squares.shape[1]))
         for part in chunks(len(values), VALUES_AT_ONCE // values.shape[1]):
             points = self.space.embed(self.measure.prepare(values[part]))
-            scores[part] = self.space.scores(points, self.against)[0]
+            results[:, part] = self.measure.scores(self.space, points, self.against)[:, 0]
             if self.measure.transform or not self.measure.linear:  # sorting hides a NaN
                 kept = values[part] if present.all() else values[part][:, present]
-                scores[part][np.isnan(kept.max(axis=1))] = np.nan
-        return scores
+                results[:, part][:, np.isnan(kept.max(axis=1))] = np.nan
+        return results
 
 
 def score_each(values: Array, against: RDMs, comparison: Comparison) -> Array:

@@ -123,7 +123,7 @@ class CrossValidation(Scoring):
             (conditions[:, None] * f).reshape(-1, self.n_conditions) for f in (held_out, ~held_out)
         )
         space, data, fixed = self.embed(test)
-        fixed_scores, fit = self.scores(space, data, fixed), self.fitter(train)
+        fixed_scores, fit = self.measure.scores(space, data, fixed), self.fitter(train)
 
         def scores(subjects: Array) -> Array:
             known = with_others(subjects)
@@ -134,7 +134,7 @@ class CrossValidation(Scoring):
             own = fold.repeat(k, axis=0)[None, :, :, None]
             columns = [fixed_scores]
             for parts, weights in zip(self.components, fit(training.repeat(k, 0)), strict=True):
-                by_fold = self.scores(space, data, space.mix(parts, weights))
+                by_fold = self.measure.scores(space, data, space.mix(parts, weights))
                 columns.append(np.take_along_axis(by_fold, own, axis=3))
             # An RDM that is constant within a fold tells nothing there.
             return np.nan_to_num(np.concatenate(columns, axis=3)[..., self._order])

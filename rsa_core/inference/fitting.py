@@ -69,6 +69,9 @@ def _best_supports(gram: Array, targets: Array, supports: Array) -> Array:
                             for k in range(i):
                                 rest -= factor[i, k] * forward[k]
                             forward[i] = rest * factor[i, i]
+                        if factor[size - 1, size - 1] > 1e4 and x[size - 1] == 0:
+                            size, entering = size - 1, -1  # it adds nothing but rounding error
+                            break
                         factored, step, leaving = size, 1.0, -1
                         for i in range(size - 1, -1, -1):
                             rest = forward[i]
@@ -84,6 +87,8 @@ def _best_supports(gram: Array, targets: Array, supports: Array) -> Array:
                         size, factored = size - 1, leaving
                         for i in range(leaving, size):
                             active[i], x[i] = active[i + 1], x[i + 1]
+                    if entering < 0:
+                        break
                 gain = 0.0
                 for i in range(size):
                     gain += x[i] * b[active[i]]

@@ -1,5 +1,7 @@
-"""Maps of model scores."""
+"""One subject's maps of model scores."""
 
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,61 +9,96 @@ import numpy as np
 
 from rsa_core.arrays import Array
 from rsa_core.errors import InputError, counted
+from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.inference.comparison import Comparison, Scorer
 from rsa_core.inference.models import Fixed, align
+from rsa_core.inference.permutation import relabelled, relabellings
 from rsa_core.patterns import PatternSource
-from rsa_core.regions.grids import Volume
-from rsa_core.regions.neighbourhoods import Spheres
-from rsa_core.regions.searchlight import searchlight
+from rsa_core.rdms import RDMs
+from rsa_core.regions.brains import VOLUME, Brain
+from rsa_core.regions.meshes import Mesh
+from rsa_core.regions.neighbourhoods import Discs, Neighbourhoods, Spheres
+from rsa_core.regions.searchlight import Searchlight
+
+ORDERS_FOR_CHANCE = 8  # relabellings, where chance has no closed form
 
 
 @dataclass(frozen=True)
 class ScoreMaps:
-    scores: Array  # (x, y, z, models), NaN outside the mask
+    """Values at the channels of a mask. NaN at a channel without data."""
+
+    scores: Array  # (channels, models)
+    chance: Array  # (channels, models)
+    distance: Array  # (channels,): the mean of each region's RDM
     models: list[str]
     info: dict[str, Any]
     notes: list[str]
 
 
+class MapScorer:
+    """From RDMs (N, pairs): each model's score, each model's chance level, the mean distance."""
+
+    def __init__(self, measure: Measure, models: RDMs, seed: int) -> None:
+        self.measure, self.n = measure, len(models)
+        self.scorer = Scorer(measure, models.values, np.float32).refuse_flat(models.names)
+        self.mean = (measure.present / measure.present.sum()).astype(np.float32)
+        if not measure.chance_in_closed_form:
+            orders, exhaustive = relabellings(measure.n_conditions, ORDERS_FOR_CHANCE, seed)
+            others = np.concatenate(list(relabelled(models.values, orders[1 - exhaustive :])))
+            self.scorer = Scorer(measure, np.concatenate([models.values, *others]), np.float32)
+
+    def __call__(self, rdms: Array) -> Array:
+        scores, chance = self.scorer.with_chance(rdms)
+        if not self.measure.chance_in_closed_form:
+            chance = scores[:, self.n :].reshape(len(rdms), -1, self.n).mean(axis=1)
+        kept = rdms if self.measure.present.all() else np.where(self.measure.present, rdms, 0)
+        return np.column_stack([scores[:, : self.n], chance, kept @ self.mean])
+
+
 def score_maps(
     patterns: PatternSource,
-    mask: Volume,
+    mask: Brain,
+    meshes: Mapping[str, Mesh],
     models: Fixed,
     radius_mm: float,
     estimation: Estimation,
     comparison: Comparison,
     threads: int,
 ) -> ScoreMaps:
-    """Score the sphere around each voxel of `mask`, whose voxels are the channels in C order."""
-    if (n_voxels := np.count_nonzero(mask.data)) != patterns.n_channels:
-        raise InputError(
-            f"The mask has {n_voxels:,} voxels and the patterns have {patterns.n_channels:,} "
-            "channels. Give the mask that the patterns were taken from."
-        )
-    spheres, conditions = Spheres(mask, radius_mm), estimation.folds.conditions
+    """Score the sphere around each voxel of `mask`, and the disc around each vertex."""
+    parts: list[Neighbourhoods] = [
+        Spheres(part, radius_mm)
+        if name == VOLUME
+        else Discs(part.data.ravel(), meshes[name], radius_mm)
+        for name, part in mask.parts()
+        if part.data.any()
+    ]
+    conditions = estimation.folds.conditions
     aligned = align(models, conditions)
     present = estimation.estimator.measurable & np.isfinite(aligned.values.sum(axis=0))
-    measure = comparison.measure(conditions, present)
-    scorer = Scorer(measure, aligned.values, np.float32).refuse_flat(aligned.names)
-    scores, usable = searchlight(patterns, spheres, estimation, scorer, len(aligned), threads)
+    measure, n = comparison.measure(conditions, present), len(aligned)
+    # Each subject gets relabellings of their own, so that their error is noise to a group test.
+    some = patterns.select(np.arange(0, patterns.n_channels, patterns.n_channels // 20 + 1)).values
+    scorer = MapScorer(measure, aligned, zlib.crc32(np.sort(some, axis=None).tobytes()))
+    light = Searchlight(patterns, estimation, scorer, 2 * n + 1)
+    light.run(parts, threads)
+    usable, scores = light.usable, light.scores[:, :n]
     if not usable.any():
-        raise InputError("No voxel has data: each is zero or not finite in at least one run.")
+        raise InputError("No channel has data: each is zero or not finite in at least one run.")
 
     empty, unscored = int((~usable).sum()), int((usable & np.isnan(scores).any(axis=1)).sum())
-    info: dict[str, Any] = estimation.info | {"comparator": measure.name}
-    info |= {"radius_mm": radius_mm, "voxels_per_sphere": spheres.size}
+    info: dict[str, Any] = estimation.info | {"comparator": measure.name, "radius_mm": radius_mm}
+    info["most_channels_in_a_region"] = max(len(part.offsets) for part in parts)
     info |= {"channels": int(usable.sum()), "channels_left_out": empty}
     info |= {"centres_left_out": unscored, "pairs_left_out": int((~measure.present).sum())}
     notes = list(estimation.notes)
     if empty:
-        notes.append(f"Left out {counted(empty, 'voxel')} without data.")
+        notes.append(f"Left out {counted(empty, 'channel')} without data.")
     if unscored:
         notes.append(
-            f"No score for {counted(unscored, 'sphere')} with a constant or undefined RDM."
+            f"No score for {counted(unscored, 'centre')} with a constant or undefined RDM."
         )
     if lacking := info["pairs_left_out"]:
         notes.append(f"Left out {counted(lacking, 'pair')} of conditions without a value.")
-    volumes = np.full((*mask.data.shape, len(aligned)), np.nan, np.float32)
-    volumes[mask.data] = scores
-    return ScoreMaps(volumes, aligned.names, info, notes)
+    return ScoreMaps(scores, light.scores[:, n:-1], light.scores[:, -1], aligned.names, info, notes)

@@ -39,12 +39,6 @@ class Scoring:
         points, n = space.embed(self.prepared), self.n_subjects
         return space, points.take(slice(n)), points.take(slice(n, None))
 
-    def scores(self, space: Space, data: Points, models: Points) -> Array:
-        """Scores and chance levels (2, draws, S, models). Without a closed form, chance is 0."""
-        scores = space.scores(data, models)
-        known = self.measure.chance_in_closed_form and not self.measure.zero_chance
-        return np.stack([scores, space.chance(data, models) if known else np.zeros_like(scores)])
-
     def means(self, scores: Array, pools: Pools, subjects: Array) -> Array:
         lower = pools.lower(subjects) if self.n_subjects > 1 else np.zeros(len(subjects))
         return np.column_stack([*np.vecmat(subjects, scores) / self.n_subjects, lower])
@@ -57,10 +51,10 @@ class Scoring:
 
     def summary(self) -> Summary:
         space, data, models = self.embed(np.ones((1, self.n_conditions)))
-        scores, chance = self.scores(space, data, models)[:, 0]
+        scores, chance = self.measure.scores(space, data, models)[:, 0]
         return Summary(scores, chance, self.ceiling(Pools(space, data), 1))
 
     def __call__(self, conditions: Array) -> Callable[[Array], Array]:
         space, data, models = self.embed(conditions)
-        scores, pools = self.scores(space, data, models), Pools(space, data)
+        scores, pools = self.measure.scores(space, data, models), Pools(space, data)
         return lambda subjects: self.means(scores, pools, subjects)[:, None]

@@ -12,8 +12,8 @@ from rsa_core.labels import excluded_subjects, find, natural
 from rsa_core.settings import Data
 
 RUN_ENTITIES = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")
-OWN_SPACES = {"native", "T1w", "T2w", "anat", "func", "boldref", "individual", "scanner", "orig"}
 IMAGES = ("nii.gz", "nii")
+SURFACES = ("func.gii", "dtseries.nii")
 CONFOUNDS = ("desc-confounds_timeseries.tsv", "desc-confounds_regressors.tsv", "bold_confounds.tsv")
 
 
@@ -22,7 +22,7 @@ class Run:
     subject: str
     session: str
     name: str  # the entities that identify the run, as in its file name
-    bold: Path
+    bold: list[Path]  # one, or a GIFTI file for each hemisphere
     events: Path
     confounds: Path | None
     mask: Path | None
@@ -44,6 +44,8 @@ class File:
         entities = dict(part.split("-", 1) for part in parts if "-" in part)
         if "run" in entities:
             entities["run"] = entities["run"].lstrip("0") or "0"
+        if "den" in entities:  # a mesh's density is its resolution
+            entities["res"] = entities["den"]
         return cls(path, entities, suffix, extension)
 
     @property
@@ -129,7 +131,7 @@ def find_runs(data: Data) -> tuple[list[Run], list[str]]:
     for file in sorted(series, key=lambda file: natural(file.path.name)):
         by_run[file.run].append(file)
     for files in by_run.values():
-        if len(files) > 1:
+        if len({file.entities.get("hemi") for file in files}) < len(files):
             raise InputError(
                 f"{listing(file.path for file in files)} are versions of one run. Keep one of "
                 "them in that folder."
@@ -147,19 +149,36 @@ def find_runs(data: Data) -> tuple[list[Run], list[str]]:
             f"Left out {counted(len(unprocessed), 'run')} without preprocessed BOLD: "
             f"{listing(sorted(unprocessed), 50)}."
         )
-    return [_describe(bold, raw, derived, data) for (bold,) in by_run.values()], notes
+    return [_describe(files, raw, derived, data) for files in by_run.values()], notes
 
 
 def _covers(file: File, run: tuple[str | None, ...]) -> bool:
     return all(own in (None, other) for own, other in zip(file.run, run, strict=True))
 
 
+def find_surfaces(root: Path, run: Run) -> list[Path]:
+    """The subject's midthickness meshes in the space of a run, if the derivatives have them."""
+    entities = File.parse(run.bold[0]).entities
+    space = entities.get("space", "fsnative")
+    density = {"91k": "32k", "170k": "59k"}.get(entities.get("den", ""), entities.get("den"))
+    found: dict[str | None, Path] = {}
+    for path in sorted(root.glob(f"sub-{run.subject}/**/anat/*_midthickness.surf.gii")):
+        own = File.parse(path).entities
+        if (own.get("space", "fsnative"), own.get("den")) == (space, density):
+            found.setdefault(own.get("hemi"), path)
+    return list(found.values())
+
+
 def _preprocessed(dataset: Dataset) -> list[File]:
+    kinds: dict[str, tuple[object, ...]] = dict.fromkeys(
+        IMAGES, (("bold", "preproc"), ("preproc", None))
+    )
+    kinds |= dict.fromkeys(SURFACES, (("bold", "preproc"), ("bold", None)))
     return [
         file
         for file in dataset.functional()
-        if file.extension in IMAGES and "echo" not in file.entities
-        if (file.suffix, file.entities.get("desc")) in (("bold", "preproc"), ("preproc", None))
+        if "echo" not in file.entities
+        if (file.suffix, file.entities.get("desc")) in kinds.get(file.extension, ())
         if file.entities.get("part", "mag") == "mag"
     ]
 
@@ -178,7 +197,8 @@ def _choose(
     return [file for file, value in zip(files, values, strict=True) if value == known[found]]
 
 
-def _describe(bold: File, raw: Dataset, derived: Dataset, data: Data) -> Run:
+def _describe(files: list[File], raw: Dataset, derived: Dataset, data: Data) -> Run:
+    bold = files[0]
     events = raw.inherited(bold, "events", "tsv")
     if not events:
         raise InputError(
@@ -209,13 +229,13 @@ def _describe(bold: File, raw: Dataset, derived: Dataset, data: Data) -> Run:
         for file in beside
         if (file.suffix, file.entities.get("desc")) in (("mask", "brain"), ("brainmask", None))
         if all(file.entities.get(key) == bold.entities.get(key) for key in ("space", "res"))
-        if file.extension in IMAGES
+        if file.extension in IMAGES and bold.extension in IMAGES
     ]
     return Run(
         bold.entities["sub"],
         bold.entities.get("ses", ""),
         bold.run_name,
-        bold.path,
+        [file.path for file in files],
         events[-1].path,
         confounds[-1] if confounds else None,
         masks[0] if masks else None,

@@ -63,7 +63,7 @@ def as_json(content: object) -> str:
 
 
 def sidecar_of(path: Path) -> Path:
-    return path.with_name(re.sub(r"\.\w+(\.gz)?$", ".json", path.name))
+    return path.with_name(re.sub(r"(\.func|\.dscalar)?\.\w+(\.gz)?$", ".json", path.name))
 
 
 def write_sidecar(

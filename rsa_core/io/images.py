@@ -1,108 +1,212 @@
-"""NIfTI images: masks, atlases, and series that are streamed a volume at a time."""
+"""NIfTI, GIFTI and CIFTI images, as values at the sites of a brain."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
+from xml.parsers.expat import ExpatError
 
 import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
 
 from rsa_core.arrays import Array, chunks
-from rsa_core.errors import InputError
-from rsa_core.io.files import atomic, reading
+from rsa_core.errors import InputError, listing, located
+from rsa_core.io.files import reading
+from rsa_core.io.image_kinds import hemisphere_of
+from rsa_core.regions.brains import VOLUME, Brain, surface
 from rsa_core.regions.grids import Volume
 
 Image: TypeAlias = Any  # a nibabel image
-ImageLike: TypeAlias = str | PathLike[str] | Image
+ImageLike: TypeAlias = str | PathLike[str] | Image | Sequence[Any]  # several: one per hemisphere
+STRUCTURES = {"L": "CortexLeft", "R": "CortexRight"}
 VOLUMES_AT_ONCE = 16
 
 
-def name_of(image: ImageLike) -> str:
+def name_of(image: Any) -> str:
     return str(image) if isinstance(image, str | PathLike) else image.get_filename() or "The image"
 
 
 @contextmanager
-def _reading(image: ImageLike) -> Iterator[None]:
-    errors = nib.filebasedimages.ImageFileError, nib.spatialimages.HeaderDataError
-    with reading(Path(name_of(image)), "a NIfTI image", *errors, zlib.error, isal_zlib.error):
+def reading_image(image: Any) -> Iterator[None]:
+    errors = nib.filebasedimages.ImageFileError, nib.spatialimages.HeaderDataError, ExpatError
+    with reading(Path(name_of(image)), "an image", *errors, zlib.error, isal_zlib.error):
         yield
 
 
-def open_image(image: ImageLike) -> Image:
-    """The image with its header read, and its data still on disk."""
+def load_image(image: Any) -> Image:
     if isinstance(image, str | PathLike):
-        with _reading(image):
-            image = nib.load(image)
-    if not isinstance(image, nib.spatialimages.SpatialImage) or image.ndim not in (3, 4):
-        name = name_of(image) if hasattr(image, "get_filename") else f"A {type(image).__name__}"
-        raise InputError(f"{name} is not a 3-D or 4-D volume. Give a NIfTI image.")
-    if image.affine is None or not abs(np.linalg.det(image.affine)) > 0:
-        raise InputError(f"{name_of(image)} has no valid affine. Correct its header.")
+        with reading_image(image):
+            return nib.load(image)
+    if not isinstance(image, nib.filebasedimages.FileBasedImage):
+        raise InputError(
+            f"A {type(image).__name__} is not an image. Give a path or a nibabel image."
+        )
     return image
 
 
-def count_volumes(image: Image) -> int:
-    return int(image.shape[3]) if image.ndim == 4 else 1
+def hemisphere(image: Image) -> str:
+    """The side of a GIFTI image, from its metadata or else its name."""
+    stated = {part.meta.get("AnatomicalStructurePrimary") for part in (image, *image.darrays[:1])}
+    named = hemisphere_of(image.get_filename() or "")
+    side = next((side for side, structure in STRUCTURES.items() if structure in stated), named)
+    if named not in (side, "cortex"):
+        raise InputError(f"{name_of(image)} is named for one hemisphere, and holds the other.")
+    return side
 
 
-def whole_grid(image: Image) -> Volume:
-    return Volume(np.ones(image.shape[:3], bool), image.affine)
+class Scan:
+    """An image, or a GIFTI image for each hemisphere. Data stay on disk until they are read."""
+
+    images: list[Image]
+
+    def __init__(self, source: ImageLike) -> None:
+        if isinstance(source, Scan):
+            source = source.images
+        self.images = list(
+            map(load_image, source if isinstance(source, list | tuple) else [source])
+        )
+        self.name = " and ".join(map(name_of, self.images))
+        self._layouts = list(map(_layout, self.images))
+        parts = [name for layout, _ in self._layouts for name in layout.grids]
+        if len(set(parts)) < len(parts) or len({n for _, n in self._layouts}) != 1:
+            raise InputError(
+                f"{listing(map(name_of, self.images))} must be one image, or the left and right "
+                "hemisphere of one, named hemi-L and hemi-R."
+            )
+        self.n_volumes = self._layouts[0][1]
+
+    @cached_property
+    def whole(self) -> Brain:
+        """The mask of all sites that the image has."""
+        rows = Brain.of({name: part for own, _ in self._layouts for name, part in own.parts()})
+        return rows.holding(rows.data >= 0)
+
+    @property
+    def dtype(self) -> type:
+        """The floats that hold its values."""
+        first = self.images[0]
+        own = (
+            first.darrays[0].data.dtype
+            if isinstance(first, nib.GiftiImage)
+            else first.get_data_dtype()
+        )
+        return np.float64 if own.itemsize > 4 else np.float32
+
+    def series(self, mask: Brain, volumes: Array, dtype: type = np.float32) -> Array:
+        """The values (channels, volumes) at a mask, for ascending `volumes`. NaN off the image."""
+        series: Array = np.empty((np.count_nonzero(mask.data), len(volumes)), dtype)
+        found = np.zeros(len(series), bool)
+        for image, (layout, _) in zip(self.images, self._layouts, strict=True):
+            with located(name_of(image)):
+                rows = layout.sampled(mask, fill=-1)[mask.data]
+            found |= rows >= 0
+            with reading_image(image):
+                if isinstance(image, nib.GiftiImage | nib.Cifti2Image):
+                    series[rows >= 0] = _matrix(image)[rows[rows >= 0]][:, volumes]
+                else:
+                    _read_volumes(image, rows, volumes, series)
+        if not found.any():
+            raise InputError(f"The mask is empty or misses {self.name}. Give one in its space.")
+        series[~found] = np.nan
+        return series
+
+    def values(self, volume: int | None = None) -> Brain:
+        """One volume, or the only one, with 0 where it has no finite value."""
+        if volume is None and self.n_volumes != 1:
+            raise InputError(
+                f"{self.name} has {self.n_volumes} volumes or maps. Give one with one."
+            )
+        values = self.series(self.whole, np.array([volume or 0]), np.float64)[:, 0]
+        return self.whole.spread(np.where(np.isfinite(values), values, 0), 0)
+
+    def mask(self) -> Brain:
+        return self.whole.holding(self.values().data != 0)
+
+    def mask_for(self, scan: "Scan") -> Brain:
+        """This mask at the sites of another image."""
+        mask = self.mask()
+        with located(self.name):
+            inside = mask.sampled(scan.whole).astype(bool) & scan.whole.data
+        if not inside.any():
+            raise InputError(
+                f"{self.name} is empty or misses {scan.name}. Give a mask in its space."
+            )
+        return scan.whole.holding(inside)
+
+    def file_order(self, mask: Brain) -> Array | slice:
+        """The channels of a mask in the order of a CIFTI file's rows. Other orders are the same."""
+        if not isinstance(self.images[0], nib.Cifti2Image):
+            return slice(None)
+        return np.argsort(self._layouts[0][0].data[mask.data])
 
 
-def read_volume(source: ImageLike) -> Volume:
-    """A single volume, with 0 for values that are not finite."""
-    image = open_image(source)
-    if count_volumes(image) != 1:
-        raise InputError(f"{name_of(image)} has {count_volumes(image)} volumes. Give a 3-D image.")
-    with _reading(image):
-        data = np.asanyarray(image.dataobj).reshape(image.shape[:3])
-    return Volume(np.where(np.isfinite(data), data, 0), image.affine)
-
-
-def read_mask(source: ImageLike) -> Volume:
-    volume = read_volume(source)
-    return Volume(volume.data != 0, volume.affine)
-
-
-def mask_on_grid(path: Path, image: Image) -> Volume:
-    """A mask, resampled to the voxels of `image`."""
-    grid = whole_grid(image)
-    inside = read_mask(path).sampled(grid).astype(bool)
-    if not inside.any():
-        raise InputError(f"{path} is empty or misses {name_of(image)}. Give a mask in its space.")
-    return grid._replace(data=inside)
-
-
-def check_lattice(grid: Volume, reference: Volume, path: Path) -> None:
+def check_lattice(grid: Brain, reference: Brain, place: object) -> None:
     if not grid.same_lattice(reference):
         raise InputError(
-            f"{path} lies on other voxels than the subject's first image, so their patterns cannot "
-            "be joined. Resample all of a subject's runs into one space, such as T1w."
+            f"{place} lies on other voxels or vertices than the subject's first image, so their "
+            "patterns cannot be joined. Resample all of a subject's runs into one space."
         )
 
 
-def read_series(image: Image, mask: Volume, volumes: Array, dtype: type = np.float32) -> Array:
-    """The values (voxels, volumes) at a mask's voxels, for ascending `volumes`. NaN outside."""
-    shape = image.shape[:3]
-    in_file = Volume(np.arange(np.prod(shape)).reshape(shape, order="F"), image.affine)
-    places = in_file.sampled(mask, fill=-1)[mask.data]
-    if not (places >= 0).any():
-        raise InputError(f"The mask is empty or misses {name_of(image)}. Give one in its space.")
-    series: Array = np.empty((len(places), len(volumes)), dtype)
-    batch: Array = np.empty((VOLUMES_AT_ONCE, len(places)), dtype)
-    with _reading(image):
-        values = _stream(image, places, set(volumes.tolist()))
-        for part in chunks(len(volumes), VOLUMES_AT_ONCE):
-            for row in range(part.stop - part.start):
-                batch[row] = next(values)
-            series[:, part] = batch[: part.stop - part.start].T
-        next(values, None)  # reaching the end verifies the checksum
-    series[places < 0] = np.nan
-    return series
+def cifti_rows(axis: Any) -> Brain:
+    """The row of each site along a CIFTI file's brain axis, or −1."""
+    parts = {}
+    for side, structure in STRUCTURES.items():
+        name = axis.to_cifti_brain_structure_name(structure)
+        if name in axis.nvertices:
+            rows, own = np.full(axis.nvertices[name], -1), np.flatnonzero(axis.name == name)
+            rows[axis.vertex[own]] = own
+            parts[side] = surface(rows)
+    if len(own := np.flatnonzero(axis.volume_mask)):
+        parts[VOLUME] = Volume(np.full(axis.volume_shape, -1), axis.affine)
+        parts[VOLUME].data[tuple(axis.voxel[own].T)] = own
+    if sum(np.count_nonzero(part.data >= 0) for part in parts.values()) < len(axis):
+        raise InputError("It has surfaces other than the left and right cortex. Remove them.")
+    return Brain.of(parts)
+
+
+def _layout(image: Image) -> tuple[Brain, int]:
+    """Where each site lies in one volume of the file, and the number of volumes."""
+    name = name_of(image)
+    if isinstance(image, nib.Cifti2Image):
+        if not isinstance(axis := image.header.get_axis(1), nib.cifti2.BrainModelAxis):
+            raise InputError(
+                f"{name} holds parcels, and patterns need vertices. Give a dense file."
+            )
+        with located(name):
+            return cifti_rows(axis), image.shape[0]
+    if isinstance(image, nib.GiftiImage):
+        if len({len(array.data) for array in image.darrays}) != 1:
+            raise InputError(f"{name} does not hold values at vertices. Give a func.gii file.")
+        n_volumes = sum(array.data[0].size for array in image.darrays)
+        rows = surface(np.arange(len(image.darrays[0].data)))
+        return Brain.of({hemisphere(image): rows}), n_volumes
+    if not isinstance(image, nib.spatialimages.SpatialImage) or image.ndim not in (3, 4):
+        raise InputError(f"{name} is not a 3-D or 4-D volume. Give a NIfTI, GIFTI or CIFTI image.")
+    if image.affine is None or not abs(np.linalg.det(image.affine)) > 0:
+        raise InputError(f"{name} has no valid affine. Correct its header.")
+    places = np.arange(np.prod(image.shape[:3])).reshape(image.shape[:3], order="F")
+    return Brain.of({VOLUME: Volume(places, image.affine)}), int(np.prod(image.shape[3:]))
+
+
+def _matrix(image: Image) -> Array:
+    if isinstance(image, nib.GiftiImage):
+        return np.column_stack([array.data for array in image.darrays])
+    return np.asanyarray(image.dataobj).T
+
+
+def _read_volumes(image: Image, places: Array, volumes: Array, series: Array) -> None:
+    batch = np.empty((VOLUMES_AT_ONCE, len(places)), series.dtype)
+    values = _stream(image, places, set(volumes.tolist()))
+    for part in chunks(len(volumes), VOLUMES_AT_ONCE):
+        for row in range(part.stop - part.start):
+            batch[row] = next(values)
+        series[:, part] = batch[: part.stop - part.start].T
+    next(values, None)  # reaching the end verifies the checksum
 
 
 def _stream(image: Image, places: Array, wanted: set[int]) -> Iterator[Array]:
@@ -116,22 +220,10 @@ def _stream(image: Image, places: Array, wanted: set[int]) -> Iterator[Array]:
     volume = np.empty(np.prod(image.shape[:3]), proxy.dtype)
     with igzip.open(path) if path.lower().endswith(".gz") else Path(path).open("rb") as file:
         file.read(proxy.offset)
-        for t in range(count_volumes(image)):
+        for t in range(int(np.prod(image.shape[3:]))):
             if file.readinto(volume.view(np.uint8).data) != volume.nbytes:
                 raise EOFError("it ends before its last volume")
             if t in wanted:
                 values, slope, intercept = volume.take(places), proxy.slope, proxy.inter
                 yield values if (slope, intercept) == (1, 0) else values * float(slope) + intercept
         file.read()
-
-
-def as_image(volume: Volume) -> Image:
-    data = volume.data.view(np.uint8) if volume.data.dtype == bool else volume.data
-    image = nib.Nifti1Image(data, volume.affine)
-    image.header.set_xyzt_units("mm")
-    return image
-
-
-def write_volume(path: Path, volume: Volume) -> None:
-    with atomic(path) as temporary:
-        as_image(volume).to_filename(temporary)

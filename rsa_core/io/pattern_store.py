@@ -1,7 +1,7 @@
 """The cache of patterns: a record for each channel, so that any few can be read alone.
 
 A part is three files: NAME.npy with the records, NAME.json with the labels, and for images
-NAME.nii.gz, the mask whose voxels the records follow in C order. Residuals are 16-bit integers
+NAME.npz, the mask whose sites the records follow. Residuals are 16-bit integers
 times a step for each channel.
 """
 
@@ -12,22 +12,23 @@ from typing import Any
 import numpy as np
 
 from rsa_core.arrays import Array, chunks
-from rsa_core.io import images
 from rsa_core.io.files import atomic, check_format, read_json, sidecar_of, write_sidecar
+from rsa_core.io.images import check_lattice
+from rsa_core.io.map_files import load_at_mask, save_at_mask
 from rsa_core.patterns import Patterns
-from rsa_core.regions.grids import Volume
+from rsa_core.regions.brains import Brain
 
 STEPS = np.iinfo(np.int16).max
 
 
 def mask_of(path: Path) -> Path:
-    return path.with_suffix(".nii.gz")
+    return path.with_suffix(".npz")
 
 
 def write_patterns(
     path: Path,
     patterns: Patterns,
-    mask: Volume | None,
+    mask: Brain | None,
     info: Mapping[str, Any],
     sources: Iterable[object],
 ) -> None:
@@ -49,16 +50,21 @@ def write_patterns(
                     records["residuals"] = np.rint(series / step[:, None])
             file.write(records.data)
     if mask is not None:
-        images.write_volume(mask_of(path), mask)
-    labels = {"conditions": patterns.conditions, "runs": patterns.runs, "dof": patterns.dof}
+        save_at_mask(mask_of(path), mask)
+    labels: dict[str, Any] = {
+        "conditions": patterns.conditions,
+        "runs": patterns.runs,
+        "dof": patterns.dof,
+    }
     labels["sessions"] = patterns.sessions
+    labels["times"] = None if patterns.times is None else patterns.times.tolist()
     write_sidecar(path, {**info, **labels, "has_mask": mask is not None}, sources, patterns.notes)
 
 
 class StoredPatterns:
     """A subject's parts as one source of patterns, matched by affine.
 
-    The channels are the voxels in any part's mask. A part is NaN where it lacks one.
+    The channels are the sites in any part's mask. A part is NaN where it lacks one.
     """
 
     def __init__(self, paths: Sequence[Path], exclude_conditions: Iterable[str] = ()) -> None:
@@ -75,16 +81,17 @@ class StoredPatterns:
         self.conditions: list[str] = labels["conditions"][self._kept].tolist()
         self.runs: list[str] = labels["runs"][self._kept].tolist()
         self.sessions: list[str] = labels["sessions"][self._kept].tolist()
+        self.times = None if parts[0]["times"] is None else np.array(parts[0]["times"])
         self.dof = sum(part["dof"] or 0 for part in parts) or None
 
-        self.mask: Volume | None = None
+        self.mask: Brain | None = None
         self._records = [np.arange(len(np.lib.format.open_memmap(paths[0], "r")))]
         if parts[0]["has_mask"]:
-            masks = [images.read_mask(mask_of(path)) for path in paths]
+            masks = [load_at_mask(mask_of(path))[0] for path in paths]
             for mask, sidecar in zip(masks, sidecars, strict=True):
-                images.check_lattice(mask, masks[0], sidecar["Sources"][0])
+                check_lattice(mask, masks[0], sidecar["Sources"][0])
             records = [mask.numbered().sampled(masks[0], fill=-1) for mask in masks]
-            self.mask = masks[0]._replace(data=np.any([r >= 0 for r in records], axis=0))
+            self.mask = masks[0].holding(np.any([r >= 0 for r in records], axis=0))
             self._records = [r[self.mask.data] for r in records]
 
     @property

@@ -4,7 +4,17 @@ from pathlib import Path
 
 import pandas as pd
 
-LABELS = ("subject", "roi", "model", "model_a", "model_b", "component", "generalize")
+LABELS = (
+    "subject",
+    "roi",
+    "model",
+    "model_a",
+    "model_b",
+    "component",
+    "test",
+    "part",
+    "generalize",
+)
 
 
 def read_result(path: Path) -> pd.DataFrame:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 from unicodedata import normalize
 
 from rsa_core.errors import InputError
+from rsa_core.io.image_kinds import hemisphere_of, kind_of
 from rsa_core.io.tables import MISSING, Table, read_table
 from rsa_core.labels import spellings
 
@@ -18,7 +20,7 @@ class PatternRow:
     session: str
     run: str
     condition: str
-    path: Path
+    paths: tuple[Path, ...]  # one, or a GIFTI file for each hemisphere
     index: int | None
 
 
@@ -99,9 +101,29 @@ def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
     groups: dict[tuple[str, str], list[PatternRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
         groups.setdefault(key, []).append(
-            PatternRow(sheet.sessions[i], runs[i], conditions[i], sheet.paths[i], indices[i])
+            PatternRow(sheet.sessions[i], runs[i], conditions[i], (sheet.paths[i],), indices[i])
         )
-    return groups
+    if len({kind_of(file) for file in sheet.paths}) > 1:
+        raise InputError(f"{path} mixes arrays, volumes or surfaces. Use one kind for a study.")
+    if kind_of(sheet.paths[0]) != "gifti":
+        return groups
+    return {key: _join_hemispheres(rows, path) for key, rows in groups.items()}
+
+
+def _join_hemispheres(rows: list[PatternRow], sheet: Path) -> list[PatternRow]:
+    sides: dict[str, list[PatternRow]] = {}
+    for row in sorted(rows, key=lambda r: (r.session, r.run, r.condition, r.paths, r.index or 0)):
+        sides.setdefault(hemisphere_of(row.paths[0].name), []).append(row)
+    joined = []
+    for same in zip_longest(*(sides[side] for side in sorted(sides))):
+        if None in same or len({replace(row, paths=()) for row in same}) > 1:
+            odd = next(filter(None, same))
+            raise InputError(
+                f'{sheet}: the hemispheres\' rows differ from run {odd.run}, "{odd.condition}" of '
+                f"{odd.paths[0]} on. List each pattern once for hemi-L and once for hemi-R."
+            )
+        joined.append(replace(same[0], paths=tuple(row.paths[0] for row in same)))
+    return joined
 
 
 def read_rdm_sheet(path: Path) -> dict[tuple[str, str], list[Path]]:

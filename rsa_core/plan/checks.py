@@ -58,7 +58,15 @@ def check_study(settings: Settings, study: Study) -> None:
             f"{settings.data.patterns or settings.data.rdms} lists none. Remove them; the sheet's "
             "roi column names the regions."
         )
-    if settings.glm.confounds and (lacking := [r.bold for r in study.runs if not r.confounds]):
+    if not study.has_time and (
+        settings.data.times or any(a.window_s for a in settings.analyses.values())
+    ):
+        raise InputError(
+            "data.times and window_s need arrays of observations × channels × times. Remove them."
+        )
+    if not settings.data.times and any(a.window_s for a in settings.analyses.values()):
+        raise InputError("window_s needs the times of the samples. Set data.times.")
+    if settings.glm.confounds and (lacking := [r.bold[0] for r in study.runs if not r.confounds]):
         raise InputError(
             f"There is no *_desc-confounds_timeseries.tsv beside {listing(lacking, 3)}. Add it, "
             "or set glm.confounds to []."

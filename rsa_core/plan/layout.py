@@ -7,16 +7,24 @@ JOB = "cache/jobs/{rule}/{key}.json"
 LOG = "logs/{rule}/{key}.log"
 
 RUN_PATTERNS = "cache/glm/{key}.npy"
-RUN_MASK = "cache/glm/{key}.nii.gz"
+RUN_MASK = "cache/glm/{key}.npz"
 SHEET_PATTERNS = "cache/patterns/{key}.npy"
 ESTIMATED_RDMS = "cache/rdms/{key}.npz"
 GIVEN_RDMS = "cache/sheet/{key}.npz"
+SUBJECT_MAPS = "cache/maps/sub-{subject}_desc-{analysis}.npz"
 
 SUBJECT_RDM = "sub-{subject}/rdm/sub-{subject}_roi-{roi}_desc-{analysis}_rdm.tsv"
-SUBJECT_ATLAS = "sub-{subject}/rdm/sub-{subject}_roi-{roi}_desc-{analysis}_rdm.npz"
-SCORE_MAP = "sub-{subject}/searchlight/sub-{subject}_model-{model}_desc-{analysis}_score.nii.gz"
+SUBJECT_STACK = "sub-{subject}/rdm/sub-{subject}_roi-{roi}_desc-{analysis}_rdm.npz"
 GROUP_TABLE = "group/desc-{analysis}_{table}.tsv"
 TABLES = ("subjects", "models", "pairs", "weights", "information")
+TIME_TABLES = ("subjects", "timecourses", "peaks")
+
+# A map has a file for each hemisphere of GIFTI data, and the extension of its format.
+SCORE_MAP = "sub-{subject}/searchlight/sub-{subject}_model-{model}_desc-{analysis}{hemi}_score{ext}"
+DISTANCE_MAP = "sub-{subject}/searchlight/sub-{subject}_desc-{analysis}{hemi}_distance{ext}"
+GROUP_MAP = "group/searchlight/{key}{hemi}_stat-{stat}_statmap{ext}"
+PEAKS = "group/searchlight/{key}_peaks.tsv"
+STATISTICS = ("effect", "t", "logpfwe", "n")
 
 FIGURE = "figures/{key}.png"
 VECTOR_FIGURE = "figures/{key}.svg"

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from rsa_core import options
 from rsa_core.errors import InputError, counted, listing
 from rsa_core.io import bids
 from rsa_core.io.events import read_events
-from rsa_core.io.pattern_files import is_array
+from rsa_core.io.image_kinds import kind_of
+from rsa_core.io.pattern_files import open_array
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.io.sheets import PatternRow, read_patterns_sheet, read_rdm_sheet
 from rsa_core.labels import excluded_subjects, find, natural, spellings
@@ -39,13 +41,20 @@ class Study:
 
     @property
     def has_images(self) -> bool:
-        return bool(self.runs) or any(not is_array(rows[0].path) for rows in self.patterns.values())
+        return bool(self.runs) or any(kind_of(path) != "array" for path in self._first_files())
 
-    @property
-    def shares_space(self) -> bool:
-        """Whether file names allow that the subjects' images are in one template space."""
-        spaces = {bids.File.parse(run.bold).entities.get("space", "native") for run in self.runs}
-        return not spaces & bids.OWN_SPACES
+    @cached_property
+    def has_time(self) -> bool:
+        arrays = [path for path in self._first_files() if kind_of(path) == "array"]
+        timed = {open_array(path).ndim == 3: path for path in arrays}
+        if len(timed) > 1:
+            raise InputError(
+                f"{timed[True]} has a time axis and {timed[False]} has none. Use one kind."
+            )
+        return True in timed
+
+    def _first_files(self) -> list[Path]:
+        return [rows[0].paths[0] for rows in self.patterns.values()]
 
     def estimator(self, analysis: Analysis) -> str | None:
         """The estimator of an analysis: the one that it names, or the sound one for this study."""
@@ -96,9 +105,6 @@ def survey(data: Data) -> Study:
 
 
 def _check_kinds(study: Study, sheet: Path) -> None:
-    kinds = {is_array(row.path) for rows in study.patterns.values() for row in rows}
-    if len(kinds) > 1:
-        raise InputError(f"{sheet} lists both images and arrays. Use one kind for a study.")
     if study.has_images and len({roi for _, roi in study.patterns}) > 1:
         raise InputError(
             f"{sheet} lists images for several regions. The roi column is for arrays; list each "
@@ -117,7 +123,7 @@ def _settle_conditions(study: Study, data: Data) -> None:
                 natural(r.session),
                 natural(r.run),
                 natural(r.condition),
-                r.path,
+                r.paths,
                 r.index or 0,
             ),
         )

@@ -38,9 +38,3 @@ class Volume(NamedTuple):
             inside &= (index >= 0) & (index < size)
             indices.append(index.clip(0, size - 1).astype(np.intp))
         return np.where(inside, self.data[tuple(indices)], fill)
-
-    def numbered(self) -> "Volume":
-        """A mask's voxels numbered in C order, with −1 elsewhere."""
-        numbers = np.full(self.data.shape, -1, np.int32)
-        numbers[self.data] = np.arange(np.count_nonzero(self.data))
-        return Volume(numbers, self.affine)

@@ -9,7 +9,7 @@ from rsa_core.arrays import Array, chunks
 from rsa_core.compiled import kernel
 from rsa_core.geometry.estimation import Channels, Estimation
 from rsa_core.geometry.sums import Gathered
-from rsa_core.regions.neighbourhoods import Spheres, Tile
+from rsa_core.regions.neighbourhoods import Neighbourhoods, Tile
 from rsa_core.regions.sliding import Sliding
 from rsa_core.regions.whitening import SharedNoise
 
@@ -19,19 +19,18 @@ GATHERED_BYTES = 2**20  # keeps the copies for a batch of regions in the process
 
 class Route(NamedTuple):
     rdms: Callable[[Estimation, Channels, Tile], Iterator[Array]]  # in batches (regions, pairs)
-    edge: int  # of the cube of centres in a tile
+    edge: int  # a tile has up to edge³ centres
 
 
-def choose_route(estimation: Estimation, spheres: Spheres) -> Route:
+def choose_route(estimation: Estimation, regions: Neighbourhoods) -> Route:
     n_pairs = estimation.folds.n_conditions**2 // 2
-    if estimation.full and not estimation.estimator.needs_root:
+    if estimation.full:
         for edge in range(4, 0, -1):
             if (
-                4 * (len(estimation.columns) + 1) * spheres.most_channels(edge) ** 2
+                4 * (len(estimation.columns) + 1) * regions.most_channels(edge) ** 2
                 < 2 * TILE_BYTES
             ):
                 return Route(_gathered, edge)
-    if estimation.full:
         return Route(_one_by_one, 2)
     if estimation.estimator.additive:
         for edge in (16, 12, 8, 6, 4, 2):
@@ -58,7 +57,9 @@ def _gathered(estimation: Estimation, channels: Channels, tile: Tile) -> Iterato
         members, sizes = tile.members[part], tile.sizes[part]
         own_x = _gather(x, members, sizes)
         own_y = own_x if y is x else _gather(y, members, sizes)
-        if len(noises) == 1:
+        if noises and estimation.estimator.needs_root:
+            own_x = own_y = noises[0].root(part, own_x)
+        elif len(noises) == 1:
             noises[0].apply(part, own_x, twice=False)
         elif noises:
             own_y = np.empty_like(own_x)
@@ -71,7 +72,7 @@ def _gathered(estimation: Estimation, channels: Channels, tile: Tile) -> Iterato
 
 
 def _one_by_one(estimation: Estimation, channels: Channels, tile: Tile) -> Iterator[Array]:
-    """Where each region's decomposition outweighs all that its neighbours could share."""
+    """For regions so large that their covariance between channels must not be formed."""
     for members, size in zip(tile.members, tile.sizes, strict=True):
         yield estimation.distances(channels.select(members[:size]))[None]
 

@@ -43,6 +43,16 @@ class SharedNoise:
         moments = Moments(tile.sizes, trace, squares, fourth, own_fourth)
         self.kept, self.ridge = shrinkage(method, moments, z.shape[1], noise.dof)
 
+    def root(self, regions: slice, x: Array) -> Array:
+        """The symmetric Σ^(−1/2) x, of x (regions, channels, columns)."""
+        result = np.zeros_like(x)
+        for i, region in enumerate(range(regions.start, regions.stop)):
+            members = self.tile.members[region, : self.tile.sizes[region]]
+            values, vectors = np.linalg.eigh(self.covariance[members][:, members].astype(float))
+            roots = np.sqrt(self.kept[region] * values.clip(0) + self.ridge[region])
+            result[i, : len(members)] = vectors / roots @ (vectors.T @ x[i, : len(members)])
+        return result
+
     def apply(self, regions: slice, x: Array, twice: bool) -> None:
         """Overwrite x (regions, channels, columns) with L⁻¹x, or `twice` with Σ⁻¹x = L⁻ᵀL⁻¹x."""
         members, sizes = self.tile.members[regions], self.tile.sizes[regions]

@@ -10,7 +10,9 @@ from rsa_core.io.pattern_store import StoredPatterns
 from rsa_core.io.rdm_files import write_rdms
 from rsa_core.io.region_files import Region, read_regions
 from rsa_core.labels import natural
+from rsa_core.progress import Progress
 from rsa_core.rdms import RDMs
+from rsa_core.regions.windows import rdm_movie
 from rsa_core.settings import Roi
 
 
@@ -22,27 +24,36 @@ def run(
     noise: str | None,
     folds: str,
     exclude: list[str],
+    window_s: float,
     out: Path,
 ) -> None:
     stored = StoredPatterns(patterns, exclude)
+    estimation = Estimation(stored, estimator, noise, folds)
+    if stored.times is None:
+        rdms = _regions(stored, estimation, name, roi)
+    else:
+        rdms = rdm_movie(stored, estimation, window_s)
+    rdms.info["sources"] = list(map(str, patterns + (roi.files if roi else [])))
+    write_rdms(rdms.reindex(sorted(rdms.conditions, key=natural)), out)
+
+
+def _regions(stored: StoredPatterns, estimation: Estimation, name: str, roi: Roi | None) -> RDMs:
     regions, notes = {name: Region(np.arange(stored.n_channels), 0)}, list[str]()
     if roi and stored.mask:
         regions, notes = read_regions(name, roi, stored.mask)
-    estimation = Estimation(stored, estimator, noise, folds)
-    parts = [estimation.rdms(stored, region.channels) for region in regions.values()]
-    rdms = RDMs.concatenate(parts, regions)
-
-    counts = {label: part.info for label, part in zip(regions, parts, strict=True)}
+    counts, parts, progress = {}, [], Progress("Regions", len(regions))
     for label, region in regions.items():
+        parts.append(estimation.rdms(stored, region.channels))
+        counts[label] = parts[-1].info
         counts[label]["channels_left_out"] += region.outside
+        progress(1)
     if left_out := sum(count["channels_left_out"] for count in counts.values()):
         notes.append(f"Left out {counted(left_out, 'channel')} without data in every run.")
     if empty := [label for label, count in counts.items() if not count["channels"]]:
         notes.append(f"No data in {counted(len(empty), 'region')}: {listing(empty)}.")
-    sources = [*patterns, *filter(None, dict(roi or {}).values())]
-    rdms.info = estimation.info | {"sources": list(map(str, sources))}
+    rdms = RDMs.concatenate(parts, regions)
+    rdms.info, rdms.notes = dict(estimation.info), rdms.notes + notes
     for key in ("channels", "channels_left_out", "pairs_left_out"):
         by_region = {label: count[key] for label, count in counts.items()}
         rdms.info[key] = by_region if roi and roi.atlas else by_region[name]
-    rdms.notes += notes
-    write_rdms(rdms.reindex(sorted(rdms.conditions, key=natural)), out)
+    return rdms

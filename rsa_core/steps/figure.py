@@ -8,17 +8,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from pydantic import validate_call
 
-from rsa_core.errors import counted
+from rsa_core.figures.comparison import plot_comparisons
 from rsa_core.figures.maps import plot_maps
 from rsa_core.figures.rdms import plot_rdms
 from rsa_core.figures.style import styled
+from rsa_core.figures.timecourses import plot_timecourses
 from rsa_core.io.files import atomic, read_json, sidecar_of, write_sidecar
-from rsa_core.io.images import open_image
+from rsa_core.io.images import Scan
+from rsa_core.io.map_files import load_at_mask
+from rsa_core.io.mesh_files import read_meshes
 from rsa_core.io.model_files import read_model
 from rsa_core.io.rdm_files import read_group
+from rsa_core.io.results import read_result
 from rsa_core.labels import find
 from rsa_core.rdms import RDMs, mean_rdm
-from rsa_core.regions.grids import Volume
 from rsa_core.settings import Model
 
 MOST_PANELS = 12
@@ -37,8 +40,13 @@ def _first(n: int, noun: str) -> str:
     return f" The first {MOST_PANELS} of {n} {noun} are shown." if n > MOST_PANELS else ""
 
 
-def _rdms(rdms: dict[str, dict[str, Path]], models: dict[str, Model]) -> tuple[Figure, str]:
-    regions, model_rdms = read_group(rdms), [read_model(*entry) for entry in models.items()]
+def _rdms(
+    rdms: dict[str, dict[str, Path]], models: dict[str, Model], movies: bool
+) -> tuple[Figure, str]:
+    regions, model_rdms = (
+        _frames(rdms) if movies else read_group(rdms),
+        [read_model(*entry) for entry in models.items()],
+    )
     shown = list(regions.items())[:MOST_PANELS]
     means = [RDMs(mean_rdm(group.values), group.conditions, [roi]) for roi, group in shown]
     conditions = RDMs.concatenate(means).conditions
@@ -52,10 +60,18 @@ def _rdms(rdms: dict[str, dict[str, Path]], models: dict[str, Model]) -> tuple[F
     return plot_rdms(RDMs.concatenate(parts, names)), caption
 
 
-def _models(tables: dict[str, Path]) -> tuple[Figure, str]:
-    from rsa_core.figures.comparison import plot_comparisons  # these two load pandas
-    from rsa_core.io.results import read_result
+def _frames(rdms: dict[str, dict[str, Path]]) -> dict[str, RDMs]:
+    """Six evenly spaced frames of each region's movies."""
+    frames = {}
+    for roi, files in rdms.items():
+        by_time = read_group({roi: files})
+        times = list(by_time)
+        for i in np.linspace(0, len(times) - 1, 6).round().astype(int):
+            frames[f"{roi} at {times[i]}"] = by_time[times[i]]
+    return frames
 
+
+def _models(tables: dict[str, Path]) -> tuple[Figure, str]:
     models, subjects = read_result(tables["models"]), read_result(tables["subjects"])
     comparator = read_json(sidecar_of(tables["models"]))["Settings"]["comparator"]
     regions = models["roi"].unique()
@@ -64,29 +80,48 @@ def _models(tables: dict[str, Path]) -> tuple[Figure, str]:
     return plot_comparisons(shown, subjects, comparator), caption
 
 
-def _maps(maps: dict[str, dict[str, Path]], shared_space: bool) -> tuple[Figure, str]:
-    subject, first = next(iter(maps.items()))
-    grids = [open_image(next(iter(files.values()))) for files in maps.values()]
-    shared = shared_space and all(
-        np.allclose(g.affine, grids[0].affine, atol=1e-3) and g.shape == grids[0].shape
-        for g in grids
+def _timecourses(tables: dict[str, Path], unit: str) -> tuple[Figure, str]:
+    table = read_result(tables["timecourses"])
+    comparator = read_json(sidecar_of(tables["timecourses"]))["Settings"]["comparator"]
+    regions = table["roi"].unique()
+    caption = (
+        "Mean scores ± standard error. Squares mark the times above chance (corrected over time)."
     )
-    group = list(maps.values()) if shared else [first]
-    means = {}
-    for model in list(first)[:MOST_PANELS]:
-        total = sum(open_image(files[model]).get_fdata() for files in group)
-        means[model] = Volume(np.asarray(total) / len(group), grids[0].affine)
-    caption = f"Searchlight scores of sub-{subject}"
-    if len(group) > 1:
-        caption = f"Mean searchlight scores, where all {counted(len(group), 'subject')} have data"
-    caption += ", on slices through each peak. These maps are not tests."
-    if len(group) < len(maps):
-        caption += " The subjects share no grid in a template space, so they are not averaged."
-    return plot_maps(means), caption + _first(len(first), "models")
+    shown = table[table["roi"].isin(regions[:MOST_PANELS])]
+    return plot_timecourses(shown, comparator, unit), caption + _first(len(regions), "regions")
+
+
+def _subject_maps(
+    subject: str, cache: Path, models: list[str], surfaces: list[Path]
+) -> tuple[Figure, str]:
+    mask, (scores,) = load_at_mask(cache, "scores")
+    maps = {name: (mask.spread(scores[:, i]), None) for i, name in enumerate(models[:MOST_PANELS])}
+    caption = f"Searchlight scores of sub-{subject}. These maps are not tests."
+    return plot_maps(maps, read_meshes(surfaces, mask), "Score"), caption + _first(
+        len(models), "models"
+    )
+
+
+def _group_maps(maps: dict[str, dict[str, list[Path]]], surfaces: list[Path]) -> tuple[Figure, str]:
+    shown = {}
+    for name, files in list(maps.items())[:MOST_PANELS]:
+        scans = [Scan(files[statistic]) for statistic in ("effect", "logpfwe")]
+        effect, logp = (s.whole.spread(s.series(s.whole, np.array([0]))[:, 0]) for s in scans)
+        shown[name] = effect, logp.data >= -np.log10(0.05) - 1e-6
+    caption = (
+        "Group searchlights: the mean of score − chance, of differences, and of distances. Places "
+        "that are significant (corrected over each map) are outlined on slices, and in full colour "
+        "on surfaces."
+    )
+    return plot_maps(shown, read_meshes(surfaces, effect), "Effect"), caption + _first(
+        len(maps), "maps"
+    )
 
 
 FIGURES: dict[str, Callable[..., tuple[Figure, str]]] = {
     "rdms": _rdms,
     "models": _models,
-    "maps": _maps,
+    "timecourses": _timecourses,
+    "subject_maps": _subject_maps,
+    "group_maps": _group_maps,
 }

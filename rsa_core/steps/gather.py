@@ -5,8 +5,9 @@ from pathlib import Path
 from rsa_core.io.pattern_files import read_patterns
 from rsa_core.io.pattern_store import write_patterns
 from rsa_core.io.sheets import PatternRow
+from rsa_core.settings import Times
 
 
-def run(rows: list[PatternRow], mask: Path | None, out: Path) -> None:
-    patterns, voxels = read_patterns(rows, mask)
-    write_patterns(out, patterns, voxels, {}, filter(None, [*(row.path for row in rows), mask]))
+def run(rows: list[PatternRow], mask: list[Path], times: Times | None, out: Path) -> None:
+    patterns, sites = read_patterns(rows, mask, times)
+    write_patterns(out, patterns, sites, {}, [*(path for row in rows for path in row.paths), *mask])

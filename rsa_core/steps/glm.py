@@ -2,22 +2,22 @@
 
 from pathlib import Path
 
-from rsa_core.api import fit_glm
-from rsa_core.io import images
+from rsa_core.api.first_level import fit_glm
 from rsa_core.io.bids import Run
 from rsa_core.io.events import read_events
+from rsa_core.io.images import Scan
 from rsa_core.io.pattern_store import write_patterns
 from rsa_core.settings import Glm
 
 
 def run(source: Run, condition: str, spellings: dict[str, str], settings: Glm, out: Path) -> None:
-    bold = images.open_image(source.bold)
-    mask = images.mask_on_grid(source.mask, bold) if source.mask else images.whole_grid(bold)
+    bold = Scan(source.bold)
+    mask = Scan(source.mask).mask_for(bold) if source.mask else bold.whole
     patterns = fit_glm(
         bold,
         read_events(source.events, condition, spellings),
         source.t_r,
-        images.as_image(mask),
+        mask,
         confounds=source.confounds,
         confound_columns=settings.confounds,
         hrf=settings.hrf,
@@ -28,5 +28,5 @@ def run(source: Run, condition: str, spellings: dict[str, str], settings: Glm, o
         session=source.session,
     )
     info = settings.model_dump() | {"t_r": source.t_r, "start_time": source.start_time}
-    sources = filter(None, [source.bold, source.events, source.confounds, source.mask])
+    sources = filter(None, [*source.bold, source.events, source.confounds, source.mask])
     write_patterns(out, patterns, mask, info, sources)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from rsa_core.figures.report import Section, grouped, render_report
 from rsa_core.io.files import read_json, sidecar_of, write_text
 from rsa_core.io.results import read_result
@@ -21,6 +23,8 @@ SHOWN = (
     "n_bootstrap",
     "correction",
     "radius_mm",
+    "window_s",
+    "sign_flips",
 )
 
 
@@ -29,10 +33,10 @@ class Results:
     """The files of one analysis."""
 
     notes: list[str]
-    rdms: dict[str, Path]
+    sidecars: dict[str, Path]  # the results that have notes, by what they are about
     figures: dict[str, Path]
-    tables: dict[str, Path] = field(default_factory=dict)
-    maps: dict[str, dict[str, Path]] = field(default_factory=dict)
+    tables: dict[str, Path]
+    peaks: dict[str, Path] = field(default_factory=dict)
 
 
 def run(
@@ -43,12 +47,7 @@ def run(
 
 
 def _section(results: Results) -> Section:
-    files = dict(results.rdms)
-    for subject, by_model in results.maps.items():
-        files[f"sub-{subject}, searchlight"] = next(iter(by_model.values()))
-    if results.tables:
-        files["Group"] = results.tables["models"]
-    sidecars = _sidecars(files)
+    sidecars = _sidecars(results.sidecars)
     section = Section(notes=results.notes + _notes(sidecars))
     for key in SHOWN:
         used = {str(s["Settings"][key]) for s in sidecars.values() if key in s["Settings"]}
@@ -56,8 +55,12 @@ def _section(results: Results) -> Section:
             section.settings[key] = " or ".join(sorted(used))
     for kind, sidecar in _sidecars(results.figures).items():
         section.figures.append((results.figures[kind].read_bytes(), sidecar["Settings"]["caption"]))
-    for name in ("models", "pairs", "information", "weights", "subjects") if results.tables else ():
-        section.tables[name] = read_result(results.tables[name])
+    for name in ("models", "pairs", "information", "weights", "peaks", "timecourses", "subjects"):
+        if name in results.tables:
+            section.tables[name] = read_result(results.tables[name])
+    if results.peaks:
+        peaks = {name: read_result(path) for name, path in results.peaks.items()}
+        section.tables["peaks"] = pd.concat(peaks, names=["map"]).reset_index(level=0)
     return section
 
 

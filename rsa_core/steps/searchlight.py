@@ -4,9 +4,9 @@ from pathlib import Path
 
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.inference.maps import score_maps
-from rsa_core.io.files import write_sidecar
 from rsa_core.io.hypotheses import Hypotheses
-from rsa_core.io.images import write_volume
+from rsa_core.io.map_files import save_at_mask, write_map
+from rsa_core.io.mesh_files import read_meshes
 from rsa_core.io.pattern_store import StoredPatterns
 from rsa_core.rdms import RDMs
 
@@ -19,16 +19,26 @@ def run(
     noise: str | None,
     folds: str,
     exclude: list[str],
-    out: dict[str, Path],
+    surfaces: list[Path],
+    like: Path | None,
+    out: dict[str, list[Path]],
+    out_distance: list[Path],
+    cache: Path,
     threads: int,
 ) -> None:
     stored = StoredPatterns(patterns, exclude)
-    assert stored.mask
-    estimation = Estimation(stored, estimator, noise, folds)
+    mask, estimation = stored.mask, Estimation(stored, estimator, noise, folds)
+    assert mask
     models, comparison = hypotheses.read([estimation.folds.conditions])
-    fixed = [model for model in models if isinstance(model, RDMs)]
-    maps = score_maps(stored, stored.mask, fixed, radius_mm, estimation, comparison, threads)
-    for i, name in enumerate(maps.models):
-        write_volume(out[name], stored.mask._replace(data=maps.scores[..., i]))
-        info = maps.info | hypotheses.info() | {"model": name}
-        write_sidecar(out[name], info, patterns + hypotheses.of([name]).files(), maps.notes)
+    fixed, meshes = [m for m in models if isinstance(m, RDMs)], read_meshes(surfaces, mask)
+    maps = score_maps(stored, mask, meshes, fixed, radius_mm, estimation, comparison, threads)
+    info, sources = maps.info | hypotheses.info(), patterns + surfaces
+    for name, scores in zip(maps.models, maps.scores.T, strict=True):
+        own = sources + hypotheses.of([name]).files()
+        write_map(
+            out[name], mask.spread(scores), name, like, info | {"model": name}, own, maps.notes
+        )
+    if out_distance:
+        distance = mask.spread(maps.distance)
+        write_map(out_distance, distance, "distance", like, maps.info, sources, maps.notes)
+    save_at_mask(cache, mask, scores=maps.scores, chance=maps.chance, distance=maps.distance)

@@ -3,6 +3,7 @@
 import pytest
 from scipy.stats import binom
 
+from tests.calibration.maps import error_rate
 from tests.calibration.studies import Case, fixed_models, rates, weighted_model
 
 CASES = [
@@ -27,3 +28,7 @@ def test_false_positives_are_rare_and_effects_are_found(case):
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_thirty_random_components_stay_at_chance(case):
     assert rates(weighted_model, case, 100, n_bootstrap=50)["weighted"] <= bound(100)
+
+
+def test_a_cosine_map_holds_its_family_wise_error_under_unrelated_signal():
+    assert error_rate(("volume, coverage differs", "whitened_cosine", "signal"), 100) <= bound(100)

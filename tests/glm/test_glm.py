@@ -109,7 +109,7 @@ def test_empty_voxels_are_left_out_and_counted(rng):
     ours = rsa.fit_glm(image(series), EVENTS, T_R)
     assert np.isnan(ours.values[:, :4]).all()
     np.testing.assert_allclose(ours.values[:, 4:], clean.values[:, 4:], atol=1e-5)
-    assert ours.notes == ["Left out 4 constant or non-finite voxels."]
+    assert ours.notes == ["Left out 4 constant or non-finite channels."]
 
 
 def test_conditions_that_cannot_be_estimated_get_no_beta(rng):

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 
 import rsa_core as rsa
 from rsa_core.io.pattern_store import StoredPatterns, write_patterns
+from rsa_core.regions.brains import Brain
 from rsa_core.regions.grids import Volume
 from tests.samples import make_patterns
 
@@ -16,9 +17,15 @@ def test_runs_are_joined_by_affine_and_keep_their_distances(rng, tmp_path):
     turned = numbers.as_reoriented([[2, -1], [0, 1], [1, -1]])
     order = np.asarray(turned.dataobj)
     paths = [tmp_path / "a.npy", tmp_path / "b.npy"]
-    write_patterns(paths[0], runs[0], Volume(np.ones(shape, bool), numbers.affine), {}, ["a"])
+    write_patterns(
+        paths[0],
+        runs[0],
+        Brain.of({"volume": Volume(np.ones(shape, bool), numbers.affine)}),
+        {},
+        ["a"],
+    )
     second, mask = runs[1].select(order[order >= 5]), Volume(order >= 5, turned.affine)
-    write_patterns(paths[1], second, mask, {}, ["b"])
+    write_patterns(paths[1], second, Brain.of({"volume": mask}), {}, ["b"])
 
     ours = rsa.estimate_rdms(StoredPatterns(paths).select(slice(None)))
     expected = rsa.estimate_rdms(rsa.Patterns.concatenate(runs).select(slice(5, None)))

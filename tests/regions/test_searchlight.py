@@ -33,6 +33,10 @@ def assert_centres_equal_regions(patterns, mask, models, every=7, **method):
         sphere = np.flatnonzero(np.linalg.norm(places - places[centre], axis=1) <= RADIUS)
         rdms = rsa.estimate_rdms(patterns.select(sphere), **estimation)
         assert_allclose(scores[inside][centre], rsa.compare(rdms, models, **method)[0], atol=1e-4)
+        distance = maps.extra["distance"].get_fdata()[inside][centre]
+        assert_allclose(
+            distance, np.nanmean(rdms.values), atol=1e-4 * np.nanmax(np.abs(rdms.values))
+        )
     return maps
 
 
@@ -108,10 +112,12 @@ def test_bad_voxels_spoil_no_neighbour(rng, noise):
     patterns, mask, models = study(rng)
     patterns.values[:, 50], patterns.values[3, 51] = 0, np.nan
     patterns.values[:, 100] *= 1e5
+    patterns.values[:, 150] = patterns.residuals[:, 150] = 7.3
     maps = assert_centres_equal_regions(patterns, mask, models, every=4, noise=noise)
     scores = maps.get_fdata()[mask.get_fdata() > 0]
-    assert np.flatnonzero(np.isnan(scores).any(axis=1)).tolist() == [50, 51]
-    assert maps.extra["channels_left_out"] == 2
+    empty = [50, 51] if noise == "none" else [50, 51, 150]
+    assert np.flatnonzero(np.isnan(scores).any(axis=1)).tolist() == empty
+    assert maps.extra["channels_left_out"] == len(empty)
 
 
 @pytest.mark.parametrize("noise", ["diagonal", "shrinkage"])
@@ -124,10 +130,19 @@ def test_threads_and_little_memory_change_nothing(rng, monkeypatch, noise):
     assert_allclose(ours.get_fdata(), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("comparator", ["whitened_cosine", "bures"])
+def test_the_chance_map_is_the_mean_over_relabellings(rng, comparator):
+    patterns, mask, models = study(rng, shape=(2, 2, 2))
+    maps = rsa.run_searchlight(patterns, mask, models, 50, comparator=comparator)
+    expected = rsa.evaluate(rsa.estimate_rdms(patterns), models, comparator, n_bootstrap=5).models
+    chance = maps.extra["chance"].get_fdata()[mask.get_fdata() > 0][0]
+    assert_allclose(chance, expected["chance"], atol=0.05 if comparator == "bures" else 1e-4)
+
+
 def test_a_sphere_of_three_voxels_radius_holds_123(rng):
     mask = nib.Nifti1Image(np.ones((7, 7, 7), "u1"), np.diag([2.0, 2, 2, 1]))
     maps = rsa.run_searchlight(make_patterns(rng, 7, 4, 343), mask, study(rng)[2], 6)
-    assert maps.extra["voxels_per_sphere"] == 123
+    assert maps.extra["most_channels_in_a_region"] == 123
 
 
 def test_bad_requests_get_a_reason(rng):

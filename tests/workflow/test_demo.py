@@ -4,6 +4,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 import yaml
+from scipy.ndimage import binary_dilation
 
 import rsa_core as rsa
 from rsa_core import bundle
@@ -36,6 +37,15 @@ def test_each_searchlight_peaks_in_its_region(demo):
         maps = list(demo.glob(f"results/sub-*/searchlight/*_model-{truth}_desc-main_score.nii.gz"))
         assert len(maps) == 6
         assert all(region.flat[np.nanargmax(nib.load(path).get_fdata())] for path in maps)
+
+
+def test_the_group_map_finds_each_region(demo):
+    for roi, truth in TRUTH.items():
+        region = nib.load(demo / f"demo-data/derivatives/rois/{roi}.nii.gz").get_fdata() > 0
+        path = f"results/group/searchlight/model-{truth}_desc-main_stat-{{}}_statmap.nii.gz"
+        effect, logp = (nib.load(demo / path.format(s)).get_fdata() for s in ("effect", "logpfwe"))
+        assert region.flat[np.nanargmax(effect)] and (logp[region] > 1.3).mean() > 0.9
+        assert not (logp[~binary_dilation(region, iterations=4)] > 1.3).any()
 
 
 def test_the_tables_have_their_documented_columns(demo):

@@ -65,7 +65,7 @@ def test_images_masks_and_atlases_are_matched_by_affine(study):
 def test_the_searchlight_from_the_cache_equals_pythons(study):
     folder, patterns = study
     mask, model = nib.Nifti1Image(np.ones(SHAPE), AFFINE), rsa.read_rdms(folder / "model.tsv")
-    (path,) = folder.glob("results/sub-01/searchlight/*.nii.gz")
+    (path,) = folder.glob("results/sub-01/searchlight/*_score.nii.gz")
     expected = rsa.run_searchlight(patterns["01"], mask, model, 4).get_fdata()[..., 0]
     assert_allclose(nib.load(path).get_fdata(), expected, atol=1e-4)
 

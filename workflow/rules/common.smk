@@ -33,11 +33,9 @@ def with_sidecar(path):
     return [path, str(sidecar_of(Path(path)))]
 
 
-def for_each(template, field, names, **fixed):
-    paths = (
-        plan.pattern(template, **fixed, **{field: layout.safe(name)}) for name in names
-    )
-    return [file for path in paths for file in with_sidecar(path)]
+def planned(name):
+    """The outputs of a rule where they depend on the study, each with its sidecar."""
+    return [file for path in plan.outputs.get(name, []) for file in with_sidecar(path)]
 
 
 def log_of(step, key="{key}"):
@@ -47,12 +45,12 @@ def log_of(step, key="{key}"):
 def closing_words():
     (report,) = plan.targets["report"]
     if report.exists() and report.stat().st_mtime >= STARTED:
-        return f"The report is {report.absolute()}"
-    return f"The results are in {report.parent.absolute()}"
+        return "\n".join([*plan.remarks, f"The report is {report.absolute()}"])
+    return "\n".join([*plan.remarks, f"The results are in {report.parent.absolute()}"])
 
 
 def failures():
     """What the failed jobs said, once more below Snakemake's own account."""
-    logs = (plan.settings.output / "logs").glob("*/*.log")
-    recent = [log for log in logs if log.stat().st_mtime >= STARTED]
-    return "".join(log.read_text("utf-8") for log in recent)
+    logs = (plan.output / "logs").glob("*/*.log")
+    recent = (log.read_text("utf-8") for log in logs if log.stat().st_mtime >= STARTED)
+    return "".join(text for text in recent if ": Error: " in text)

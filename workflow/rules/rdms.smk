@@ -40,6 +40,6 @@ rule publish_rdm:
         STEP
 
 
-use rule publish_rdm as publish_atlas with:
+use rule publish_rdm as publish_stack with:
     output:
-        with_sidecar(plan.pattern(layout.SUBJECT_ATLAS)),
+        with_sidecar(plan.pattern(layout.SUBJECT_STACK)),

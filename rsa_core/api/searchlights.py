@@ -1,0 +1,161 @@
+"""Searchlights over space and time, and their group tests."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rsa_core.errors import InputError
+from rsa_core.geometry.estimation import Estimation
+from rsa_core.geometry.transforms import Transform
+from rsa_core.inference.comparison import Comparison
+from rsa_core.inference.maps import score_maps
+from rsa_core.inference.models import Fixed
+from rsa_core.io.images import Image, ImageLike, Scan
+from rsa_core.io.map_files import as_images
+from rsa_core.io.mesh_files import read_meshes
+from rsa_core.patterns import Patterns
+from rsa_core.rdms import RDMs
+from rsa_core.regions.brains import Brain
+from rsa_core.regions.windows import rdm_movie
+
+if TYPE_CHECKING:  # these load pandas, which a searchlight does not need
+    from rsa_core.inference.group_maps import GroupMap
+    from rsa_core.inference.timecourses import TimeCourses
+
+
+def run_searchlight(
+    patterns: Patterns,
+    mask: ImageLike,
+    models: Fixed,
+    radius_mm: float = 6.0,
+    estimator: str = "crossnobis",
+    noise: str | None = None,
+    comparator: str = "whitened_pearson",
+    threads: int = 1,
+    *,
+    surfaces: Any = None,
+    folds: str = "runs",
+    transform: str | Transform | None = None,
+    control_for: Fixed | None = None,
+    sigma_k: Any = None,
+) -> Image:
+    """Scores in the format of `mask`, with a volume for each model and NaN outside the mask.
+
+    The channels of `patterns` are the mask's voxels in C order, its vertices (left, then right),
+    or its CIFTI rows. `surfaces` are the meshes of surface data: files, or "fsaverage5". Each
+    centre gets what `estimate_rdms` and `compare` give for its sphere or disc.
+
+    The image's `extra` holds images of the `chance` level and of the mean `distance`, and says
+    what was used and left out. Two GIFTI masks give a list of two images.
+    """
+    scan = Scan(mask)
+    sites = scan.mask()
+    if (n_sites := np.count_nonzero(sites.data)) != patterns.n_channels:
+        raise InputError(
+            f"The mask has {n_sites:,} places and the patterns have {patterns.n_channels:,} "
+            "channels. Give the mask that the patterns were taken from."
+        )
+    if not isinstance(order := scan.file_order(sites), slice):
+        patterns = patterns.select(np.argsort(order))
+    estimation = Estimation(patterns, estimator, noise, folds)
+    conditions, meshes = estimation.folds.conditions, read_meshes(surfaces, sites)
+    comparison = Comparison(comparator, transform, control_for, sigma_k, conditions)
+    maps = score_maps(patterns, sites, meshes, models, radius_mm, estimation, comparison, threads)
+    like = scan.images[0]
+    scores, chance = (
+        as_images(sites.spread(v), maps.models, like) for v in (maps.scores, maps.chance)
+    )
+    distance = as_images(sites.spread(maps.distance), ["distance"], like)
+    for i, image in enumerate(scores):
+        image.extra = maps.info | {"models": maps.models, "notes": maps.notes}
+        image.extra |= {"chance": chance[i], "distance": distance[i]}
+    return scores if len(scores) > 1 else scores[0]
+
+
+def group_map(
+    maps: Sequence[ImageLike],
+    model: str | None = None,
+    versus: str | None = None,
+    *,
+    surfaces: Any = None,
+    n_permutations: int = 5000,
+    seed: int = 0,
+    threads: int = 1,
+) -> "GroupMap":
+    """Test one map of each subject, all in one space, by sign flips with TFCE.
+
+    Of the images of `run_searchlight`, `model` is tested against chance, or against the model
+    `versus` (two-sided). Any other images are tested against 0. NaN marks missing data.
+    """
+    from rsa_core.inference.group_maps import group_test
+
+    scans = list(map(Scan, maps))
+    if not scans:
+        raise InputError("A group map needs the maps of two subjects or more.")
+    subjects = [(scan.whole, _effect(scan, model, versus)) for scan in scans]
+    subjects = [(w.spread(np.isfinite(v), False), v[np.isfinite(v)]) for w, v in subjects]
+    options = {"n_permutations": n_permutations, "seed": seed, "threads": threads}
+    meshes = read_meshes(surfaces, scans[0].whole)
+    result = group_test(subjects, meshes, two_sided=versus is not None, **options)
+
+    def image(name: str, values: Brain) -> Image:
+        images = as_images(values, [name], scans[0].images[0])
+        return images if len(images) > 1 else images[0]
+
+    return replace(result, maps={name: image(name, own) for name, own in result.maps.items()})
+
+
+def _effect(scan: Scan, model: str | None, versus: str | None) -> Any:
+    extra = scan.images[0].extra
+    names = extra.get("models", [])
+
+    def volume(source: Scan, name: str | None) -> Any:
+        if name not in names and (name is not None or scan.n_volumes > 1):
+            raise InputError(
+                f"{scan.name} has {scan.n_volumes} maps, of the models {names}. Name one of those, "
+                "or give images with one map each."
+            )
+        return source.series(scan.whole, np.array([names.index(name) if name else 0]))[:, 0]
+
+    if versus is not None:
+        return volume(scan, model) - volume(scan, versus)
+    if "chance" not in extra:
+        return volume(scan, model)
+    return volume(scan, model) - volume(Scan([i.extra["chance"] for i in scan.images]), model)
+
+
+def estimate_movie(
+    patterns: Patterns,
+    estimator: str = "crossnobis",
+    noise: str | None = None,
+    folds: str = "runs",
+    window_s: float = 0.0,
+) -> RDMs:
+    """An RDM for each time point of patterns with a time axis, named by its time.
+
+    Each is the RDM of all channels at the samples within `window_s` / 2 of that time.
+    """
+    return rdm_movie(patterns, Estimation(patterns, estimator, noise, folds), window_s)
+
+
+def evaluate_movies(
+    movies: Sequence[RDMs] | Mapping[str, RDMs],
+    models: Fixed,
+    comparator: str = "whitened_pearson",
+    *,
+    pairs: Sequence[Sequence[str]] = (),
+    n_permutations: int = 5000,
+    seed: int = 0,
+    transform: str | Transform | None = None,
+    control_for: Fixed | None = None,
+    sigma_k: Any = None,
+) -> "TimeCourses":
+    """Scores and ceilings over time from each subject's movie, tested by sign flips and TFCE."""
+    from rsa_core.inference.timecourses import time_courses
+
+    named = movies if isinstance(movies, Mapping) else {str(i + 1): m for i, m in enumerate(movies)}
+    conditions = next(iter(named.values())).conditions
+    comparison = Comparison(comparator, transform, control_for, sigma_k, conditions)
+    return time_courses(named, models, comparison, pairs, n_permutations, seed)

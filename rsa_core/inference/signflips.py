@@ -1,0 +1,149 @@
+"""A group test over space or time: sign flips, TFCE, and the maximum for family-wise error."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tfce
+from scipy import sparse
+from scipy.special import stdtr, stdtrit
+from threadpoolctl import threadpool_limits
+
+from rsa_core.arrays import Array, chunks
+from rsa_core.errors import InputError, counted
+from rsa_core.progress import Progress
+
+EXTENT, HEIGHT = 0.5, 2.0  # the exponents of Smith and Nichols (2009)
+ALPHA = 0.05
+MOST_T = 1000.0  # where subjects agree exactly
+
+
+@dataclass(frozen=True)
+class MapTest:
+    """A value for each channel. NaN where too few subjects have data."""
+
+    effect: Array
+    se: Array
+    t: Array
+    enhanced: Array
+    p: Array  # corrected for the family-wise error over all channels
+    n: Array  # subjects
+    peaks: Array  # the top channel of each significant cluster, or else of the map
+    sizes: Array  # the significant channels in each peak's cluster
+    info: dict[str, Any]
+    notes: list[str]
+
+
+class FlippedT:
+    """One-sample t values of effects (S, channels) under sign flips. NaN is a missing subject."""
+
+    def __init__(self, effects: Array) -> None:
+        self.n = np.isfinite(effects).sum(axis=0)
+        known = np.where(np.isfinite(effects), effects, 0).astype(float)
+        # The sum of squares is the same under every flip, so t follows from a cosine alone.
+        lengths = np.sqrt(self.n * np.sum(known**2, axis=0))
+        self.units = (known / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+        self.dof, self.partial = int(self.n.max()) - 1, []
+        grid = np.sin(np.linspace(0, np.pi / 2, 2000))
+        for n in np.unique(self.n)[:-1]:
+            equivalent = -stdtrit(self.dof, stdtr(n - 1, -_t(grid, n - 1)))
+            self.partial.append((np.flatnonzero(self.n == n), grid, equivalent))
+
+    def __call__(self, signs: Array) -> Array:
+        """t (flips, channels). With fewer subjects, the t of the whole group that is as rare."""
+        cosines = signs @ self.units
+        t = _t(cosines, self.dof)
+        for channels, grid, equivalent in self.partial:
+            own = cosines[:, channels]
+            t[:, channels] = np.sign(own) * np.interp(np.abs(own), grid, equivalent)
+        return t
+
+
+def _t(cosines: Array, dof: int) -> Array:
+    return cosines * np.sqrt(int(dof) / np.maximum(1 - cosines * cosines, int(dof) / MOST_T**2))
+
+
+def sign_flips(n_subjects: int, n_permutations: int, seed: int) -> Array:
+    """Signs (flips, S), the unflipped first: all there are, if those are no more than asked for."""
+    if 2**n_subjects <= n_permutations + 1:
+        flipped = np.arange(2**n_subjects)[:, None] >> np.arange(n_subjects) & 1
+    else:
+        flipped = np.random.default_rng([seed, 3]).integers(
+            2, size=(n_permutations + 1, n_subjects)
+        )
+        flipped[0] = 0
+    return (1 - 2 * flipped).astype(np.float32)
+
+
+def sign_flip_test(
+    effects: Array,
+    touching: Array,
+    two_sided: bool = False,
+    n_permutations: int = 5000,
+    seed: int = 0,
+    threads: int = 1,
+) -> MapTest:
+    """Test effects (S, channels) against zero, where at least half the subjects have one.
+
+    `touching` (n, 2) lists neighbouring channels.
+    """
+    n_subjects, n = len(effects), np.isfinite(effects).sum(axis=0)
+    tested = n >= max(2, n_subjects / 2)
+    if not tested.any():
+        raise InputError(
+            "A group test needs two subjects or more, and places where half of them have data. "
+            "Check that the subjects are in one space."
+        )
+    size, kept = int(tested.sum()), effects[:, tested]
+    ends = (np.cumsum(tested) - 1)[touching[tested[touching].all(axis=1)]]
+    graph = sparse.csr_array((np.ones(len(ends), bool), ends.T), (size, size))
+    graph = graph + graph.T
+    adjacency = graph.indptr.astype(np.int32), graph.indices.astype(np.int32)
+    flipped, signs = FlippedT(kept), sign_flips(n_subjects, n_permutations, seed)
+    progress = Progress("Sign flips", len(signs))
+
+    def enhance(part: slice) -> Array:
+        t = flipped(signs[part]).T
+        return tfce.tfce(t, adjacency=adjacency, E=EXTENT, H=HEIGHT, two_sided=two_sided)
+
+    def greatest(part: slice) -> Array:
+        maxima = np.abs(enhance(part)).max(axis=0)
+        progress(len(maxima))
+        return maxima
+
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+        enhanced = enhance(slice(1))[:, 0]
+        null = np.sort(np.concatenate(list(pool.map(greatest, chunks(len(signs), 2**20 // size)))))
+    # The margin keeps rounding from ranking the unflipped map above itself.
+    p = np.maximum(len(null) - np.searchsorted(null, np.abs(enhanced) * (1 - 1e-4)), 1) / len(null)
+
+    known = np.where(np.isfinite(kept), kept, np.nan).astype(float)
+    effect, se = np.nanmean(known, axis=0), np.nanstd(known, axis=0, ddof=1) / np.sqrt(n[tested])
+    t = effect / np.maximum(se, np.maximum(np.abs(effect) / MOST_T, 1e-300))
+    peaks, sizes = _peaks(graph, enhanced, p <= ALPHA, t if not two_sided else np.abs(t))
+    info = {"subjects": n_subjects, "sign_flips": len(signs), "two_sided": two_sided}
+    info |= {"channels": size, "channels_left_out": int(np.count_nonzero(n) - size)}
+    notes = []
+    if few := info["channels_left_out"]:
+        notes.append(f"No test at {counted(few, 'place')} where too few subjects have data.")
+    if (least := max((1 + two_sided) / 2**n_subjects, 1 / len(signs))) > ALPHA:
+        notes.append(f"With {len(signs)} sign flips, no p value can be below {least:.2g}.")
+    values = np.full((5, len(n)), np.nan)
+    values[:, tested] = effect, se, t, enhanced, p
+    return MapTest(*values, n, np.flatnonzero(tested)[peaks], sizes, info, notes)  # type: ignore[call-arg]
+
+
+def _peaks(graph: Any, enhanced: Array, significant: Array, height: Array) -> tuple[Array, Array]:
+    peaks, sizes = [], []
+    for sign in (1, -1):
+        inside = np.flatnonzero(significant & (sign * enhanced > 0))
+        inside = inside[np.argsort(-height[inside], kind="stable")]
+        _, cluster = sparse.csgraph.connected_components(graph[inside][:, inside], directed=False)
+        _, top, size = np.unique(cluster, return_index=True, return_counts=True)
+        peaks += inside[top].tolist()
+        sizes += size.tolist()
+    if not peaks:
+        return np.array([np.argmax(height)]), np.array([0])
+    order = np.argsort(-height[peaks], kind="stable")
+    return np.array(peaks)[order], np.array(sizes)[order]

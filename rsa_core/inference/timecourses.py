@@ -1,0 +1,114 @@
+"""Model scores over time, with their ceilings and a group test."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rsa_core import options
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError, check_choice, counted
+from rsa_core.inference.comparison import Comparison
+from rsa_core.inference.group import Group
+from rsa_core.inference.group_maps import peak_columns
+from rsa_core.inference.models import Fixed, align
+from rsa_core.inference.signflips import sign_flip_test
+from rsa_core.labels import distinct, natural
+from rsa_core.progress import Progress
+from rsa_core.rdms import RDMs, mean_rdm
+
+TESTED = ("effect", "se", "t", "p_fwe")
+
+
+@dataclass(frozen=True)
+class TimeCourses:
+    """Tables by subject, model and time; by test and time; and of each test's peaks.
+
+    A test is of a model against chance, of a pair of models, or of the mean distance.
+    """
+
+    subjects: pd.DataFrame
+    timecourses: pd.DataFrame
+    peaks: pd.DataFrame
+    info: dict[str, Any]
+    notes: list[str]
+
+
+def time_courses(
+    movies: Mapping[str, RDMs],
+    models: Fixed,
+    comparison: Comparison,
+    pairs: Sequence[Sequence[str]],
+    n_permutations: int,
+    seed: int,
+) -> TimeCourses:
+    """Score each subject's movie, whose RDMs are named by their times."""
+    subjects = sorted(movies, key=natural)
+    times = sorted({name for movie in movies.values() for name in movie.names}, key=float)
+    names = align(models, movies[subjects[0]].conditions).names
+    for name in (name for pair in pairs for name in pair):
+        check_choice("model", name, names)
+    scores, chance = np.full((2, len(subjects), len(times), len(names)), np.nan)
+    distance, ceilings = np.full(scores.shape[:2], np.nan), np.full((len(times), 2), np.nan)
+    notes, reasons, progress = [], [], Progress("Time points", len(times))
+    for t, time in enumerate(times):
+        own = {s: movies[s][time] for s in subjects if time in movies[s].names}
+        progress(1)
+        try:
+            group = Group(RDMs.concatenate(list(own.values()), own), models, comparison, seed)
+        except InputError as reason:
+            reasons.append(str(reason))
+            continue
+        summary, rows = group.summary(group.scoring(0)), list(map(subjects.index, group.data.names))
+        scores[rows, t], chance[rows, t], ceilings[t] = summary
+        distance[rows, t] = group.data.values[:, group.measure.present].mean(axis=1)
+        notes += group.notes
+    if len(reasons) == len(times):
+        raise InputError(reasons[0])
+    notes += [f"No scores at {counted(reasons.count(r), 'time point')}. {r}" for r in set(reasons)]
+
+    tables = []
+    for i, name in enumerate(names):
+        means = {"score": mean_rdm(scores[..., i]), "chance": mean_rdm(chance[..., i])}
+        means |= {"ceiling_lower": ceilings[:, 0], "ceiling_upper": ceilings[:, 1]}
+        tables.append(("model", name, scores[..., i] - chance[..., i], means))
+    for a, b in pairs:
+        difference = scores[..., names.index(a)] - scores[..., names.index(b)]
+        tables.append(("pair", f"{a} − {b}", difference, {}))
+    if movies[subjects[0]].info.get("estimator") in options.CROSSVALIDATED:
+        tables.append(("distance", "mean distance", distance, {}))
+
+    seconds = np.array(times, float)
+    courses, peaks = [], [pd.DataFrame(columns=["test", "model", "time"])] * (len(subjects) == 1)
+    for kind, name, effects, columns in tables:
+        labels = {"test": kind, "model": name}
+        tested: Sequence[Any] = mean_rdm(effects), np.nan, np.nan, np.nan
+        if len(subjects) > 1:
+            test = sign_flip_test(
+                effects, _consecutive(len(times)), kind == "pair", n_permutations, seed
+            )
+            tested = test.effect, test.se, test.t, test.p
+            peaks.append(pd.DataFrame(labels | {"time": seconds[test.peaks]} | peak_columns(test)))
+            notes += test.notes
+        results = dict(zip(TESTED, tested, strict=True))
+        courses.append(pd.DataFrame(labels | {"time": seconds} | columns | results))
+    if len(subjects) == 1:
+        notes.append("There are no tests and no ceiling, because they need two subjects or more.")
+    index = pd.MultiIndex.from_product(
+        [subjects, seconds, names], names=["subject", "time", "model"]
+    )
+    by_subject = pd.DataFrame({"score": scores.ravel(), "chance": chance.ravel()}, index)
+    info = {"comparator": comparison.comparator, "subjects": len(subjects), "times": len(times)}
+    return TimeCourses(
+        by_subject.reset_index(),
+        pd.concat(courses, ignore_index=True),
+        pd.concat(peaks, ignore_index=True),
+        info,
+        distinct(notes),
+    )
+
+
+def _consecutive(n: int) -> Array:
+    return np.column_stack([np.arange(n - 1), np.arange(1, n)])

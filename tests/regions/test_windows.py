@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import rsa_core as rsa
+from tests.samples import labels
+
+TIMES = -0.02 + 0.01 * np.arange(6)
+DESIGN = labels(5) * 4, np.repeat(range(4), 5)
+
+
+@pytest.mark.parametrize("estimator", ["crossnobis", "correlation"])
+def test_a_frame_equals_the_region_of_its_window(rng, estimator):
+    values = rng.normal(size=(20, 8, 6))
+    movie = rsa.estimate_movie(rsa.Patterns(values, *DESIGN, times=TIMES), estimator, window_s=0.02)
+    assert movie.names == ["-0.02", "-0.01", "0", "0.01", "0.02", "0.03"]
+    for t in range(6):
+        window = values[:, :, max(t - 1, 0) : t + 2].reshape(20, -1)
+        assert_allclose(
+            movie[t].values, rsa.estimate_rdms(rsa.Patterns(window, *DESIGN), estimator).values
+        )
+
+
+def test_a_silent_moment_is_data_and_a_dead_channel_is_not(rng):
+    counts = rng.poisson(0.2, (20, 30, 6))
+    counts[:, :, 0] += 1
+    counts[:5, 0] = 0
+    movie = rsa.estimate_movie(rsa.Patterns(counts, *DESIGN), "euclidean")
+    expected = rsa.feature_model(counts[:, 1:, 3].reshape(4, 5, 29).mean(axis=0), labels(5)).values
+    assert_allclose(movie["3"].values, expected / 29)
+    assert movie.info["channels_left_out"] == 1
+
+
+def test_time_courses_have_the_scores_and_ceilings_of_each_frame(rng):
+    movies = [rsa.RDMs(rng.random((6, 10)), labels(5), TIMES.round(2)) for _ in range(4)]
+    models = rsa.RDMs(rng.random((2, 10)), labels(5), ["a", "b"])
+    table = rsa.evaluate_movies(movies, models, "cosine", pairs=[("a", "b")]).timecourses
+    frame = rsa.RDMs([movie.values[2] for movie in movies], labels(5))
+    expected = rsa.evaluate(frame, models, "cosine")
+    columns = ["score", "chance", "ceiling_lower", "ceiling_upper"]
+    assert_allclose(table[table.time == 0][columns][:2], expected.models[columns])
+    assert_allclose(table[table.time == 0]["effect"][2:], expected.pairs["difference"])
+    alone = rsa.evaluate_movies(movies[:1], models)
+    assert alone.timecourses["p_fwe"].isna().all() and "two subjects" in alone.notes[-1]
