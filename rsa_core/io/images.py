@@ -40,7 +40,9 @@ def reading_image(image: Any) -> Iterator[None]:
 def load_image(image: Any) -> Image:
     if isinstance(image, str | PathLike):
         with reading_image(image):
-            return nib.load(image)
+            loaded = nib.load(image)
+        loaded.file_map["image"].filename = str(image)  # a GIFTI image does not keep its own
+        return loaded
     if not isinstance(image, nib.filebasedimages.FileBasedImage):
         raise InputError(
             f"A {type(image).__name__} is not an image. Give a path or a nibabel image."
