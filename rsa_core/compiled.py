@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, without the GIL and with a cache on disk.
@@ -42,8 +44,7 @@ def _compile(function: Callable[..., Any], key: object) -> Callable[..., Any]:
     identity = repr((key, get_host_cpu_name(), get_host_cpu_features().flatten()))
     copy = FunctionType(function.__code__, function.__globals__)
     copy.__qualname__ += "_" + hashlib.sha256(identity.encode()).hexdigest()[:12]
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
     try:
-        return numba.njit(cache=True, **options)(copy)
+        return numba.njit(cache=True, nogil=True, **OPTIONS)(copy)
     except RuntimeError:  # neither the installation nor the home folder is writable
-        return numba.njit(**options)(copy)
+        return numba.njit(nogil=True, **OPTIONS)(copy)

@@ -6,12 +6,16 @@ kernel do so. LLVM lowers them to whichever vector instructions the processor ha
 
 from typing import Any
 
-from llvmlite import ir
+import numpy as np
+from llvmlite import binding, ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, register_jitable, register_model
+
+from rsa_core.arrays import Array
 
 ROWS, COLUMNS = 4, 16
 LANES = ROWS * COLUMNS
+WIDE = bool(binding.get_host_cpu_features().get("avx512f"))  # a row fits one register
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -26,6 +30,13 @@ class _BlockModel(models.PrimitiveModel):
 
 
 _BLOCK = _Block("block")
+
+
+@register_jitable
+def aligned(size: int) -> Array:
+    """An empty float32 array that starts on a cache line."""
+    room = np.empty(size + 16, np.float32)
+    return room[16 - np.int64(room.ctypes.data % 64) // 4 :][:size]
 
 
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
@@ -56,6 +67,11 @@ def add(typing: Any, block: Any, array: Any, at: Any) -> Any:
         return builder.fadd(args[0], _load(builder, pointer, LANES))
 
     return _BLOCK(block, array, types.intp), generate
+
+
+@intrinsic
+def plus(typing: Any, block: Any, other: Any) -> Any:
+    return _BLOCK(block, other), lambda context, builder, signature, args: builder.fadd(*args)
 
 
 @intrinsic

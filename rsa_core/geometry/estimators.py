@@ -5,6 +5,8 @@ then gets those columns x (..., channels, columns) for some regions, and y such 
 product under the noise precision: y = Σ⁻¹x, or y is x where x has been whitened.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from rsa_core.arrays import Array, pair_indices, pair_position
@@ -24,6 +26,9 @@ class Euclidean:
     needs_root = False  # whether the patterns themselves must be whitened, not just their products
     needs_float64 = False  # whether its columns keep an offset
     additive = True  # whether `distances` can work from any `ChannelSums`
+    squares = (
+        True  # whether it asks for no more than one sum of products of factors with themselves
+    )
 
     def __init__(self, folds: Folds) -> None:
         self.folds = folds
@@ -53,6 +58,7 @@ class Correlation(Euclidean):
     """1 − Pearson's r between condition means."""
 
     needs_root = needs_float64 = True
+    squares = False
 
     def arrange(self, values: Array) -> Array:
         return group_means(values, self.folds.condition_of_row)
@@ -100,7 +106,7 @@ class Crossnobis(Euclidean):
                 "Label the runs, or choose another estimator."
             )
         super().__init__(folds)
-        self.additive = folds.complete
+        self.additive = self.squares = folds.complete
 
     def arrange(self, values: Array) -> Array:
         folds = self.folds
@@ -114,14 +120,20 @@ class Crossnobis(Euclidean):
     def distances(self, x: Array, y: Array, sums: ChannelSums) -> Array:
         if not self.folds.complete:
             return self._incomplete(x, y, sums.sizes)
-        # Products within a run share noise, so they are taken out of the product of the totals.
-        n_runs = self.folds.n_runs
-        weight = 1 / (n_runs * (n_runs - 1))
-        runs_x, runs_y = (a.reshape(*a.shape[:-1], n_runs, -1) for a in (x, y))
-        ones = np.ones((1, n_runs), x.dtype)
-        total_x = ones @ runs_x
-        total_y = total_x if y is x else ones @ runs_y
-        return sums.distances([Product(weight, total_y, total_x), Product(-weight, runs_y, runs_x)])
+        # Products within a run share noise. Without them, what is left is the product of the
+        # means less that of the contrasts between runs.
+        n, terms = self.folds.n_runs, []
+        for weight, rows in ((1, np.full((1, n), 1 / n)), (-1 / (n * (n - 1)), self._contrasts)):
+            mixed = [
+                rows.astype(a.dtype) @ a.reshape(*a.shape[:-1], n, -1) for a in (y, x)[y is x :]
+            ]
+            terms.append(Product(weight, mixed[0], mixed[-1]))
+        return sums.distances(terms)
+
+    @cached_property
+    def _contrasts(self) -> Array:
+        """Orthonormal rows (runs − 1, runs) that each sum to zero."""
+        return np.linalg.svd(np.ones((1, self.folds.n_runs)))[2][1:]
 
     def _incomplete(self, x: Array, y: Array, sizes: Array) -> Array:
         """Each cell is multiplied with the mean of each condition over the other runs."""
@@ -183,7 +195,7 @@ class DiscriminantT(Crossnobis):
 
     def __init__(self, folds: Folds) -> None:
         super().__init__(folds)
-        self.additive = True
+        self.additive, self.squares = True, False
 
     @property
     def measurable(self) -> Array:

@@ -16,7 +16,7 @@ from rsa_core.regions.meshes import Mesh
 
 @dataclass(frozen=True)
 class GroupMap:
-    """`maps` has the mean `effect`, `t`, `logpfwe` (−log10 p) and `n`, the subjects with data."""
+    """`maps` has the mean `effect`, `t`, `tfce`, `logpfwe` (−log10 p) and `n` subjects."""
 
     maps: dict[str, Any]
     peaks: pd.DataFrame
@@ -48,6 +48,7 @@ def group_test(
     mask, effects = on_first_grid(subjects)
     test = sign_flip_test(effects, touching(mask, meshes), **options)
     values = {"effect": test.effect, "t": test.t, "logpfwe": np.log10(1 / test.p), "n": test.n}
+    values["tfce"] = test.enhanced
     maps = {name: mask.spread(own.astype(np.float32)) for name, own in values.items()}
     peaks = pd.DataFrame(places(mask, meshes, test.peaks) | peak_columns(test))
     return GroupMap(maps, peaks, test.info, test.notes)

@@ -1,6 +1,6 @@
 """The RDMs of a tile's regions, by the cheapest route that the estimator and noise allow."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from rsa_core.geometry.estimation import Channels, Estimation
 from rsa_core.geometry.sums import Gathered
 from rsa_core.regions.neighbourhoods import Neighbourhoods, Tile
 from rsa_core.regions.sliding import Sliding
-from rsa_core.regions.whitening import SharedNoise
+from rsa_core.regions.whitening import Columns, SharedNoise, Whitened
 
 TILE_BYTES = 2**27
 GATHERED_BYTES = 2**20  # keeps the copies for a batch of regions in the processor's cache
@@ -30,7 +30,8 @@ def choose_route(estimation: Estimation, regions: Neighbourhoods) -> Route:
                 4 * (len(estimation.columns) + 1) * regions.most_channels(edge) ** 2
                 < 2 * TILE_BYTES
             ):
-                return Route(_gathered, edge)
+                fused = estimation.estimator.squares and len(estimation.columns) == 1
+                return Route(_whitened if fused else _gathered, edge)
         return Route(_one_by_one, 2)
     if estimation.estimator.additive:
         for edge in (16, 12, 8, 6, 4, 2):
@@ -45,30 +46,61 @@ def _sliding(estimation: Estimation, channels: Channels, tile: Tile) -> Iterator
     yield estimation.estimator.distances(x, y, Sliding(tile))
 
 
+def _whitened(estimation: Estimation, channels: Channels, tile: Tile) -> Iterator[Array]:
+    """Under one full noise estimate, each region is whitened and multiplied in one pass."""
+    noise = SharedNoise(channels.noises[0], estimation.noise, tile, Sliding(tile))
+    x, _ = estimation.scaled(channels)
+    for part in chunks(len(tile.sizes), TILE_BYTES // (2 * estimation.folds.n_conditions**2)):
+        yield estimation.estimator.distances(x, x, Whitened(noise, part))
+
+
 def _gathered(estimation: Estimation, channels: Channels, tile: Tile) -> Iterator[Array]:
-    """Each region gets a copy of its channels, which full noise then whitens."""
+    """Each region gets a copy of its channels, whitened if the noise is full."""
+    copies = _copier(estimation, channels, tile)
+    size = GATHERED_BYTES // (channels.x[0].nbytes * tile.members.shape[1])
+    for part in chunks(len(tile.sizes), size):
+        yield estimation.estimator.distances(*copies(part), Gathered(tile.sizes[part]))
+
+
+def _copier(
+    estimation: Estimation, channels: Channels, tile: Tile
+) -> Callable[[slice], Sequence[Array]]:
+    """A function from some of the tile's regions to their x and y."""
     sums = Sliding(tile)
     noises = [SharedNoise(noise, estimation.noise, tile, sums) for noise in channels.noises]
+
+    def gather(values: Array, part: slice) -> Array:
+        return _gather(values, tile.members[part], tile.sizes[part])
+
     if len(noises) > 1:
-        x = y = channels.x
-    else:
-        x, y = estimation.scaled(channels)
-    for part in chunks(len(tile.sizes), GATHERED_BYTES // (x[0].nbytes * tile.members.shape[1])):
-        members, sizes = tile.members[part], tile.sizes[part]
-        own_x = _gather(x, members, sizes)
-        own_y = own_x if y is x else _gather(y, members, sizes)
-        if noises and estimation.estimator.needs_root:
-            own_x = own_y = noises[0].root(part, own_x)
-        elif len(noises) == 1:
-            noises[0].apply(part, own_x, twice=False)
-        elif noises:
-            own_y = np.empty_like(own_x)
-            inverse_scales = _gather(1 / channels.scales, members, sizes)
-            for i, (noise, columns) in enumerate(zip(noises, estimation.columns, strict=True)):
-                held_out = own_x[:, :, columns] * inverse_scales[:, :, i, None]
-                noise.apply(part, held_out, twice=True)
-                own_y[:, :, columns] = held_out * inverse_scales[:, :, i, None]
-        yield estimation.estimator.distances(own_x, own_y, Gathered(sizes))
+        scales = 1 / channels.scales.T[..., None]
+        runs = zip(estimation.columns, scales, strict=True)
+        held_out = [Columns.of(channels.x[:, columns] * scale) for columns, scale in runs]
+
+        def by_run(part: slice) -> tuple[Array, Array]:
+            x = gather(channels.x, part)
+            y = np.empty_like(x)
+            for i, columns in enumerate(estimation.columns):
+                solved = noises[i].solve(part, held_out[i], twice=True)
+                np.multiply(solved, scales[i][tile.members[part]], out=y[:, :, columns])
+            return x, y
+
+        return by_run
+    x, y = estimation.scaled(channels)
+    if not noises:
+        return lambda part: [gather(x, part)] * 2 if y is x else [gather(x, part), gather(y, part)]
+    if not estimation.estimator.needs_root:
+        whole = Columns.of(x)
+        return lambda part: [noises[0].solve(part, whole, twice=False)] * 2
+    # The mean pattern goes apart, so that float32 keeps the differences under a common offset.
+    mean = x.mean(axis=1, keepdims=True)
+    apart = Columns.of(np.column_stack([mean, x - mean]))
+
+    def rooted(part: slice) -> list[Array]:
+        roots = noises[0].root(part, apart).astype(float)
+        return [roots[..., :1] + roots[..., 1:]] * 2
+
+    return rooted
 
 
 def _one_by_one(estimation: Estimation, channels: Channels, tile: Tile) -> Iterator[Array]:

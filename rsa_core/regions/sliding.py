@@ -15,6 +15,7 @@ from rsa_core.compiled import kernel
 from rsa_core.geometry.sums import Product
 from rsa_core.lanes import COLUMNS, LANES, ROWS
 from rsa_core.regions.neighbourhoods import Tile
+from rsa_core.regions.strips import in_strips
 
 GROUP = 8  # regions under one tree. Node 1 is its root, and nodes 8 to 15 are the regions.
 
@@ -40,33 +41,16 @@ class Sliding:
             factors = [(-2 * p.weight, p.left, p.right) for p in products]
         else:
             factors = [(-p.weight, *ab) for p in products for ab in (p[1:], p[:0:-1])]
-        n_layers = sum(a.shape[1] for _, a, _ in factors) + 2
-        left = _aligned((-(-n // ROWS), n_channels, n_layers, ROWS))
-        right = _aligned((-(-n // COLUMNS), n_channels, n_layers, COLUMNS))
-        own, layer = np.zeros((n_channels, 1, n), np.float32), 0
-        for weight, a, b in factors:
-            a, b = (np.ascontiguousarray(factor, np.float32) for factor in (a, b))
-            own -= np.einsum("clk,clk->ck", a, b)[:, None] * np.float32(weight / 2)
-            _pack(a, np.float32(weight), left, layer)
-            _pack(b, np.float32(1), right, layer)
-            layer += a.shape[1]
         # Two more layers add G_ii + G_jj, which turns the moments into distances.
+        own = sum(np.einsum("clk,clk->ck", a, b)[:, None] * (-w / 2) for w, a, b in factors)
         ones = np.ones_like(own)
-        _pack(np.concatenate([own, ones], axis=1), np.float32(1), left, layer)
-        _pack(np.concatenate([ones, own], axis=1), np.float32(1), right, layer)
-
+        weights, lefts, rights = zip(*factors, (1, own, ones), (1, ones, own), strict=True)
+        left, right = in_strips(lefts, ROWS, weights), in_strips(rights)
         distances = np.empty((len(self.sizes), n * (n - 1) // 2), np.float32)
-        table = _aligned((n_channels + 2 * GROUP, LANES)).ravel()
+        table = lanes.aligned((n_channels + 2 * GROUP) * LANES)
         _distances(left, right, n, self.terms, self.ends, table, distances)
         distances *= (1 / self.sizes[:, None]).astype(np.float32)
         return distances
-
-
-def _aligned(shape: tuple[int, ...]) -> Array:
-    """An empty float32 array that starts on a cache line."""
-    size = int(np.prod(shape))
-    room = np.empty(size + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 @kernel
@@ -111,20 +95,6 @@ def _total(values: Array, terms: Array, ends: Array) -> Array:
                 for i in range(width):
                     out[i] += values[channel, i]
     return totals
-
-
-@kernel
-def _pack(values: Array, weight: float, packed: Array, first_layer: int) -> None:
-    """Lay values (channels, layers, K) out in strips of conditions, as `_distances` reads them."""
-    n_strips, _, _, width = packed.shape
-    row = np.zeros(n_strips * width, np.float32)
-    for channel in range(len(values)):
-        for layer in range(values.shape[1]):
-            for k in range(values.shape[2]):
-                row[k] = weight * values[channel, layer, k]
-            for strip in range(n_strips):
-                for k in range(width):
-                    packed[strip, channel, first_layer + layer, k] = row[strip * width + k]
 
 
 @kernel

@@ -1,27 +1,30 @@
 """Full noise normalisation for overlapping regions, from the covariance that they share."""
 
-import llvmlite.binding
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
-from numba import types
-from numba.extending import get_cython_function_address
 
 from rsa_core.arrays import Array
-from rsa_core.compiled import kernel
 from rsa_core.geometry.noise import Moments, Noise, shrinkage
+from rsa_core.geometry.sums import Product
+from rsa_core.regions.cholesky import whiten, whitened_distances
 from rsa_core.regions.neighbourhoods import Tile
 from rsa_core.regions.sliding import Sliding
+from rsa_core.regions.strips import in_strips
+
+ROOT_ERROR = 1e-6
 
 
-def _routine(library: str, name: str, n_arguments: int) -> types.ExternalFunction:
-    """One of SciPy's Fortran routines, linked by name so that its callers can be cached."""
-    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
-    llvmlite.binding.add_symbol(f"rsa_core_{name}", address)
-    return types.ExternalFunction(f"rsa_core_{name}", types.void(*[types.voidptr] * n_arguments))
+class Columns(NamedTuple):
+    """A tile's values (channels, columns), laid out once for all its regions."""
 
+    strips: Array
+    n: int
 
-_potrf = _routine("lapack", "spotrf", 5)
-_trtri = _routine("lapack", "strtri", 6)
-_trmm = _routine("blas", "strmm", 11)
+    @classmethod
+    def of(cls, x: Array) -> "Columns":
+        return cls(in_strips([x[:, None]]), x.shape[1])
 
 
 class SharedNoise:
@@ -41,64 +44,40 @@ class SharedNoise:
         squares = np.vecdot(held @ np.square(self.covariance), held, dtype=float)
         fourth = np.vecdot(power, power, dtype=float)
         moments = Moments(tile.sizes, trace, squares, fourth, own_fourth)
+        self.norm = np.sqrt(squares)
         self.kept, self.ridge = shrinkage(method, moments, z.shape[1], noise.dof)
 
-    def root(self, regions: slice, x: Array) -> Array:
-        """The symmetric Σ^(−1/2) x, of x (regions, channels, columns)."""
-        result = np.zeros_like(x)
-        for i, region in enumerate(range(regions.start, regions.stop)):
-            members = self.tile.members[region, : self.tile.sizes[region]]
-            values, vectors = np.linalg.eigh(self.covariance[members][:, members].astype(float))
-            roots = np.sqrt(self.kept[region] * values.clip(0) + self.ridge[region])
-            result[i, : len(members)] = vectors / roots @ (vectors.T @ x[i, : len(members)])
-        return result
+    def solve(self, regions: slice, x: Columns, twice: bool) -> Array:
+        """Each region's channels of x, whitened, or `twice` over for Σ⁻¹x."""
+        return whiten(*self.of(regions), *x, twice)
 
-    def apply(self, regions: slice, x: Array, twice: bool) -> None:
-        """Overwrite x (regions, channels, columns) with L⁻¹x, or `twice` with Σ⁻¹x = L⁻ᵀL⁻¹x."""
-        members, sizes = self.tile.members[regions], self.tile.sizes[regions]
-        _whiten(self.covariance, members, sizes, self.kept[regions], self.ridge[regions], x, twice)
+    def root(self, regions: slice, x: Columns) -> Array:
+        """The symmetric Σ^(−1/2) x, as a sum of a few (Σ + shift)⁻¹ x (Hale et al. 2008)."""
+        from scipy.special import ellipj, ellipkm1
+
+        *shared, kept, ridge = self.of(regions)
+        spread = 2 + kept * self.norm[regions] / ridge  # above the ratio of Σ's eigenvalues
+        n = int(np.ceil(np.log(4 / ROOT_ERROR) * (np.log(spread.max()) + 3) / (2 * np.pi**2)))
+        step = ellipkm1(1 / spread) / n
+        _, cn, dn, _ = ellipj((np.arange(n)[:, None] + 0.5) * step, 1 - 1 / spread)
+        weights = (2 / np.pi * step * np.sqrt(ridge) * dn / cn**2).astype(np.float32)
+        solved = (whiten(*shared, kept, shifted, *x, True) for shifted in ridge / cn**2)
+        terms = (w[:, None, None] * term for w, term in zip(weights, solved, strict=True))
+        return sum(terms, next(terms))
+
+    def of(self, regions: slice) -> tuple[Array, ...]:
+        """What defines Σ for some of the tile's regions."""
+        parts = self.tile.members, self.tile.sizes, self.kept, self.ridge
+        return self.covariance, *(part[regions] for part in parts)
 
 
-@kernel
-def _whiten(
-    covariance: Array,
-    members: Array,
-    sizes: Array,
-    kept: Array,
-    ridge: Array,
-    x: Array,
-    twice: bool,
-) -> None:
-    # Fortran sees each matrix transposed: the upper triangle as the lower, and x as xᵀ.
-    flags = np.array([ord("L"), ord("R"), ord("N"), ord("T")], np.uint8)
-    lower, right, no, transposed = (
-        flags[0:].ctypes,
-        flags[1:].ctypes,
-        flags[2:].ctypes,
-        flags[3:].ctypes,
-    )
-    numbers = np.array([0, x.shape[2], members.shape[1], 0], np.int32)
-    n, m, stride, failed = (
-        numbers[0:].ctypes,
-        numbers[1:].ctypes,
-        numbers[2:].ctypes,
-        numbers[3:].ctypes,
-    )
-    one = np.ones(1, np.float32).ctypes
-    factor = np.zeros((members.shape[1], members.shape[1]), np.float32)
-    for region in range(len(sizes)):
-        size = numbers[0] = sizes[region]
-        channels, weight = members[region], np.float32(kept[region])
-        for i in range(size):
-            source, target = covariance[channels[i]], factor[i]
-            for j in range(np.uint64(i), np.uint64(size)):
-                target[j] = weight * source[np.uint32(channels[j])]
-            target[i] += ridge[region]
-        _potrf(lower, n, factor.ctypes, stride, failed)
-        if numbers[3]:
-            x[region] = np.nan
-            continue
-        _trtri(lower, no, n, factor.ctypes, stride, failed)
-        _trmm(right, lower, transposed, no, m, n, one, factor.ctypes, stride, x[region].ctypes, m)
-        if twice:
-            _trmm(right, lower, no, no, m, n, one, factor.ctypes, stride, x[region].ctypes, m)
+class Whitened:
+    """Distances in some regions of a tile, from products of a factor with itself under Σ⁻¹."""
+
+    def __init__(self, noise: SharedNoise, regions: slice) -> None:
+        self.noise, self.sizes = noise.of(regions), noise.tile.sizes[regions]
+
+    def distances(self, products: Sequence[Product]) -> Array:
+        weights = np.repeat([p.weight for p in products], [p.left.shape[1] for p in products])
+        x = in_strips([p.left for p in products])
+        return whitened_distances(*self.noise, x, weights, products[0].left.shape[2])

@@ -10,6 +10,12 @@ from tests import peers
 from tests.benchmarks.timing import Row, ellipsoid, timed
 from tests.samples import labels
 
+METHODS = [
+    ("correlation", "none", "spearman"),
+    ("crossnobis", "diagonal", "whitened_pearson"),
+    ("crossnobis", "shrinkage", "whitened_pearson"),
+]
+
 
 def make_study(n_conditions=92, n_runs=8, n_times=2400, radii=(17, 21, 16)):
     rng = np.random.default_rng(0)
@@ -55,15 +61,9 @@ def with_rsatoolbox(regions, models, noise):
 def rows():
     patterns, mask, models = make_study()
     means = patterns.values.reshape(8, 92, -1).mean(axis=0, dtype=float)
-    cases = [
-        ("correlation", "none", "spearman", 2000, 10),
-        ("crossnobis", "diagonal", "whitened_pearson", 100, 400),
-        ("crossnobis", "shrinkage", "whitened_pearson", 50, 150),
-    ]
-    for estimator, noise, comparator, n_centres, target in cases:
-        search = partial(
-            rsa.run_searchlight, patterns, mask, models, 6, estimator, noise, comparator
-        )
+    for method, n_centres, target in zip(METHODS, (2000, 100, 50), (10, 400, 150), strict=True):
+        estimator, noise, comparator = method
+        search = partial(rsa.run_searchlight, patterns, mask, models, 6, *method)
         maps, time = timed(search)
         centres, regions = spheres(mask, n_centres)
         if estimator == "correlation":

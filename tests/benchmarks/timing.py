@@ -47,7 +47,7 @@ class Row:
             self.workload,
             seconds(self.ours),
             f"{self.peer}, {seconds(self.theirs)}",
-            f"{ratio:,.{int(ratio < 100)}f}×",
+            f"{ratio:,.{int(ratio < 100) + int(ratio < 3)}f}×",
             f"{self.target:,}×" if self.target else "",
             self.agreement + ("" if self.agrees else " DISAGREES"),
         ]

@@ -80,10 +80,18 @@ def test_a_condition_covariance_works_in_a_searchlight(rng):
     assert_centres_equal_regions(*study(rng), sigma_k=np.cov(rng.normal(size=(7, 20))))
 
 
+@pytest.mark.parametrize("noise", ["diagonal", "shrinkage"])
 @given(st.integers(0, 2**32), st.integers(4, 50), st.sampled_from(["crossnobis", "correlation"]))
-def test_any_number_of_conditions(seed, n_conditions, estimator):
+def test_any_number_of_conditions(noise, seed, n_conditions, estimator):
     inputs = study(np.random.default_rng(seed), n_conditions, shape=(4, 5, 3))
-    assert_centres_equal_regions(*inputs, estimator=estimator, noise="diagonal")
+    assert_centres_equal_regions(*inputs, estimator=estimator, noise=noise)
+
+
+@pytest.mark.parametrize("estimator", ["crossnobis", "correlation"])
+def test_strongly_correlated_noise_costs_no_precision(rng, estimator):
+    patterns, mask, models = study(rng, n_times=3000)
+    patterns.residuals += 4 * rng.normal(size=(3000, 3)) @ rng.normal(size=(3, patterns.n_channels))
+    assert_centres_equal_regions(patterns, mask, models, estimator=estimator, noise="shrinkage")
 
 
 @pytest.mark.parametrize("n_times", [60, 0])
@@ -98,7 +106,8 @@ def test_conditions_may_be_missing_from_runs(rng, noise, n_times):
 @pytest.mark.parametrize("offset", ["constant", "by voxel", "by condition"])
 @pytest.mark.parametrize(
     ("estimator", "noise"),
-    [("crossnobis", "shrinkage"), ("crossnobis", "diagonal"), ("correlation", "none")],
+    [("crossnobis", "diagonal"), ("correlation", "none")]
+    + [(estimator, "shrinkage") for estimator in ("crossnobis", "correlation")],
 )
 def test_a_large_offset_costs_no_precision(rng, estimator, noise, offset):
     patterns, mask, models = study(rng)
@@ -131,12 +140,13 @@ def test_threads_and_little_memory_change_nothing(rng, monkeypatch, noise):
 
 
 @pytest.mark.parametrize("comparator", ["whitened_cosine", "bures"])
-def test_the_chance_map_is_the_mean_over_relabellings(rng, comparator):
+def test_the_chance_map_is_the_mean_over_relabellings(rng, monkeypatch, comparator):
+    monkeypatch.setattr("rsa_core.inference.maps.ORDERS_FOR_CHANCE", 1000)
     patterns, mask, models = study(rng, shape=(2, 2, 2))
     maps = rsa.run_searchlight(patterns, mask, models, 50, comparator=comparator)
     expected = rsa.evaluate(rsa.estimate_rdms(patterns), models, comparator, n_bootstrap=5).models
     chance = maps.extra["chance"].get_fdata()[mask.get_fdata() > 0][0]
-    assert_allclose(chance, expected["chance"], atol=0.05 if comparator == "bures" else 1e-4)
+    assert_allclose(chance, expected["chance"], atol=0.02 if comparator == "bures" else 1e-4)
 
 
 def test_a_sphere_of_three_voxels_radius_holds_123(rng):
