@@ -1,7 +1,7 @@
 """Sums over the channels of regions: all that an estimator needs to know of a region."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,22 +16,25 @@ class Product(NamedTuple):
     right: Array
 
 
-class ChannelSums(Protocol):
+class ChannelSums:
     """A way to sum over the channels of each of several regions."""
 
     sizes: Array  # (regions,)
 
     def total(self, values: Array) -> Array:
         """The sums (regions, columns) of values (..., channels, columns)."""
+        raise NotImplementedError
 
     def recentred(self, values: Array) -> Array:
         """Values less a constant for each region and column, which brings them near zero."""
+        raise NotImplementedError
 
     def distances(self, products: Sequence[Product]) -> Array:
         """The squared distances per channel (regions, pairs) under a sum of products."""
+        raise NotImplementedError
 
 
-class Gathered:
+class Gathered(ChannelSums):
     """Regions that each have their own copy (regions, channels, ...) of their channels.
 
     Smaller regions are padded with zeros.

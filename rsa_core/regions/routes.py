@@ -59,7 +59,8 @@ def _gathered(estimation: Estimation, channels: Channels, tile: Tile) -> Iterato
     copies = _copier(estimation, channels, tile)
     size = GATHERED_BYTES // (channels.x[0].nbytes * tile.members.shape[1])
     for part in chunks(len(tile.sizes), size):
-        yield estimation.estimator.distances(*copies(part), Gathered(tile.sizes[part]))
+        x, y = copies(part)
+        yield estimation.estimator.distances(x, y, Gathered(tile.sizes[part]))
 
 
 def _copier(

@@ -12,7 +12,7 @@ import numpy as np
 from rsa_core import lanes
 from rsa_core.arrays import Array
 from rsa_core.compiled import kernel
-from rsa_core.geometry.sums import Product
+from rsa_core.geometry.sums import ChannelSums, Product
 from rsa_core.lanes import COLUMNS, LANES, ROWS
 from rsa_core.regions.neighbourhoods import Tile
 from rsa_core.regions.strips import in_strips
@@ -20,7 +20,7 @@ from rsa_core.regions.strips import in_strips
 GROUP = 8  # regions under one tree. Node 1 is its root, and nodes 8 to 15 are the regions.
 
 
-class Sliding:
+class Sliding(ChannelSums):
     """The sums over each region of a tile, of values (channels, ...) that all regions share."""
 
     def __init__(self, tile: Tile) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rsa_core.arrays import Array
 from rsa_core.geometry.noise import Moments, Noise, shrinkage
-from rsa_core.geometry.sums import Product
+from rsa_core.geometry.sums import ChannelSums, Product
 from rsa_core.regions.cholesky import whiten, whitened_distances
 from rsa_core.regions.neighbourhoods import Tile
 from rsa_core.regions.sliding import Sliding
@@ -71,7 +71,7 @@ class SharedNoise:
         return self.covariance, *(part[regions] for part in parts)
 
 
-class Whitened:
+class Whitened(ChannelSums):
     """Distances in some regions of a tile, from products of a factor with itself under Σ⁻¹."""
 
     def __init__(self, noise: SharedNoise, regions: slice) -> None:

@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 
 import nibabel as nib
 import numpy as np
@@ -17,7 +17,7 @@ LINE = np.column_stack([np.arange(29), np.arange(1, 30)])
 def enhanced(t):
     """TFCE along a line: the integral of √extent × height², a piece at a time."""
     result, heights = np.zeros(len(t)), np.unique([0, *t[t > 0]])
-    for low, high in zip(heights, heights[1:], strict=False):
+    for low, high in pairwise(heights):
         clusters, _ = ndimage.label(t >= high)
         result += (clusters > 0) * np.bincount(clusters)[clusters] ** 0.5 * (high**3 - low**3) / 3
     return result
