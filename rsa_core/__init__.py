@@ -29,6 +29,7 @@ _HOMES = {
     "run_searchlight": "api.searchlights",
     "select_model": "inference.models",
     "single_features": "inference.models",
+    "subject_model": "inference.models",
     "transform_rdms": "geometry.transforms",
     "weighted_model": "inference.models",
     "write_rdms": "io.rdm_files",

@@ -19,8 +19,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     demo = commands.add_parser("demo", help="simulate a small study and analyse it")
     demo.add_argument("path", metavar="DIR", type=Path, help="the results go to DIR/results")
+    init = commands.add_parser("init", help="look at a BIDS dataset and write a first config")
+    init.add_argument("path", metavar="BIDS_DIR", type=Path)
+    init.add_argument("--derivatives", type=Path, help="fMRIPrep's output, if it lies elsewhere")
+    init.add_argument("-o", "--output", type=Path, default=Path("study.yaml"), metavar="CONFIG")
+    check = commands.add_parser("check", help="find every problem, and print the study")
     run = commands.add_parser("run", help="run the workflow for a config")
-    run.add_argument("path", metavar="CONFIG", type=Path, help="a YAML file of settings")
+    for command in (check, run):
+        command.add_argument("path", metavar="CONFIG", type=Path, help="a YAML file of settings")
     for command in (demo, run):
         command.add_argument(
             "rest",
@@ -30,11 +36,41 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
     arguments = parser.parse_args(argv)
     try:
+        if arguments.command == "init":
+            return _init(arguments.path, arguments.derivatives, arguments.output)
+        if arguments.command == "check":
+            return _check(arguments.path)
         start = _demo if arguments.command == "demo" else _run
         return _snakemake([*start(arguments.path), *_defaults(arguments.rest)], arguments.rest)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
+
+
+def _init(bids: Path, derivatives: Path | None, config: Path) -> int:
+    from rsa_core.io.files import write_text
+    from rsa_core.plan.template import first_config
+
+    for dataset in filter(None, [bids, derivatives]):
+        if config.resolve().is_relative_to(dataset.resolve()):
+            raise InputError(f"{config} would lie in {dataset}. Name a file outside it with -o.")
+    if config.exists() and config.stat().st_size:
+        raise InputError(f"{config} exists. Remove it, or name another file with -o.")
+    write_text(config, text := first_config(bids, derivatives))
+    print(text, end="")
+    print(
+        f"\nWrote {config}. Add regions and models, then: rsaflow check {config}", file=sys.stderr
+    )
+    return 0
+
+
+def _check(config: Path) -> int:
+    from rsa_core.io.config import read_config
+    from rsa_core.plan.entry import checked_plan
+    from rsa_core.plan.summary import summary
+
+    print(summary(checked_plan(read_config(config), config)))
+    return 0
 
 
 def _demo(folder: Path) -> list[str]:
@@ -52,13 +88,15 @@ def _run(config: Path) -> list[str]:
 
     content = read_config(config)
     with located(config):
-        settings = parse_settings(content, base=Path.cwd())
+        settings = parse_settings(content, Path.cwd(), misspelt=[])
     datasets = filter(None, [settings.data.bids, settings.data.derivatives])
     if not any(Path.cwd().is_relative_to(dataset.resolve()) for dataset in datasets):
         return ["--configfile", str(config)]
     # Snakemake keeps its records in the working directory, which here is the input dataset.
     from rsa_core.plan.checks import check_output
 
+    with located(config):
+        parse_settings(content)
     check_output(settings)
     absolute = settings.output / "cache" / "config.json"
     write_text(absolute, settings.model_dump_json(indent=1))

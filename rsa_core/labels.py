@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from unicodedata import normalize
 
 from rsa_core.errors import InputError, counted, listing
@@ -28,6 +29,7 @@ def codes(labels: Sequence[str]) -> list[int]:
     return [position[label] for label in labels]
 
 
+@lru_cache(2**16)
 def natural(label: str) -> tuple[list[object], str]:
     """A sort key under which "img2" comes before "img10"."""
     parts = re.split(r"(\d+)", label.casefold())
@@ -64,19 +66,6 @@ def match(wanted: Sequence[str], available: Sequence[str], owner: str) -> list[i
             + "Add or rename them, or leave them out with data.exclude_conditions."
         )
     return [i for i in found if i is not None]
-
-
-def excluded_subjects(excluded: set[str], subjects: set[str]) -> list[str]:
-    """Check that the excluded subjects exist, and say that they are left out."""
-    if unknown := sorted(excluded - subjects):
-        raise InputError(
-            f"data.exclude_subjects names {listing(unknown)}, but the subjects are "
-            f"{listing(sorted(subjects), 20)}. Correct it."
-        )
-    if excluded == subjects:
-        raise InputError("data.exclude_subjects leaves no subject. Remove some from it.")
-    names = listing(sorted(excluded), 50)
-    return [f"Left out {counted(len(excluded), 'subject')} on request: {names}."] * bool(excluded)
 
 
 def spellings(runs: Iterable[Iterable[str]]) -> dict[str, str]:

@@ -21,17 +21,24 @@ ComparatorName = Literal[
     "bures",
 ]
 TransformName = Literal["rank", "sqrt", "geotopological", "geodesic"]
-FoldName = Literal["runs", "sessions"]
+FoldName = Literal["runs", "sessions", "repetitions"]
 TestName = Literal["permutation", "signed_rank"]
 ModelScale = Literal["ratio", "interval", "ordinal"]
 Generalize = Literal["both", "subjects", "conditions"]
 Correction = Literal["holm_fdr", "bonferroni"]
 HrfName = Literal["spm", "glover"]
+Trials = Literal["pooled", "lsa", "lss"]
+MatrixKind = Literal["dissimilarity", "similarity", "confusion"]
 GlmNoise = Literal["ar1", "ols"]
 
 CROSSVALIDATED = ("crossnobis", "ldt", "crosspoisson")
 THRESHOLDS = (0.1, 0.9)  # of the topological transforms
 CONDITIONS_TO_GENERALIZE = 12
+POPULATIONS = {
+    "both": "new subjects and new conditions",
+    "subjects": "new subjects, for these conditions only",
+    "conditions": "new conditions, for these subjects only",
+}
 
 
 def names(choice: object) -> tuple[str, ...]:

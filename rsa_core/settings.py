@@ -1,89 +1,25 @@
 """Every setting, with its type and default. config/README.md explains them."""
 
 from collections.abc import Mapping
+from copy import deepcopy
+from difflib import get_close_matches
+from functools import reduce
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from rsa_core import options
-from rsa_core.errors import InputError, listing, suggestion
-from rsa_core.labels import repeated
+from rsa_core.errors import InputError, suggestion
+from rsa_core.sections import Choice, Label, Name, Named, Place, Section, Several, describe
 
-T = TypeVar("T")
-
-
-def _place(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or "") / path.expanduser()
-
-
-def _label(value: object) -> object:
-    if isinstance(value, int | float):
-        raise ValueError(f"Put this label in quotes. Without them, YAML reads it as {value}.")
-    return value
-
-
-def _names(entries: object) -> object:
-    if not isinstance(entries, Mapping):
-        return {} if entries is None else entries
-    names = [str(name).strip() for name in entries]
-    if twice := repeated(name.casefold() for name in names):
-        raise ValueError(f"Names become file names, so {listing(twice)} must differ beyond case.")
-    if not all(0 < len(name) <= 100 for name in names):
-        raise ValueError("A name needs from 1 to 100 characters.")
-    return dict(zip(names, entries.values(), strict=True))
-
-
-Place = Annotated[Path, AfterValidator(_place)]
-Label = Annotated[str, BeforeValidator(_label)]
-Name = Annotated[str, Field(coerce_numbers_to_str=True)]
-Choice = Annotated[T, BeforeValidator(lambda v: v.strip().lower() if isinstance(v, str) else v)]
-Several = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
-Named = Annotated[dict[str, T], BeforeValidator(_names)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        given = cls.expand(given)
-        if isinstance(given, Mapping) and (
-            unknown := [k for k in given if k not in cls.model_fields]
-        ):
-            hints = (
-                f'"{key}" is not a setting. {suggestion(key, cls.model_fields)}' for key in unknown
-            )
-            raise ValueError(" ".join(hints))
-        return given
-
-    @classmethod
-    def expand(cls, given: Any) -> Any:
-        """The full form of a section that was written in short."""
-        return {} if given is None or given is True else given
-
-    def one_of(self, *keys: str) -> None:
-        if sum(getattr(self, key) is not None for key in keys) != 1:
-            raise ValueError(f"Give exactly one of {listing(keys)}.")
-
-    def only_with(self, key: str, *others: str) -> None:
-        for other in others:
-            if getattr(self, key) is None and getattr(self, other) != self.default(other):
-                raise ValueError(f'"{other}" applies only together with "{key}". Remove it.')
-
-    @classmethod
-    def default(cls, key: str) -> object:
-        return cls.model_fields[key].default
+# Values of the condition column, or values by column.
+Rows = Annotated[
+    dict[str, Several[Name]], BeforeValidator(lambda v: v if isinstance(v, Mapping) else {"": v})
+]
+# Conditions in order, or a file that lists them.
+Order = Annotated[list[Name] | Place, Field(union_mode="left_to_right")]
+SOURCES = ("bids", "patterns", "spm", "feat", "rdms")
 
 
 class Times(Section):
@@ -94,12 +30,17 @@ class Times(Section):
 class Data(Section):
     bids: Place | None = None
     derivatives: Place | None = None
-    task: Label | None = None
+    task: Several[Label] = []
     space: Label | None = None
     resolution: Name | None = None
-    condition: str = "trial_type"
+    desc: Label = "preproc"
+    condition: Annotated[Several[Name], Field(min_length=1)] = ["trial_type"]
+    nuisance: Rows = {}
+    ignore: Rows = {}
     start_time_s: float | None = None
     patterns: Place | None = None
+    spm: Place | None = None
+    feat: Place | None = None
     mask: Several[Place] = []
     times: Times | None = None
     surfaces: Several[
@@ -107,16 +48,27 @@ class Data(Section):
     ] = []
     shared_space: bool | None = None
     rdms: Place | None = None
+    order: Order | None = None
+    subjects: Several[Label] = []
+    runs: Several[Label] = []
+    conditions: Several[Label] = []
     exclude_subjects: Several[Label] = []
+    exclude_runs: Several[Label] = []
     exclude_conditions: Several[Label] = []
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        self.one_of("bids", "patterns", "rdms")
+        self.one_of(*SOURCES)
         self.only_with("bids", "derivatives", "task", "space", "resolution", "condition")
-        self.only_with("bids", "start_time_s")
-        self.only_with("patterns", "mask", "times")
+        self.only_with("bids", "desc", "nuisance", "ignore", "start_time_s")
+        self.only_with("rdms", "order")
+        if not (self.spm or self.feat):
+            self.only_with("patterns", "mask", "times")
         return self
+
+    @property
+    def source(self) -> Path:
+        return next(filter(None, (getattr(self, key) for key in SOURCES)))
 
 
 class Glm(Section):
@@ -124,6 +76,8 @@ class Glm(Section):
     noise: Choice[options.GlmNoise] = "ar1"
     high_pass_s: Annotated[float, Field(gt=1)] | None = 128
     confounds: Several[str] = ["motion"]
+    censor_fd_mm: Annotated[float, Field(gt=0)] | None = None
+    trials: Choice[options.Trials] = "pooled"
 
 
 class Roi(Section):
@@ -149,6 +103,9 @@ class Roi(Section):
 
 class Model(Section):
     rdm: Place | None = None
+    kind: Choice[options.MatrixKind] = "dissimilarity"
+    order: Order | None = None
+    key: Name | None = None
     features: Place | None = None
     metric: Choice[str] = "sqeuclidean"
     categories: Place | None = None
@@ -163,10 +120,17 @@ class Model(Section):
             raise ValueError('"weighted: true" weighs the columns of "features". Add that table.')
         flexible = ["select", "manifold"] + ["weighted"] * (self.weighted is not True)
         self.one_of("rdm", "features", "categories", *flexible)
+        self.only_with("rdm", "kind")
+        if self.categories and self.order:
+            raise ValueError('A table of categories names its conditions. Remove "order".')
+        if not self.files:
+            self.only_with("rdm", "order", "key")
         self.only_with("features", "metric")
         self.only_with("categories", "column")
         if self.weighted is True and self.metric != self.default("metric"):
             raise ValueError('Weighted features are squared differences. Remove "metric".')
+        if self.weighted and self.by_subject:
+            raise ValueError("A model for each subject cannot be weighted. Remove one of the two.")
         if not (self.files or self.components):
             raise ValueError("List the models that it is made of.")
         if len({len(row) for row in self.manifold or () if isinstance(row, list)}) > 1:
@@ -175,7 +139,18 @@ class Model(Section):
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in (self.rdm, self.features, self.categories) if path]
+        """Its table, and the file that orders the table's conditions."""
+        tables = [path for path in (self.rdm, self.features, self.categories) if path]
+        return [*tables, self.order] if tables and isinstance(self.order, Path) else tables
+
+    @property
+    def by_subject(self) -> bool:
+        return any("{subject}" in str(path) for path in self.files)
+
+    def of(self, subject: str) -> "Model":
+        paths = {key: value for key, value in self if isinstance(value, Path)}
+        own = {key: Path(str(path).replace("{subject}", subject)) for key, path in paths.items()}
+        return self.model_copy(update=own)
 
     @property
     def components(self) -> list[str]:
@@ -266,26 +241,49 @@ class Settings(Section):
                     )
                 if fixed_only and not self.models[name].fixed:
                     raise ValueError(f'{place}: "{name}" has parameters. Name fixed models here.')
+                if self.models[name].by_subject and not place.endswith((".models", ".pairs")):
+                    raise ValueError(f'{place}: "{name}" differs by subject. Name shared models.')
         return self
 
 
-def parse_settings(config: object, base: Path | None = None) -> Settings:
-    """Check a config. With `base`, its paths are taken from there."""
-    try:
-        return Settings.model_validate(config, context=base)
-    except ValidationError as error:
-        problems = "\n".join(f"  {_describe(problem)}" for problem in error.errors())
-        raise InputError(f"These settings need correcting:\n{problems}") from None
+SECTIONS: dict[object, type[Section]] = {"data": Data, "glm": Glm, "times": Times}
+SECTIONS |= {"searchlight": Searchlight, "transform": Transformation}
+ENTRIES: dict[object, type[Section]] = {"rois": Roi, "models": Model, "analyses": Analysis}
 
 
-def _describe(problem: Mapping[str, Any]) -> str:
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "missing":
-        message = "This setting is required. Add it."
-    elif problem["type"] == "path_type":
-        message = f"It must be a path, not {problem['input']!r}."
-    elif problem["type"] in ("model_type", "dict_type"):
-        message = f"It must hold settings, as in {{name: value}}, not {problem['input']!r}."
-    elif problem["type"] != "value_error":
-        message = f"{message}, not {problem['input']!r}."
-    return ": ".join(filter(None, [".".join(map(str, problem["loc"])), message]))
+def parse_settings(
+    config: object, base: Path | None = None, misspelt: list[str] | None = None
+) -> Settings:
+    """Check a config. With `base`, its paths are taken from there.
+
+    Given a list `misspelt`, unknown keys are reported there, so that further checks can go on.
+    """
+    config, unknown, others = deepcopy(config), list[str](), list[str]()
+    while not others:
+        try:
+            settings = Settings.model_validate(config, context=base)
+        except ValidationError as error:
+            keys = [
+                e["loc"] for e in error.errors() if e["type"] in ("extra_forbidden", "invalid_key")
+            ]
+            unknown += [_mend(config, *place) for place in keys]
+            others = [] if keys else list(map(describe, error.errors()))
+        else:
+            if misspelt is not None or not unknown:
+                (unknown if misspelt is None else misspelt).extend(unknown)
+                return settings
+            break
+    raise InputError("\n  ".join(["These settings need correcting:", *unknown, *others]))
+
+
+def _mend(config: Any, *place: Any) -> str:
+    """Give an unknown key the nearest known name, or else drop it. Returns the complaint."""
+    *above, key = place
+    section = Settings if not above else ENTRIES.get(above[0]) if len(above) == 2 else None
+    known = (section or SECTIONS[above[-1]]).model_fields
+    entries = reduce(lambda d, k: {str(n).strip(): v for n, v in d.items()}[k], above, config)
+    value = entries.pop(next(own for own in entries if own == key or str(own) == key))
+    for near in get_close_matches(str(key).lower(), known, n=1):
+        entries.setdefault(near, value)
+    complaint = f'"{key}" is not a setting. {suggestion(key, known)}'
+    return ": ".join(filter(None, [".".join(above), complaint]))

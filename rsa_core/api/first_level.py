@@ -1,6 +1,6 @@
 """The GLM of one run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from rsa_core.errors import InputError, located
-from rsa_core.glm.design import build_design
+from rsa_core.glm.design import build_design, frame_times
 from rsa_core.glm.events import Events
 from rsa_core.glm.fit import fit
-from rsa_core.io.confounds import Confounds, filled, read_confounds
-from rsa_core.io.events import read_events
+from rsa_core.io.confounds import Confounds, read_confounds
+from rsa_core.io.events import Labelling, read_events
 from rsa_core.io.images import ImageLike, Scan
 from rsa_core.patterns import Patterns
 from rsa_core.regions.brains import Brain
@@ -21,47 +21,46 @@ from rsa_core.regions.brains import Brain
 def fit_glm(
     bold: ImageLike,
     events: str | PathLike[str] | Any,
-    t_r: float,
+    t_r: float | None = None,
     mask: ImageLike | Brain | None = None,
     *,
     confounds: str | PathLike[str] | Any = None,
     confound_columns: Sequence[str] = ("motion",),
-    condition: str = "trial_type",
+    censor_fd_mm: float | None = None,
+    condition: str | Sequence[str] = "trial_type",
+    nuisance: Mapping[str, Sequence[str]] | None = None,
+    trials: str = "pooled",
     hrf: str = "spm",
     noise: str = "ar1",
     high_pass_s: float | None = 128.0,
     start_time: float = 0.0,
+    volume_times: Sequence[float] | None = None,
     run: object = 1,
     session: object = 1,
 ) -> Patterns:
     """Fit one run, for a beta of each condition and prewhitened residuals.
 
-    `events` is a BIDS events file or data frame. `confounds` is an array or data frame with a row
-    for each volume, or a file of fMRIPrep's, from which `confound_columns` are taken. Volume i is
-    taken at `start_time` + i × `t_r` seconds.
+    `events` is a BIDS events file or data frame, and `condition` one or more of its columns. Rows
+    with the values that `nuisance` lists by column are modelled, but give no pattern. With `trials`
+    as "lsa" or "lss", each trial gets a beta, in the order of their onsets.
+
+    `confounds` is an array or data frame with a row for each volume, or a file of fMRIPrep's, from
+    which `confound_columns` are taken. Volume i is taken at `start_time` + i × `t_r` seconds, or
+    at `start_time` + `volume_times`[i].
 
     The channels are the voxels of `mask` in C order, matched to `bold` by affine; without a mask,
     all voxels. For GIFTI, give a list of the hemispheres, whose vertices come left then right; for
     CIFTI the channels are its rows. Those without data are NaN, and estimators leave them out.
     """
     scan = Scan(bold)
-    name, n_volumes = scan.name, scan.n_volumes
-    if not 0 < t_r < 100:
-        raise InputError(f"{name}: the repetition time is {t_r:g}. Give it in seconds.")
-    table = events if isinstance(events, Events) else read_events(events, condition)
-    nuisance = _confounds(confounds, confound_columns, n_volumes)
-    high_pass_s = None if nuisance.has_drift else high_pass_s
-    with located(name):
-        design = build_design(
-            table,
-            n_volumes,
-            t_r,
-            start_time,
-            hrf,
-            high_pass_s,
-            nuisance.values,
-            nuisance.non_steady,
-        )
+    if not isinstance(events, Events):
+        columns = [condition] if isinstance(condition, str) else condition
+        events = read_events(events, Labelling(columns, nuisance or {}))
+    other = _confounds(confounds, confound_columns, scan.n_volumes, censor_fd_mm)
+    high_pass_s = None if other.has_drift else high_pass_s
+    with located(scan.name):
+        times = start_time + frame_times(scan.n_volumes, t_r, volume_times)
+        design = build_design(events, times, hrf, high_pass_s, other.values, other.censored, trials)
 
     order: Any = slice(None)
     if isinstance(mask, Brain):
@@ -71,18 +70,21 @@ def fit_glm(
         sites = region.whole if mask is None else region.mask()
         order = region.file_order(sites)
     series = scan.series(sites, design.volumes)[order]
-    with located(name):
+    with located(scan.name):
         patterns = fit(series, design, noise, str(run))
     patterns.sessions = [str(session)] * len(patterns.runs)
+    patterns.notes += other.notes
     return patterns
 
 
-def _confounds(source: Any, columns: Sequence[str], n_volumes: int) -> Confounds:
+def _confounds(source: Any, columns: Sequence[str], n_volumes: int, fd: float | None) -> Confounds:
     if isinstance(source, str | PathLike):
-        return read_confounds(Path(source), columns, n_volumes)
+        return read_confounds(Path(source), columns, n_volumes, fd)
+    if fd:
+        raise InputError("censor_fd_mm needs a confounds file with the framewise displacement.")
     values = np.zeros((n_volumes, 0)) if source is None else np.array(source, float)
     values = values[:, None] if values.ndim == 1 else values
     if len(values) != n_volumes:
         raise InputError(f"The confounds have {len(values)} rows for {n_volumes} volumes.")
-    names = getattr(source, "columns", range(1, values.shape[1] + 1))
-    return Confounds(filled(values, "The confounds", names), np.zeros(n_volumes, bool), False)
+    names = list(getattr(source, "columns", range(1, values.shape[1] + 1)))
+    return Confounds.of(values, "The confounds", names, {})

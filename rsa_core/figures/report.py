@@ -11,13 +11,9 @@ from jinja2 import Environment, StrictUndefined
 
 from rsa_core import __version__
 from rsa_core.errors import listing
+from rsa_core.options import POPULATIONS
 
 ALPHA = 0.05
-POPULATIONS = {
-    "both": "new subjects and new conditions",
-    "subjects": "new subjects, for these conditions only",
-    "conditions": "new conditions, for these subjects only",
-}
 MOST_ROWS = 2000
 
 

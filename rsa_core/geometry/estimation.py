@@ -1,12 +1,14 @@
 """An estimator joined with a noise model: the one recipe of regions and searchlights."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from rsa_core import options
+from rsa_core import limits, options
 from rsa_core.arrays import Array, chunks
 from rsa_core.errors import InputError, check_choice, counted, listing
 from rsa_core.geometry.estimators import ESTIMATORS
@@ -18,7 +20,6 @@ from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.rdms import RDMs
 
 VALUES_AT_ONCE = 2**20
-MOST_BYTES = 2**34
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,10 @@ class Estimation:
         self._rows_of_run = [np.flatnonzero(run_of_row == run) for run in np.unique(run_of_row)]
         if folds == "sessions" and len(set(patterns.sessions)) < 2:
             raise InputError('Folds of sessions need two sessions or more. Set folds to "runs".')
-        self.folds = Folds(patterns.conditions, runs if folds == "runs" else patterns.sessions)
+        kinds = {"runs": runs, "sessions": patterns.sessions}
+        self.folds = Folds(patterns.conditions, kinds.get(folds) or _repetitions(patterns))
+        remedy = "Group or leave out some."
+        limits.check(self.folds.n_conditions, limits.CONDITIONS, "There are {} conditions", remedy)
         if self.folds.n_conditions < 2:
             raise InputError("Distances need two conditions or more.")
         self.estimator = ESTIMATORS[estimator](self.folds)
@@ -76,6 +80,12 @@ class Estimation:
             self.info["folds"] = folds
         if self.noise != "none":
             self.info["noise_from"] = source
+        cells = set(zip(runs, patterns.conditions, strict=True))
+        if self.estimator.crossvalidated and folds == "repetitions" and len(cells) < len(runs):
+            self.notes.append(
+                "Some repetitions of a condition are in one run. Noise that they share biases "
+                "their distances, which folds of runs would avoid."
+            )
         if self.estimator.crossvalidated and (once := self.folds.repeats < 2).any():
             names = np.array(self.folds.conditions)[once]
             self.notes.append(
@@ -196,11 +206,11 @@ class Estimation:
 
     def rdms(self, patterns: PatternSource, region: Array, keep_zeros: bool = False) -> RDMs:
         """The RDM of one set of channels, which is all NaN if none of them has data."""
-        if len(region) * self.bytes_per_channel(patterns, np.float64) > MOST_BYTES:
-            raise InputError(
-                f"A region of {len(region):,} channels would need more than {MOST_BYTES >> 30} GB. "
-                "Use smaller regions, diagonal noise or a searchlight."
-            )
+        limits.check_bytes(
+            len(region) * self.bytes_per_channel(patterns, np.float64),
+            f"A region of {len(region):,} channels",
+            "Use smaller regions, diagonal noise or a searchlight.",
+        )
         usable, channels = self.load(patterns, region, np.float64, map, keep_zeros)
         n, used = self.folds.n_conditions, int(usable.sum())
         values = np.full(n * (n - 1) // 2, np.nan)
@@ -211,13 +221,19 @@ class Estimation:
         return RDMs(values, self.folds.conditions, info=info, notes=self.notes)
 
 
+def _repetitions(patterns: PatternSource) -> list[str]:
+    """For each row, how often its condition has occurred so far."""
+    counters = defaultdict[str, Iterator[int]](count)
+    return [str(next(counters[condition])) for condition in patterns.conditions]
+
+
 def estimate_rdms(
     patterns: Patterns, estimator: str = "crossnobis", noise: str | None = None, folds: str = "runs"
 ) -> RDMs:
     """The RDM of these patterns, over their conditions in order of first appearance.
 
     `noise` defaults to "shrinkage" for crossnobis, Mahalanobis and LD-t, and to "none" otherwise.
-    Cross-validation holds out "runs" or "sessions".
+    Cross-validation holds out "runs", "sessions" or "repetitions": each condition's nth row.
     `info` and `notes` of the result say what was used and what was left out.
     """
     if patterns.times is not None:

@@ -7,9 +7,13 @@ from rsa_core.arrays import Array
 
 @dataclass(frozen=True)
 class Events:
-    """Onsets and durations in seconds, with the condition of each event."""
+    """Onsets and durations in seconds, with the condition of each event.
+
+    `nuisance` events are modelled, but give no pattern.
+    """
 
     onsets: Array
     durations: Array
     conditions: list[str]
     notes: list[str] = field(default_factory=list)
+    nuisance: "Events | None" = None

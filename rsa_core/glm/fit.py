@@ -38,6 +38,8 @@ def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Pa
         bins = np.rint(rho * AR_BINS).clip(1 - AR_BINS, AR_BINS - 1)
         for value in np.unique(bins[~empty]):
             _refit(series, betas, np.flatnonzero(bins == value), design, value / AR_BINS)
+    elif design.separate is not None:
+        _refit(series, betas, np.flatnonzero(~empty), design, 0.0)
 
     notes = list(design.notes)
     if empty.any():
@@ -68,12 +70,28 @@ def _refit(residuals: Array, betas: Array, channels: Array, design: Design, rho:
     """Turn the ordinary fit of channels that share `rho` into the generalised one, in place."""
     white_basis = prewhiten(design.basis.T, rho, design.volumes)
     orthonormalise = np.linalg.inv(np.linalg.cholesky(white_basis @ white_basis.T))
-    basis = (orthonormalise @ white_basis).astype(np.float32)
-    to_betas = (orthonormalise @ design.to_betas.T).astype(np.float32)
+    basis, to_betas = orthonormalise @ white_basis, orthonormalise @ design.to_betas.T
+    separate = None
+    if design.separate is not None:
+        separate = _separate(prewhiten(design.separate, rho, design.volumes), basis, to_betas)
+    basis, to_betas = basis.astype(np.float32), to_betas.astype(np.float32)
     for part in chunks(len(channels), CHANNELS_AT_ONCE):
         rows = channels[part]
         y = prewhiten(residuals[rows], rho, design.volumes)
         weights = y @ basis.T
         y -= weights @ basis
         residuals[rows] = y
-        betas[rows] += weights @ to_betas
+        betas[rows] += weights @ to_betas + (0 if separate is None else y @ separate)
+
+
+def _separate(trials: Array, basis: Array, to_betas: Array) -> Array:
+    """What each trial's own regressor adds to its beta, as a filter (volumes, trials) of residuals.
+
+    The regressor's weight c follows from its part outside the shared design. The trial's response
+    is c plus the weight of its group, which the regressor lowers by c times its share in it.
+    """
+    weights = trials @ basis.T
+    outside = trials - weights @ basis
+    squares = np.vecdot(outside, outside)
+    squares[squares < 1e-10 * np.vecdot(trials, trials)] = np.inf  # alone in its group
+    return (outside.T * (1 - np.vecdot(weights, to_betas.T)) / squares).astype(np.float32)

@@ -73,8 +73,8 @@ class CrossValidation(Scoring):
     def __init__(
         self, measure: Measure, data: Array, models: ModelSet, averaged: int, seed: int
     ) -> None:
-        super().__init__(measure, data, models.fixed().values)
-        self.models, self.averaged, self.rng = models, averaged, np.random.default_rng([seed, 1])
+        super().__init__(measure, data, models)
+        self.averaged, self.rng = averaged, np.random.default_rng([seed, 1])
         self.fitter = Fitter(measure, data, models)
         self.components = [
             measure.inputs(models.rdms.values[models.rows[i]]) for i in models.flexible
@@ -123,7 +123,8 @@ class CrossValidation(Scoring):
             (conditions[:, None] * f).reshape(-1, self.n_conditions) for f in (held_out, ~held_out)
         )
         space, data, fixed = self.embed(test)
-        fixed_scores, fit = self.measure.scores(space, data, fixed), self.fitter(train)
+        fixed_scores = self.models.own(self.measure.scores(space, data, fixed))
+        fit = self.fitter(train)
 
         def scores(subjects: Array) -> Array:
             known = with_others(subjects)

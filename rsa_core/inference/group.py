@@ -1,5 +1,6 @@
 """A group of subjects and its models, ready to be scored."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from rsa_core.arrays import Array
 from rsa_core.errors import InputError, listing
 from rsa_core.inference.comparison import Comparison, Scorer, score_each
 from rsa_core.inference.crossvalidation import CONDITIONS_TO_FIT, CrossValidation
-from rsa_core.inference.models import Models, ModelSet
+from rsa_core.inference.models import Flexible, Models, ModelSet
 from rsa_core.inference.permutation import relabellings, scores_under
 from rsa_core.inference.sample import common_sample
 from rsa_core.inference.scoring import Scoring, Summary
@@ -30,7 +31,7 @@ class Group:
             seed,
         )
         conditions = self.data.conditions
-        self.models = ModelSet.of(models, conditions)
+        self.models = ModelSet.of(models, conditions, self.data.names)
         if self.models.flexible and len(conditions) < CONDITIONS_TO_FIT:
             reason = (
                 f"{listing(self.models.names[i] for i in self.models.flexible)} needs "
@@ -39,7 +40,9 @@ class Group:
             if not len(self.models.fixed()):
                 raise InputError(f"Model {reason}. Compare its components as fixed models.")
             self.notes.append(f"Left out a model: {reason}.")
-            self.models = ModelSet.of(self.models.fixed(), conditions)
+            assert isinstance(models, Sequence)
+            others = [model for model in models if not isinstance(model, Flexible)]
+            self.models = ModelSet.of(others, conditions, self.data.names)
 
         present = sample.present & np.isfinite(self.models.rdms.values.sum(axis=0))
         self.measure = comparison.measure(conditions, present)
@@ -55,7 +58,7 @@ class Group:
     def scoring(self, assignments: int) -> Scoring:
         models = self.models
         if not models.flexible:
-            return Scoring(self.measure, self.data.values, models.rdms.values)
+            return Scoring(self.measure, self.data.values, models)
         return CrossValidation(self.measure, self.data.values, models, assignments, self.seed)
 
     def summary(self, scoring: Scoring) -> Summary:
@@ -72,7 +75,7 @@ class Group:
 
         def fixed(batch: Array) -> Array:
             scores = score_each(batch.reshape(-1, batch.shape[2]), self.data, self.comparison)
-            return scores.reshape(*batch.shape[:2], -1).mT
+            return self.models.own(scores.reshape(*batch.shape[:2], -1).mT)
 
         def refitted(values: Array) -> Array:
             models = replace(self.models, rdms=RDMs(values, conditions))

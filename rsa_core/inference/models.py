@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from rsa_core import limits
 from rsa_core.arrays import Array, pair_indices
 from rsa_core.errors import InputError, listing
-from rsa_core.labels import as_labels, codes, match, repeated
+from rsa_core.labels import as_labels, codes, find, match, repeated
 from rsa_core.rdms import RDMs
 
 MOST_COMPONENTS = 500
@@ -29,8 +30,26 @@ class Flexible:
         _check_components(sum(map(len, self.components)))
 
 
+@dataclass(frozen=True)
+class SubjectModel:
+    """A fixed model that differs between subjects. Its RDMs are named by subject."""
+
+    name: str
+    rdms: RDMs
+
+    def of(self, subjects: Sequence[str]) -> RDMs:
+        found = find(subjects, self.rdms.names)
+        if lacking := [s for s, i in zip(subjects, found, strict=True) if i is None]:
+            raise InputError(
+                f'Model "{self.name}" has no RDM for subject {listing(lacking)}. It has '
+                f"{listing(self.rdms.names)}. Name its RDMs as the data's."
+            )
+        return self.rdms[[i for i in found if i is not None]]
+
+
 Fixed: TypeAlias = RDMs | Sequence[RDMs]
-Models: TypeAlias = RDMs | Flexible | Sequence[RDMs | Flexible]
+AnyModel: TypeAlias = RDMs | Flexible | SubjectModel
+Models: TypeAlias = AnyModel | Sequence[AnyModel]
 
 
 def feature_model(
@@ -60,8 +79,14 @@ def category_model(
 ) -> RDMs:
     """0 between conditions of one category, and 1 between the rest."""
     category = np.array(codes(as_labels(categories)))
+    _check_conditions(len(category))
     first, second = pair_indices(len(category))
     return RDMs(category[first] != category[second], conditions, [name])
+
+
+def subject_model(rdms: RDMs, name: str = "own") -> SubjectModel:
+    """A model on which each subject is scored against the RDM of their own name."""
+    return SubjectModel(name, rdms.mean_by_name())
 
 
 def weighted_model(components: Fixed, name: str = "weighted") -> Flexible:
@@ -93,6 +118,7 @@ def single_features(
     """For each column of `features`, the squared differences: components for `weighted_model`."""
     table, labels = _feature_table(features, conditions)
     _check_components(table.shape[1])
+    limits.check_bytes(4 * table.size * len(table), "A component for each feature", "Use fewer.")
     first, second = pair_indices(len(table))
     return RDMs((table[first] - table[second]).T ** 2, labels, names)
 
@@ -112,13 +138,16 @@ class ModelSet:
     names: list[str]
     rdms: RDMs
     rows: list[slice]
-    supports: list[Array | None]  # None for a fixed model
+    supports: list[Array | None]  # None for a fixed model, which has one row or one a subject
 
     @classmethod
-    def of(cls, models: Models, conditions: Sequence[str]) -> "ModelSet":
+    def of(
+        cls, models: Models, conditions: Sequence[str], subjects: Sequence[str] = ()
+    ) -> "ModelSet":
         given = list(models) if isinstance(models, Sequence) else [models]
-        fixed = [model for model in given if not isinstance(model, Flexible)]
+        fixed = [model for model in given if not isinstance(model, Flexible | SubjectModel)]
         own = align(fixed, conditions) if fixed or not given else None
+        shared = count()
         names: list[str] = []
         stack: list[RDMs] = []
         supports: list[Array | None] = []
@@ -128,9 +157,15 @@ class ModelSet:
                 names.append(model.name)
                 supports.append(model.supports)
                 continue
+            if isinstance(model, SubjectModel):
+                stack.append(align(model.of(subjects), conditions))
+                stack[-1].names = [f"{model.name}, {subject}" for subject in subjects]
+                names.append(model.name)
+                supports.append(None)
+                continue
             assert own is not None
             for _ in range(len(model)):
-                stack.append(own[sum(support is None for support in supports)])
+                stack.append(own[next(shared)])
                 names += stack[-1].names
                 supports.append(None)
         if twice := repeated(names):
@@ -144,9 +179,20 @@ class ModelSet:
         return [i for i, supports in enumerate(self.supports) if supports is not None]
 
     def fixed(self) -> RDMs:
-        return self.rdms[
-            [r.start for r, s in zip(self.rows, self.supports, strict=True) if s is None]
-        ]
+        rows = np.arange(len(self.rdms))
+        return self.rdms[[i for own in self._fixed_rows for i in rows[own]]]
+
+    def own(self, scores: Array) -> Array:
+        """From scores (..., S, rows of `fixed`), each subject's for each fixed model."""
+        sizes = np.array([own.stop - own.start for own in self._fixed_rows], int)
+        if (sizes == 1).all():
+            return scores
+        subjects = np.arange(scores.shape[-2])[:, None]
+        return scores[..., subjects, np.cumsum(sizes) - sizes + subjects % sizes]
+
+    @property
+    def _fixed_rows(self) -> list[slice]:
+        return [rows for rows, s in zip(self.rows, self.supports, strict=True) if s is None]
 
 
 def _parts(models: Fixed) -> list[RDMs]:
@@ -161,6 +207,10 @@ def _parts(models: Fixed) -> list[RDMs]:
     return parts
 
 
+def _check_conditions(n: int) -> None:
+    limits.check(n, limits.CONDITIONS, "The model has {} conditions", "Keep those of the data.")
+
+
 def _check_components(n: int) -> None:
     if n > MOST_COMPONENTS:
         raise InputError(
@@ -171,6 +221,7 @@ def _check_components(n: int) -> None:
 
 def _feature_table(features: ArrayLike, conditions: Iterable[object]) -> tuple[Array, list[str]]:
     table, labels = np.asarray(features, float), as_labels(conditions)
+    _check_conditions(len(labels))
     table = table.reshape(len(table), -1)
     if len(table) != len(labels):
         raise InputError(f"There are {len(table)} rows of features for {len(labels)} conditions.")

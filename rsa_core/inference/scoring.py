@@ -9,6 +9,7 @@ from rsa_core.arrays import Array
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.spaces import Points, Space
 from rsa_core.inference.ceilings import Pools
+from rsa_core.inference.models import ModelSet
 from rsa_core.inference.resampling import LEAST_CONDITIONS
 
 
@@ -26,9 +27,10 @@ class Scoring:
     least_conditions = LEAST_CONDITIONS
     averaged = 0
 
-    def __init__(self, measure: Measure, data: Array, models: Array) -> None:
+    def __init__(self, measure: Measure, data: Array, models: ModelSet) -> None:
         self.measure, self.n_subjects, self.n_conditions = measure, len(data), measure.n_conditions
-        self.prepared = measure.prepare(np.concatenate([data, models]))
+        self.models = models
+        self.prepared = measure.prepare(np.concatenate([data, models.fixed().values]))
         n_rdms, n_pairs = self.prepared.shape
         room = 2**25 // (n_pairs + n_rdms**2) if measure.linear else 2**19 // self.prepared.size
         self.draws_at_once = int(np.clip(room, 1, 256))
@@ -51,10 +53,13 @@ class Scoring:
 
     def summary(self) -> Summary:
         space, data, models = self.embed(np.ones((1, self.n_conditions)))
-        scores, chance = self.measure.scores(space, data, models)[:, 0]
+        scores, chance = self.models.own(self.measure.scores(space, data, models))[:, 0]
         return Summary(scores, chance, self.ceiling(Pools(space, data), 1))
 
     def __call__(self, conditions: Array) -> Callable[[Array], Array]:
         space, data, models = self.embed(conditions)
-        scores, pools = self.measure.scores(space, data, models), Pools(space, data)
+        scores, pools = (
+            self.models.own(self.measure.scores(space, data, models)),
+            Pools(space, data),
+        )
         return lambda subjects: self.means(scores, pools, subjects)[:, None]

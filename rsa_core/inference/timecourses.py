@@ -13,7 +13,7 @@ from rsa_core.errors import InputError, check_choice, counted
 from rsa_core.inference.comparison import Comparison
 from rsa_core.inference.group import Group
 from rsa_core.inference.group_maps import peak_columns
-from rsa_core.inference.models import Fixed, align
+from rsa_core.inference.models import Models, ModelSet
 from rsa_core.inference.signflips import sign_flip_test
 from rsa_core.labels import distinct, natural
 from rsa_core.progress import Progress
@@ -38,7 +38,7 @@ class TimeCourses:
 
 def time_courses(
     movies: Mapping[str, RDMs],
-    models: Fixed,
+    models: Models,
     comparison: Comparison,
     pairs: Sequence[Sequence[str]],
     n_permutations: int,
@@ -47,7 +47,10 @@ def time_courses(
     """Score each subject's movie, whose RDMs are named by their times."""
     subjects = sorted(movies, key=natural)
     times = sorted({name for movie in movies.values() for name in movie.names}, key=float)
-    names = align(models, movies[subjects[0]].conditions).names
+    aligned = ModelSet.of(models, movies[subjects[0]].conditions, subjects)
+    if aligned.flexible:
+        raise InputError("Time courses need fixed models. Leave out those with parameters.")
+    names = aligned.names
     for name in (name for pair in pairs for name in pair):
         check_choice("model", name, names)
     scores, chance = np.full((2, len(subjects), len(times), len(names)), np.nan)

@@ -1,20 +1,22 @@
 """The runs of a BIDS study, with their fMRIPrep-style derivatives."""
 
+import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rsa_core.errors import InputError, counted, listing
+from rsa_core.io.bids_names import IMAGES, Dataset, File
 from rsa_core.io.files import read_json
-from rsa_core.labels import excluded_subjects, find, natural
+from rsa_core.io.selection import chosen_runs
+from rsa_core.labels import find, natural
+from rsa_core.problems import Problems
 from rsa_core.settings import Data
 
-RUN_ENTITIES = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")
-IMAGES = ("nii.gz", "nii")
-SURFACES = ("func.gii", "dtseries.nii")
-CONFOUNDS = ("desc-confounds_timeseries.tsv", "desc-confounds_regressors.tsv", "bold_confounds.tsv")
+FIRST_WITH_START_TIME = [20, 2, 4]  # fMRIPrep's version
 
 
 @dataclass(frozen=True)
@@ -26,73 +28,14 @@ class Run:
     events: Path
     confounds: Path | None
     mask: Path | None
-    t_r: float
+    t_r: float | None
+    volume_times: list[float] | None  # of a sparse design
     start_time: float
 
 
-@dataclass(frozen=True)
-class File:
-    path: Path
-    entities: dict[str, str]
-    suffix: str
-    extension: str
-
-    @classmethod
-    def parse(cls, path: Path) -> "File":
-        stem, _, extension = path.name.partition(".")
-        *parts, suffix = stem.split("_")
-        entities = dict(part.split("-", 1) for part in parts if "-" in part)
-        if "run" in entities:
-            entities["run"] = entities["run"].lstrip("0") or "0"
-        if "den" in entities:  # a mesh's density is its resolution
-            entities["res"] = entities["den"]
-        return cls(path, entities, suffix, extension)
-
-    @property
-    def run(self) -> tuple[str | None, ...]:
-        return tuple(map(self.entities.get, RUN_ENTITIES))
-
-    @property
-    def run_name(self) -> str:
-        parts = self.path.name.split("_")
-        return "_".join(part for part in parts if part.split("-")[0] in RUN_ENTITIES)
-
-
-class Dataset:
-    """A BIDS folder. Each of its folders is listed once."""
-
-    def __init__(self, root: Path) -> None:
-        if not root.is_dir():
-            raise InputError(f"{root} is not a folder. Check data.bids and data.derivatives.")
-        self.root = root
-        self.files = cache(self._files)
-
-    @staticmethod
-    def _files(folder: Path) -> list[File]:
-        paths = sorted(folder.iterdir()) if folder.is_dir() else []
-        return [File.parse(path) for path in paths if not path.name.startswith(".")]
-
-    def functional(self) -> list[File]:
-        folders = sorted([*self.root.glob("sub-*/func"), *self.root.glob("sub-*/ses-*/func")])
-        return [file for folder in folders for file in self.files(folder) if "sub" in file.entities]
-
-    def inherited(self, file: File, suffix: str, extension: str) -> list[File]:
-        """The files that apply to `file` by the inheritance principle, the most general first."""
-        folders = [self.root]
-        for level in ("sub", "ses"):
-            if level in file.entities:
-                folders.append(folders[-1] / f"{level}-{file.entities[level]}")
-        return [
-            other
-            for folder in (*folders, folders[-1] / "func")
-            for other in sorted(self.files(folder), key=lambda other: len(other.entities))
-            if (other.suffix, other.extension) == (suffix, extension)
-            and other.entities.items() <= file.entities.items()
-        ]
-
-    def metadata(self, file: File) -> dict[str, Any]:
-        sidecars = self.inherited(file, "bold", "json")
-        return {key: value for one in sidecars for key, value in read_json(one.path).items()}
+def preprocessed_folders(bids: Path) -> list[Path]:
+    roots = sorted([*bids.glob("derivatives/*"), *bids.glob("derivatives/*/fmriprep")])
+    return [root for root in roots if root.is_dir() and any(Dataset(root).series())]
 
 
 def find_derivatives(data: Data) -> Path:
@@ -100,60 +43,12 @@ def find_derivatives(data: Data) -> Path:
     if data.derivatives:
         nested = data.derivatives / "fmriprep"
         return nested if nested.is_dir() else data.derivatives
-    roots = [*data.bids.glob("derivatives/*"), *data.bids.glob("derivatives/*/fmriprep")]
-    found = [root for root in sorted(roots) if root.is_dir() and _preprocessed(Dataset(root))]
-    if len(found) != 1:
+    if len(found := preprocessed_folders(data.bids)) != 1:
         raise InputError(
             f"{data.bids / 'derivatives'} holds {counted(len(found), 'folder')} of preprocessed "
             f"BOLD{': ' + listing(found) if found else ''}. Name one with data.derivatives."
         )
     return found[0]
-
-
-def find_runs(data: Data) -> tuple[list[Run], list[str]]:
-    """The runs of the chosen task and space, and notes on those that are left out."""
-    assert data.bids
-    raw, derived = Dataset(data.bids), Dataset(find_derivatives(data))
-    excluded = {subject.removeprefix("sub-") for subject in data.exclude_subjects}
-    series = _preprocessed(derived)
-    if not series:
-        raise InputError(
-            f"{derived.root} has no preprocessed BOLD (sub-*/func/*_desc-preproc_bold.nii.gz). "
-            "Check data.derivatives, and that fMRIPrep ran with --level full."
-        )
-    notes = excluded_subjects(excluded, {file.entities["sub"] for file in series})
-    series = [file for file in series if file.entities["sub"] not in excluded]
-    series = _choose(series, "task", data.task, "task", derived.root)
-    series = _choose(series, "space", data.space, "space", derived.root)
-    series = _choose(series, "res", data.resolution, "resolution", derived.root)
-
-    by_run = defaultdict(list)
-    for file in sorted(series, key=lambda file: natural(file.path.name)):
-        by_run[file.run].append(file)
-    for files in by_run.values():
-        if len({file.entities.get("hemi") for file in files}) < len(files):
-            raise InputError(
-                f"{listing(file.path for file in files)} are versions of one run. Keep one of "
-                "them in that folder."
-            )
-    task = series[0].entities.get("task")
-    unprocessed = {
-        file.run_name
-        for file in raw.functional()
-        if file.suffix in ("bold", "events") and file.extension != "json"
-        if file.entities.get("task") == task and file.entities["sub"] not in excluded
-        if not any(_covers(file, run) for run in ([file.run] if file.run in by_run else by_run))
-    }
-    if unprocessed:
-        notes.append(
-            f"Left out {counted(len(unprocessed), 'run')} without preprocessed BOLD: "
-            f"{listing(sorted(unprocessed), 50)}."
-        )
-    return [_describe(files, raw, derived, data) for files in by_run.values()], notes
-
-
-def _covers(file: File, run: tuple[str | None, ...]) -> bool:
-    return all(own in (None, other) for own, other in zip(file.run, run, strict=True))
 
 
 def find_surfaces(root: Path, run: Run) -> list[Path]:
@@ -169,76 +64,167 @@ def find_surfaces(root: Path, run: Run) -> list[Path]:
     return list(found.values())
 
 
-def _preprocessed(dataset: Dataset) -> list[File]:
-    kinds: dict[str, tuple[object, ...]] = dict.fromkeys(
-        IMAGES, (("bold", "preproc"), ("preproc", None))
-    )
-    kinds |= dict.fromkeys(SURFACES, (("bold", "preproc"), ("bold", None)))
-    return [
-        file
-        for file in dataset.functional()
-        if "echo" not in file.entities
-        if (file.suffix, file.entities.get("desc")) in kinds.get(file.extension, ())
-        if file.entities.get("part", "mag") == "mag"
-    ]
+class BidsStudy:
+    """A raw dataset beside its derivatives. `notes` say which runs are left out."""
 
-
-def _choose(
-    files: list[File], entity: str, wanted: str | None, setting: str, root: Path
-) -> list[File]:
-    values = [file.entities.get(entity, "native") for file in files]
-    known = sorted(set(values))
-    if wanted is None and len(known) == 1:
-        return files
-    (found,) = find([wanted], known) if wanted else [None]
-    if found is None:
-        problem = f'no {setting} "{wanted}"' if wanted else f"more than one {setting}"
-        raise InputError(f"{root} has {problem}. Set data.{setting} to one of {listing(known)}.")
-    return [file for file, value in zip(files, values, strict=True) if value == known[found]]
-
-
-def _describe(files: list[File], raw: Dataset, derived: Dataset, data: Data) -> Run:
-    bold = files[0]
-    events = raw.inherited(bold, "events", "tsv")
-    if not events:
-        raise InputError(
-            f"{raw.root} has no events for {bold.path.name}. Add {bold.run_name}_events.tsv, or "
-            "check data.bids."
+    def __init__(self, data: Data) -> None:
+        assert data.bids
+        self.data, self.raw, self.derived = (
+            data,
+            Dataset(data.bids),
+            Dataset(find_derivatives(data)),
         )
-    own = derived.metadata(bold)
-    metadata = raw.metadata(bold) | own
-    t_r = metadata.get("RepetitionTime")
-    if not isinstance(t_r, int | float) or not 0 < t_r < 100:
-        raise InputError(
-            f"The RepetitionTime of {bold.path} is {'missing' if t_r is None else repr(t_r)}. "
-            "Give it as a number of seconds in the JSON sidecar."
-        )
-    start_time = own.get("StartTime", 0) if data.start_time_s is None else data.start_time_s
-    if own.get("SliceTimingCorrected") and "StartTime" not in own and data.start_time_s is None:
-        raise InputError(
-            f"{bold.path} is corrected for slice timing, but its sidecar has no StartTime. Set "
-            "data.start_time_s to the time of the reference slice: for fMRIPrep, half the TR."
-        )
-    if not isinstance(start_time, int | float):
-        raise InputError(f"The StartTime of {bold.path} is {start_time!r}. Give it in seconds.")
+        self.notes: list[str] = []
 
-    beside = [file for file in derived.files(bold.path.parent) if file.run == bold.run]
-    confounds = [file.path for file in beside if file.path.name.endswith(CONFOUNDS)]
-    masks = [
-        file.path
-        for file in beside
-        if (file.suffix, file.entities.get("desc")) in (("mask", "brain"), ("brainmask", None))
-        if all(file.entities.get(key) == bold.entities.get(key) for key in ("space", "res"))
-        if file.extension in IMAGES and bold.extension in IMAGES
-    ]
-    return Run(
-        bold.entities["sub"],
-        bold.entities.get("ses", ""),
-        bold.run_name,
-        [file.path for file in files],
-        events[-1].path,
-        confounds[-1] if confounds else None,
-        masks[0] if masks else None,
-        float(t_r),
-        float(start_time),
-    )
+    def runs(self, problems: Problems) -> list[Run]:
+        """The sound runs of the chosen task and space."""
+        runs = []
+        for files in self._series().values():
+            with problems.noted():
+                runs.append(self._describe(files))
+        return runs
+
+    def lacks_start_time(self, bold: File) -> bool:
+        """Whether slice timing was, or by default would have been, corrected to an unknown time."""
+        own = self._own_timing(bold)
+        old = self._before_start_times and "SliceTiming" in self.raw.metadata(bold)
+        return "StartTime" not in own and bool(own.get("SliceTimingCorrected", old))
+
+    def metadata(self, bold: File) -> dict[str, Any]:
+        return self.raw.metadata(bold) | self._own_timing(bold)
+
+    def _series(self) -> dict[object, list[File]]:
+        data, series = self.data, list(self.derived.series())
+        if not series:
+            raise InputError(
+                f"{self.derived.root} has no preprocessed BOLD "
+                "(sub-*/func/*_desc-preproc_bold.nii.gz). Check data.derivatives, and that "
+                "fMRIPrep ran with --level full."
+            )
+        series = self._choose(series, "task", data.task, "task")
+        tasks = {file.entities.get("task") for file in series}
+        recorded = [
+            file
+            for file in self.raw.functional()
+            if file.suffix in ("bold", "events") and file.extension != "json"
+            if file.entities.get("task") in tasks
+        ]
+        known = {file.run: file for file in series}
+        partial = {file.run: file for file in recorded if file.run not in known}
+        known |= {run: f for run, f in partial.items() if not any(map(f.applies_to, known))}
+        kept, self.notes = chosen_runs({run: f.identity for run, f in known.items()}, data)
+        series = [file for file in series if file.run in kept]
+        if not series:
+            raise InputError(
+                f"{self.derived.root} has no BOLD of the chosen subjects. Change them."
+            )
+        series = self._choose(series, "desc", [data.desc], "desc")
+        # Single echoes in the scanner's space are not a space to choose from.
+        series = [file for file in series if "echo" not in file.entities] or series
+        series = self._choose(series, "space", filter(None, [data.space]), "space")
+        series = self._choose(series, "res", filter(None, [data.resolution]), "resolution")
+        by_run: dict[object, list[File]] = defaultdict(list)
+        for file in sorted(series, key=lambda file: natural(file.path.name)):
+            by_run[file.run].append(file)
+        if lost := sorted((known[run].run_name for run in kept if run not in by_run), key=natural):
+            self.notes.append(
+                f"Left out {counted(len(lost), 'run')} without preprocessed BOLD: "
+                f"{listing(lost, 50)}."
+            )
+        return by_run
+
+    def _choose(self, files: list[File], entity: str, wanted: Any, setting: str) -> list[File]:
+        values, wanted = [file.entities.get(entity, "native") for file in files], list(wanted)
+        known = sorted(set(values))
+        if not wanted and len(known) == 1:
+            return files
+        found = find([label.removeprefix(f"{entity}-") for label in wanted], known)
+        if not wanted or None in found:
+            problem = f'no {setting} "{wanted[found.index(None)]}"' if wanted else None
+            raise InputError(
+                f"{self.derived.root} has {problem or f'more than one {setting}'}. Set "
+                f"data.{setting} to one of {listing(known, 30)}."
+            )
+        chosen = {known[i] for i in found if i is not None}
+        return [file for file, value in zip(files, values, strict=True) if value in chosen]
+
+    def _describe(self, files: Sequence[File]) -> Run:
+        bold = files[0]
+        if len({file.entities.get("hemi") for file in files}) < len(files):
+            echoes = len({file.entities.get("echo") for file in files}) > 1
+            raise InputError(
+                f"{listing(file.path for file in files)} are "
+                + (
+                    "the echoes of one run. Combine them, as fMRIPrep and tedana do."
+                    if echoes
+                    else "versions of one run. Keep one of them in that folder."
+                )
+            )
+        events = self.raw.inherited(bold, "events", "tsv")
+        if not events:
+            raise InputError(
+                f"There are no events for {bold.path}. Add {bold.run_name}_events.tsv to the raw "
+                "dataset, or leave the run out with data.exclude_runs."
+            )
+        if len({(f.path.parent, len(f.entities)) for f in events[-2:]}) < len(events[-2:]):
+            raise InputError(f"{listing(f.path for f in events[-2:])} fit the same run. Keep one.")
+        beside = self.derived.beside(bold)
+        confounds = [file.path for file in beside if file.is_confounds]
+        masks = [
+            file.path
+            for file in beside
+            if file.is_brain_mask and bold.extension in IMAGES
+            if all(file.entities.get(key) == bold.entities.get(key) for key in ("space", "res"))
+        ]
+        return Run(
+            bold.entities["sub"],
+            bold.entities.get("ses", ""),
+            bold.run_name,
+            [file.path for file in files],
+            events[-1].path,
+            confounds[-1] if confounds else None,
+            masks[0] if masks else None,
+            *self._timing(bold),
+        )
+
+    def _timing(self, bold: File) -> tuple[float | None, list[float] | None, float]:
+        metadata, start = self.metadata(bold), self.data.start_time_s
+        t_r, times = metadata.get("RepetitionTime"), metadata.get("VolumeTiming")
+        if times is not None:
+            if not isinstance(times, list) or not all(map(_is_number, times)):
+                raise InputError(f"The VolumeTiming of {bold.path} must list seconds. Correct it.")
+        elif t_r is None or not (_is_number(t_r) and 0 < t_r < 100):
+            raise InputError(
+                f"The RepetitionTime (TR) of {bold.path} is "
+                f"{'missing' if t_r is None else repr(t_r)}. Give it as a number of seconds in the "
+                "JSON sidecar."
+            )
+        if start is None:
+            if self.lacks_start_time(bold):
+                raise InputError(
+                    f"The sidecar of {bold.path} has no StartTime, though its slice timing seems "
+                    "corrected. Set data.start_time_s to the time of the reference slice: for "
+                    "fMRIPrep half the TR, or 0 if it ran with --ignore slicetiming."
+                )
+            start = self._own_timing(bold).get("StartTime", 0)
+        if not _is_number(start):
+            raise InputError(f"The StartTime of {bold.path} is {start!r}. Give it in seconds.")
+        return None if times else t_r, times, float(start)
+
+    def _own_timing(self, bold: File) -> dict[str, Any]:
+        """A surface's sidecar may lack what the same run's volume has."""
+        others = [] if bold.extension in IMAGES else self.derived.beside(bold)
+        files = [*(file for file in others if file.is_series and file.extension in IMAGES), bold]
+        return {key: value for file in files for key, value in self.derived.metadata(file).items()}
+
+    @cached_property
+    def _before_start_times(self) -> bool:
+        path = self.derived.root / "dataset_description.json"
+        about = read_json(path) if path.is_file() else {}
+        maker = str(about.get("GeneratedBy") or about.get("PipelineDescription"))
+        found = re.search(r"(?i)fmriprep'.*?'Version': 'v?(\d+)\.(\d+)\.(\d+)", maker)
+        return found is not None and list(map(int, found.groups())) < FIRST_WITH_START_TIME
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < float("inf")

@@ -1,67 +1,109 @@
-"""fMRIPrep's tables of confounds."""
+"""fMRIPrep's tables of confounds, under the names of any of its versions."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from fnmatch import filter as matching
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from rsa_core.arrays import Array
-from rsa_core.errors import InputError, suggestion
-from rsa_core.io.tables import Table, read_table
+from rsa_core.errors import InputError, counted, suggestion
+from rsa_core.io.tables import Table, peek_table, read_table
 
 MOTION = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"]
-OLD_NAMES = dict(zip(["X", "Y", "Z", "RotX", "RotY", "RotZ"], MOTION, strict=True))
-GROUPS = {"motion": MOTION, "wm_csf": ["white_matter", "csf"]}
+DISPLACEMENT = "framewise_displacement"
+GROUPS = {
+    "motion": MOTION,
+    "motion24": MOTION,  # the rest follows from these
+    "wm_csf": ["white_matter", "csf"],
+    "acompcor": ["a_comp_cor_0[0-5]"],
+}
 
 
 class Confounds(NamedTuple):
     values: Array  # (volumes, regressors)
-    non_steady: Array  # (volumes,)
+    censored: Array  # (volumes,)
     has_drift: bool  # whether fMRIPrep's cosines are among the regressors
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, values: Array, place: object, names: Sequence[object], censored: dict[str, Array]
+    ) -> "Confounds":
+        """Derivatives lack their first row. A spike regressor becomes a censored volume."""
+        values[0] = np.where(np.isnan(values[0]), values[min(1, len(values) - 1)], values[0])
+        if len(gaps := np.argwhere(~np.isfinite(values))):
+            row, column = gaps[0]
+            raise InputError(
+                f'{place}: column "{names[column]}" has no value for volume {row + 1}. Fill it in, '
+                "or leave that confound out."
+            )
+        spikes = np.count_nonzero(values, axis=0) == 1
+        gone, notes = np.zeros(len(values), bool), []
+        for kind, marked in (censored | {"outlier": values[:, spikes].any(axis=1)}).items():
+            if n := int((marked & ~gone).sum()):
+                notes.append(f"Left out {counted(n, f'{kind} volume')}.")
+            gone |= marked
+        has_drift = any(str(name).lower().startswith("cosine") for name in names)
+        return cls(values[:, ~spikes], gone, has_drift, notes)
 
 
-def read_confounds(path: Path, wanted: Sequence[str], n_volumes: int) -> Confounds:
+def read_confounds(
+    path: Path, wanted: Sequence[str], n_volumes: int, censor_fd_mm: float | None = None
+) -> Confounds:
     """The columns that `wanted` names: each entry is a group, a column or a pattern with *."""
     table = read_table(path)
-    if len(table.rows) != n_volumes:
+    _check_length(path, len(table.rows), n_volumes)
+    columns = _columns(table, wanted)
+    names, values = [table.header[at] for at in columns], table.numbers(columns)
+    if "motion24" in wanted:
+        motion = table.numbers(_columns(table, MOTION))
+        steps = np.diff(motion, axis=0, prepend=np.nan)
+        values, names = np.hstack([values, steps, motion**2, steps**2]), names + MOTION * 3
+    censored = {"non-steady-state": table.numbers(_find(table, "non_steady_state*")).sum(1) > 0}
+    if censor_fd_mm:
+        censored["high-motion"] = table.numbers(_find(table, DISPLACEMENT))[:, 0] > censor_fd_mm
+    return Confounds.of(values, path, names, censored)
+
+
+def check_confounds(path: Path, wanted: Sequence[str], n_volumes: int | None) -> None:
+    """Check the columns and the length, without reading the values."""
+    table, n_rows = peek_table(path)
+    if n_volumes is not None and n_rows != n_volumes:
+        _check_length(path, len(read_table(path).rows), n_volumes)
+    _columns(table, wanted)
+
+
+def _check_length(path: Path, n_rows: int, n_volumes: int) -> None:
+    if n_rows != n_volumes:
         raise InputError(
-            f"{path} has {len(table.rows)} rows, and its image has {n_volumes} volumes. Use the "
-            "confounds that were made with that image."
+            f"{path} has {n_rows} rows, and its image has {n_volumes} volumes. Use the confounds "
+            "that were made with that image."
         )
-    columns = [
-        at for entry in wanted for name in GROUPS.get(entry, [entry]) for at in _find(table, name)
-    ]
-    if any("comp_cor" in table.header[at] for at in columns):  # made from data filtered by these
-        columns += _matching(table, "cosine*")
-    columns = list(dict.fromkeys(columns))
-    names = [table.header[at] for at in columns]
-    values = filled(table.numbers(columns), path, names)
-    non_steady = table.numbers(_matching(table, "non*steady*state*")).sum(axis=1) > 0
-    return Confounds(values, non_steady, any(n.lower().startswith("cosine") for n in names))
 
 
-def filled(values: Array, place: object, names: Sequence[object]) -> Array:
-    """Confounds without gaps. Derivatives lack their first row, which takes the second's values."""
-    values[0] = np.where(np.isnan(values[0]), values[min(1, len(values) - 1)], values[0])
-    if len(gaps := np.argwhere(~np.isfinite(values))):
-        row, column = gaps[0]
-        raise InputError(
-            f'{place}: column "{names[column]}" has no value for volume {row + 1}. Fill it in, or '
-            "leave that confound out."
-        )
-    return values
+def _columns(table: Table, wanted: Sequence[str]) -> list[int]:
+    names = [name for entry in wanted for name in GROUPS.get(entry, [entry])]
+    columns = [at for name in names for at in _find(table, name)]
+    if any("compcor" in _plain(table.header[at]) for at in columns):
+        columns += _find(table, "cosine*")  # the components come from data filtered by these
+    return list(dict.fromkeys(columns))
 
 
-def _matching(table: Table, pattern: str) -> list[int]:
-    names = (OLD_NAMES.get(name, name).lower() for name in table.header)
-    return [at for at, name in enumerate(names) if fnmatchcase(name, pattern.lower())]
+@cache
+def _plain(name: str) -> str:
+    """One spelling for WhiteMatter and white_matter, or for X and trans_x."""
+    name = name.lower().replace("_", "")
+    return "trans" + name if name in ("x", "y", "z") else name
 
 
 def _find(table: Table, name: str) -> list[int]:
-    found = _matching(table, name)
-    if not found and "*" not in name:
+    names = list(map(_plain, table.header))
+    found = [names.index(own) for own in matching(names, _plain(name))]
+    # These columns exist only in the runs that need them.
+    if not found and not _plain(name).startswith(("cosine", "nonsteady", "motionoutlier", "aroma")):
         raise InputError(
             f'{table.path} has no column "{name}". {suggestion(name, [*GROUPS, *table.header])} '
             "Change glm.confounds, or set it to [] for none."

@@ -1,6 +1,7 @@
 """BIDS events, from a file or a data frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,33 +13,90 @@ from rsa_core.glm.events import Events
 from rsa_core.io.tables import MISSING, Table, read_table
 
 
-def read_events(
-    source: str | PathLike[str] | Any,
-    column: str = "trial_type",
-    spellings: Mapping[str, str] | None = None,
-) -> Events:
-    """The events that have an onset and a condition in `column`, which `spellings` may rename."""
+@dataclass(frozen=True)
+class Labelling:
+    """How rows become conditions. In `nuisance` and `ignore`, "" is the condition's column."""
+
+    columns: Sequence[str] = ("trial_type",)
+    nuisance: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    ignore: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    spellings: Mapping[str, str] = field(default_factory=dict)
+
+
+def events_table(source: str | PathLike[str] | Any) -> Table:
     if isinstance(source, str | PathLike):
-        table = read_table(Path(source), needs=["onset", "duration"])
-    else:
-        rows = source.astype(object).where(source.notna(), "n/a").astype(str).to_numpy().tolist()
-        header = list(map(str, source.columns))
-        table = Table(Path("The events table"), header, rows, list(range(1, len(rows) + 1)))
+        return read_table(Path(source), needs=["onset", "duration"])
+    rows = source.astype(object).where(source.notna(), "n/a").astype(str).to_numpy().tolist()
+    header = list(map(str, source.columns))
+    return Table(Path("The events table"), header, rows, list(range(1, len(rows) + 1)))
+
+
+def read_events(source: Any, labelling: Labelling | None = None) -> Events:
+    """The events that have an onset and a condition, with the nuisance events beside them."""
+    table = source if isinstance(source, Table) else events_table(source)
+    labelling = labelling or Labelling()
     onsets, durations = table.numbers([table.position("onset"), table.position("duration")]).T
-    labels = [(spellings or {}).get(label, label) for label in table.column(column)]
-    kept = np.isfinite(onsets) & np.array([label not in MISSING for label in labels], bool)
+    labels = conditions_of_rows(table, labelling)
+    ignored, nuisance = (
+        matches(table, labels, rows) for rows in (labelling.ignore, labelling.nuisance)
+    )
+    timed = np.isfinite(onsets) & (ignored == "")
+    modelled, kept = timed & (nuisance != ""), timed & (nuisance == "") & (labels != "")
     if not kept.any():
         raise InputError(
-            f'{table.path} has no event with an onset and a value in "{column}". Name the column '
-            "that holds the conditions with data.condition."
+            f'{table.path} has no event with an onset and a value in "{labelling.columns[0]}". '
+            "Name the column of conditions with data.condition, or leave the run out with "
+            "data.exclude_runs."
         )
-    if (negative := kept & (durations < 0)).any():
-        line = table.lines[int(np.argmax(negative))]
-        raise InputError(f"{table.path}, line {line}: the duration is negative. Correct it.")
-    notes = []
-    if not kept.all():
-        notes.append(f"Left out {counted(int((~kept).sum()), 'event')} without onset or condition.")
-    if unknown := int((kept & np.isnan(durations)).sum()):
-        notes.append(f"Modelled {counted(unknown, 'event')} without a duration as impulses.")
-    conditions = [label for label, keep in zip(labels, kept, strict=True) if keep]
-    return Events(onsets[kept], np.nan_to_num(durations[kept]), conditions, notes)
+    if (wrong := (kept | modelled) & ((durations < 0) | np.isinf(durations))).any():
+        line = table.lines[int(np.argmax(wrong))]
+        raise InputError(
+            f"{table.path}, line {line}: the duration is negative or infinite. Correct it."
+        )
+    counts = {
+        "Left out {} on request.": ignored != "",
+        "Left out {} without onset or condition.": ~(kept | modelled) & (ignored == ""),
+        "Modelled {} as nuisance.": modelled,
+        "Modelled {} without a duration as impulses.": (kept | modelled) & np.isnan(durations),
+    }
+    notes = [text.format(counted(int(m.sum()), "event")) for text, m in counts.items() if m.any()]
+
+    def some(which: Any, names: Any) -> Events:
+        return Events(onsets[which], np.nan_to_num(durations[which]), names[which].tolist())
+
+    others = some(modelled, nuisance) if modelled.any() else None
+    return replace(some(kept, labels), notes=notes, nuisance=others)
+
+
+def conditions_of_rows(table: Table, labelling: Labelling) -> Any:
+    """Each row's values in the condition columns, joined by "_". Empty where one is missing."""
+    for name in labelling.columns:
+        if not table.has(name):
+            others = [column for column in table.header if column not in ("onset", "duration")]
+            raise InputError(
+                f'{table.path} has no column "{name}". Set data.condition to the column that names '
+                f"conditions: {', '.join(others[:30])}."
+            )
+    parts = list(zip(*map(table.column, labelling.columns), strict=True))
+    labels = ["" if any(p.lower() in MISSING for p in own) else "_".join(own) for own in parts]
+    first: dict[str, tuple[str, ...]] = {}
+    for label, own in zip(labels, parts, strict=True):
+        if label and first.setdefault(label, own) != own:
+            raise InputError(
+                f'{table.path}: {own} and {first[label]} both join to "{label}". Rename one value.'
+            )
+    return np.array([labelling.spellings.get(label, label) for label in labels], object)
+
+
+def matches(table: Table, conditions: Any, wanted: Mapping[str, Sequence[str]]) -> Any:
+    """For each row, "column: value" for the first of the wanted values that it has, or ""."""
+    found = np.full(len(table.rows), "", object)
+    for column, values in wanted.items():
+        cells = np.array(list(map(_key, table.column(column) if column else conditions)))
+        for value in values:
+            found[(found == "") & (cells == _key(value))] = f"{column}: {value}"
+    return found
+
+
+def _key(value: str) -> str:
+    return (value.strip() or "n/a").casefold().removesuffix(".0")

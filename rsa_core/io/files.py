@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from rsa_core.errors import InputError
+from rsa_core.errors import InputError, listing
+from rsa_core.labels import find
 
 FORMAT_VERSION = 1
 PACKAGES = ("numpy", "scipy", "numba", "nibabel", "pandas", "snakemake")
@@ -31,6 +32,15 @@ def reading(path: Path, kind: str, *errors: Any) -> Iterator[None]:
             f"{path} cannot be read as {kind}: {error}. It may be damaged or cut short; correct or "
             "replace it."
         ) from None
+
+
+def pick(path: Path, names: Sequence[str], key: str | None) -> int:
+    """The position of the part that `key` names, or of the only one."""
+    (found,) = [0] if key is None and len(names) == 1 else find([key or ""], names)
+    if found is None:
+        problem = "has several parts" if key is None else f'has no "{key}"'
+        raise InputError(f'{path} {problem}. Set "key" to one of {listing(names, 30)}.')
+    return found
 
 
 def read_json(path: Path) -> dict[str, Any]:

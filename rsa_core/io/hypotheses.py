@@ -1,20 +1,20 @@
 """The models and comparison of an analysis, from its settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.comparison import Comparison
 from rsa_core.inference.models import (
-    Flexible,
+    AnyModel,
     manifold_model,
     select_model,
+    subject_model,
     weighted_model,
 )
+from rsa_core.io.matrix_files import read_squares
 from rsa_core.io.model_files import read_model
-from rsa_core.io.rdm_files import read_square
-from rsa_core.labels import match
 from rsa_core.rdms import RDMs
 from rsa_core.settings import Model, Transformation
 
@@ -29,10 +29,11 @@ class Hypotheses:
     comparator: str
     transform: Transformation | None
     sigma_k: Path | None
+    subjects: list[str] = field(default_factory=list)  # for models that differ between them
 
     def files(self) -> list[Path]:
-        tables = [path for model in self.models.values() for path in model.files]
-        return tables + ([self.sigma_k] if self.sigma_k else [])
+        tables = [path for name in self.models for _, m in self._versions(name) for path in m.files]
+        return list(dict.fromkeys(tables + ([self.sigma_k] if self.sigma_k else [])))
 
     def info(self) -> dict[str, object]:
         """The options that are in use, for a sidecar."""
@@ -50,21 +51,33 @@ class Hypotheses:
         models = {name: model for name, model in self.models.items() if name in needed}
         return replace(self, scored=list(scored), models=models)
 
-    def read(self, conditions: Iterable[Sequence[str]]) -> tuple[list[RDMs | Flexible], Comparison]:
-        """The scored models and their comparison. The tables must cover each set of conditions."""
-        tables = {name: read_model(name, m) for name, m in self.models.items() if m.files}
-        for wanted in set(map(tuple, conditions)):
-            for name, rdms in tables.items():
-                match(wanted, rdms.conditions, f'{self.models[name].files[0]}: Model "{name}"')
+    def of_subject(self, subject: str) -> "Hypotheses":
+        models = {name: model.of(subject) for name, model in self.models.items()}
+        return replace(self, models=models, subjects=[])
+
+    def rdms(self, name: str) -> RDMs:
+        """What a model's files hold: of a model that differs by subject, an RDM for each."""
+        parts = {subject: read_model(name, model) for subject, model in self._versions(name)}
+        return parts[""] if "" in parts else RDMs.concatenate(list(parts.values()), parts)
+
+    def read(self) -> tuple[list[AnyModel], Comparison]:
+        """The scored models and their comparison."""
+        tables = {name: self.rdms(name) for name, m in self.models.items() if m.files}
         transform = Transform(**dict(self.transform)) if self.transform else None
         controls = [tables[name] for name in self.control_for]
-        labels, sigma_k = read_square(self.sigma_k) if self.sigma_k else ([], None)
+        (sigma_k,), labels, _ = read_squares(self.sigma_k) if self.sigma_k else ([None], [], [])
         comparison = Comparison(self.comparator, transform, controls, sigma_k, labels)
         return [_build(name, self.models[name], tables) for name in self.scored], comparison
 
+    def _versions(self, name: str) -> list[tuple[str, Model]]:
+        model = self.models[name]
+        return [(s, model.of(s)) for s in self.subjects] if model.by_subject else [("", model)]
 
-def _build(name: str, model: Model, tables: Mapping[str, RDMs]) -> RDMs | Flexible:
+
+def _build(name: str, model: Model, tables: Mapping[str, RDMs]) -> AnyModel:
     parts = [tables[part] for part in model.components or [name]]
+    if model.by_subject:
+        return subject_model(parts[0], name)
     if model.manifold:
         row = model.manifold[0]
         return manifold_model(parts, name, len(row) if isinstance(row, list) else 1)

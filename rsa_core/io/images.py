@@ -1,5 +1,6 @@
 """NIfTI, GIFTI and CIFTI images, as values at the sites of a brain."""
 
+import math
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
 
+from rsa_core import limits
 from rsa_core.arrays import Array, chunks
 from rsa_core.errors import InputError, listing, located
 from rsa_core.io.files import reading
@@ -100,7 +102,9 @@ class Scan:
 
     def series(self, mask: Brain, volumes: Array, dtype: type = np.float32) -> Array:
         """The values (channels, volumes) at a mask, for ascending `volumes`. NaN off the image."""
-        series: Array = np.empty((np.count_nonzero(mask.data), len(volumes)), dtype)
+        shape = int(np.count_nonzero(mask.data)), len(volumes)
+        limits.check_bytes(4 * math.prod(shape), self.name, "Give a brain mask, or split the run.")
+        series: Array = np.empty(shape, dtype)
         found = np.zeros(len(series), bool)
         for image, (layout, _) in zip(self.images, self._layouts, strict=True):
             with located(name_of(image)):
@@ -146,7 +150,7 @@ class Scan:
         return np.argsort(self._layouts[0][0].data[mask.data])
 
 
-def check_lattice(grid: Brain, reference: Brain, place: object) -> None:
+def check_lattice(grid: Any, reference: Any, place: object) -> None:
     if not grid.same_lattice(reference):
         raise InputError(
             f"{place} lies on other voxels or vertices than the subject's first image, so their "
@@ -191,6 +195,12 @@ def _layout(image: Image) -> tuple[Brain, int]:
         raise InputError(f"{name} is not a 3-D or 4-D volume. Give a NIfTI, GIFTI or CIFTI image.")
     if image.affine is None or not abs(np.linalg.det(image.affine)) > 0:
         raise InputError(f"{name} has no valid affine. Correct its header.")
+    limits.check(math.prod(image.shape[:3]), limits.SITES, f"{name} has {{}} voxels", "Crop it.")
+    limits.check(
+        math.prod(image.shape[3:]), limits.VOLUMES, f"{name} has {{}} volumes", "Split it."
+    )
+    if not math.prod(image.shape) or image.get_data_dtype().kind not in "biuf":
+        raise InputError(f"{name} holds no real numbers. Replace it.")
     places = np.arange(np.prod(image.shape[:3])).reshape(image.shape[:3], order="F")
     return Brain.of({VOLUME: Volume(places, image.affine)}), int(np.prod(image.shape[3:]))
 

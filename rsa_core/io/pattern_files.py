@@ -1,16 +1,18 @@
 """Users' patterns, from the images and arrays that a sheet lists."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from rsa_core import limits
 from rsa_core.arrays import Array
-from rsa_core.errors import InputError
-from rsa_core.io.files import reading
+from rsa_core.errors import InputError, counted, listing
+from rsa_core.io.array_files import open_array
 from rsa_core.io.image_kinds import kind_of
 from rsa_core.io.images import Scan, check_lattice
-from rsa_core.io.sheets import PatternRow
+from rsa_core.io.sheets import PatternRow, checked_indices
 from rsa_core.patterns import Patterns
 from rsa_core.regions.brains import Brain
 from rsa_core.settings import Times
@@ -32,6 +34,8 @@ def read_patterns(
             _from_array(paths[0], indices) if sites is None else _from_image(paths, indices, sites)
         )
         if values is None:
+            what = f"The {len(rows):,} patterns of {first} and its like"
+            limits.check_bytes(4 * len(rows) * part[0].size, what, "Give a smaller data.mask.")
             values = np.empty((len(rows), *part.shape[1:]), np.float32)
         if part.shape[1:] != values.shape[1:]:
             raise InputError(
@@ -42,42 +46,38 @@ def read_patterns(
         values[which] = part
     assert values is not None
     seconds = times.start_s + times.step_s * np.arange(values.shape[2]) if times else None
-    conditions, runs, sessions = zip(*((r.condition, r.run, r.session) for r in rows), strict=True)
-    return Patterns(values, conditions, runs, sessions=sessions, times=seconds), sites
+    # An image of zeros is what programs write for a condition that they could not estimate.
+    kept = np.array([(np.isfinite(v) if sites is None else np.abs(v) > 0).any() for v in values])
+    if not kept.any():
+        raise InputError(f"{first} and the subject's other files hold no data. Replace them.")
+    labels = [(r.condition, r.run, r.session) for r in compress(rows, kept)]
+    conditions, runs, sessions = zip(*labels, strict=True)
+    empty = [f"{r.condition} in run {r.run}" for r in compress(rows, ~kept)]
+    notes = [f"Left out {counted(len(empty), 'pattern')} without data: {listing(empty, 50)}."]
+    values, notes = (values[kept], notes) if empty else (values, [])
+    return Patterns(values, conditions, runs, notes=notes, sessions=sessions, times=seconds), sites
 
 
-def open_array(path: Path) -> Array:
-    with reading(path, "a NumPy array of numbers"):
-        array = np.atleast_2d(np.lib.format.open_memmap(path, "r"))
-    if array.ndim > 3 or array.dtype.kind not in "biuf":
+def open_patterns(path: Path) -> Array:
+    array = np.atleast_2d(open_array(path))
+    if array.ndim > 3:
         raise InputError(
-            f"{path} has shape {array.shape} and type {array.dtype}. Save real numbers, as "
-            "observations × channels, or observations × channels × times."
+            f"{path} has shape {array.shape}. Save observations × channels, or observations × "
+            "channels × times."
         )
     return array
 
 
-def _checked(place: object, indices: list[int | None], length: int) -> Array:
-    if None in indices and length > 1:
-        raise InputError(f"{place} holds {length} patterns. Say which in the sheet's index column.")
-    positions = np.array([index or 0 for index in indices])
-    if positions.max() >= length:
-        raise InputError(
-            f"{place} holds {length} patterns, so it has no index {positions.max()}. The sheet's "
-            "index counts from 0."
-        )
-    return positions
-
-
 def _from_array(path: Path, indices: list[int | None]) -> Array:
-    array = open_array(path)
-    return np.asarray(array[_checked(path, indices, len(array))])
+    array = open_patterns(path)
+    return np.asarray(array[checked_indices(path, indices, len(array), "pattern")])
 
 
 def _from_image(paths: tuple[Path, ...], indices: list[int | None], sites: Brain) -> Array:
     scan = Scan(paths)
     check_lattice(scan.whole, sites, scan.name)
-    volumes, position = np.unique(_checked(scan.name, indices, scan.n_volumes), return_inverse=True)
+    wanted = checked_indices(scan.name, indices, scan.n_volumes, "pattern")
+    volumes, position = np.unique(wanted, return_inverse=True)
     return scan.series(sites, volumes, scan.dtype).T[position]
 
 
@@ -89,8 +89,8 @@ def _sites(rows: Sequence[PatternRow], mask: Sequence[Path]) -> Brain:
     first = [row for row in rows if (row.session, row.run) == (rows[0].session, rows[0].run)]
     inside = np.zeros(np.count_nonzero(scan.whole.data), bool)
     for paths in dict.fromkeys(row.paths for row in first):
-        values = _from_image(paths, [row.index for row in first if row.paths == paths], scan.whole)
-        inside |= (np.abs(values) > 0).any(axis=0)
+        indices = [row.index for row in first if row.paths == paths]
+        inside |= (np.abs(_from_image(paths, indices[:16], scan.whole)) > 0).any(axis=0)
     if not inside.any():
         raise InputError(f"{scan.name} and the rest of its run hold no data. Replace them.")
     return scan.whole.spread(inside, False)

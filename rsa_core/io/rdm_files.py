@@ -1,27 +1,55 @@
 """RDMs on disk: one as a labelled square table, or a stack as a NumPy archive."""
 
 import json
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, listing, located
-from rsa_core.io.files import FORMAT_VERSION, atomic, check_format, reading
-from rsa_core.io.tables import read_table, write_table
-from rsa_core.labels import find, repeated
+from rsa_core import options
+from rsa_core.errors import InputError, check_choice, located
+from rsa_core.io.array_files import read_order
+from rsa_core.io.files import FORMAT_VERSION, atomic, check_format, pick, reading
+from rsa_core.io.matrix_files import dissimilarities, read_squares
+from rsa_core.io.tables import write_table
+from rsa_core.labels import repeated
 from rsa_core.rdms import RDMs
 
+HDF5 = (".h5", ".hdf5")
 
-def read_rdms(path: str | PathLike[str]) -> RDMs:
-    """Open a square table that is labelled on both sides, or an .npz that rsaflow wrote."""
-    path = Path(path)
-    if path.suffix != ".npz":
-        return _read_table(path)
+
+def read_rdms(
+    path: str | PathLike[str],
+    order: Sequence[object] | str | PathLike[str] | None = None,
+    key: str | None = None,
+    kind: str = "dissimilarity",
+) -> RDMs:
+    """Open a table, a workbook, a NumPy or MATLAB array, or RDMs of rsaflow or rsatoolbox.
+
+    A matrix without labels needs the `order` of its conditions: a list, or a file that lists them.
+    `key` picks a sheet, a variable or one RDM by name. Values of the `kind` "similarity" or
+    "confusion" are turned into dissimilarities.
+    """
+    check_choice("kind of matrix", kind, options.names(options.MatrixKind))
+    path, conditions = Path(path), None if order is None else read_order(order)
+    if path.suffix.lower() not in (".npz", *HDF5):
+        squares = read_squares(path, conditions, key)
+        with located(path):
+            return RDMs(dissimilarities(squares.values, kind), squares.conditions, squares.names)
+    if kind != "dissimilarity":
+        raise InputError(f'{path} holds dissimilarities. Remove "kind".')
+    if path.suffix.lower() in HDF5:
+        from rsa_core.io.rsatoolbox_files import read_hdf5
+
+        rdms = read_hdf5(path, conditions)
+    else:
+        rdms = _read_archive(path)
+    return rdms if key is None else rdms[pick(path, rdms.names, key)]
+
+
+def _read_archive(path: Path) -> RDMs:
     with reading(path, "rsaflow's RDMs", BadZipFile, KeyError), np.load(path) as archive:
         check_format(path, int(archive["format_version"]))
         about = json.loads(str(archive["about"]))
@@ -29,7 +57,7 @@ def read_rdms(path: str | PathLike[str]) -> RDMs:
 
 
 def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
-    """Write any number of RDMs to an .npz, or one to a .tsv."""
+    """Write any number of RDMs to an .npz or to rsatoolbox's .h5, or one to a .tsv."""
     path = Path(path)
     if path.suffix == ".npz":
         with atomic(path) as temporary:
@@ -41,53 +69,15 @@ def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
                 names=rdms.names,
                 about=json.dumps({"info": rdms.info, "notes": rdms.notes}),
             )
+    elif path.suffix in HDF5:
+        from rsa_core.io.rsatoolbox_files import write_hdf5
+
+        write_hdf5(rdms, path)
     elif path.suffix == ".tsv" and len(rdms) == 1:
-        rows = zip(rdms.conditions, rdms.square()[0].tolist(), strict=True)
+        rows = zip(rdms.conditions, map(np.ndarray.tolist, rdms.square()[0]), strict=True)
         write_table(path, ["condition", *rdms.conditions], ([label, *row] for label, row in rows))
     else:
-        raise InputError(f"{path}: write one RDM to a .tsv, or any number to an .npz.")
-
-
-def read_square(path: Path) -> tuple[list[str], Array]:
-    """The labels of a square table, and its values with the columns in the rows' order."""
-    table = read_table(path)
-    # The labels' column is the one that names the others; as a rule it is the first.
-    named = [i for i, name in enumerate(table.header) if name.lower() in ("", "condition")]
-    corner = named[0] if named else 0
-    if re.fullmatch(r"[-+\d.,eE]*\d", table.header[corner]):
-        raise InputError(
-            f"{path} must be square and labelled, but it starts with a number. Put the conditions "
-            'in its first row and first column, with "condition" in the corner.'
-        )
-    columns = [i for i in range(len(table.header)) if i != corner]
-    across, down = [table.header[i] for i in columns], table.labels(corner)
-    if twice := repeated(across) + repeated(down):
-        raise InputError(f"{path}: the label {listing(set(twice))} stands twice. Make each unique.")
-    found = find(down, across)
-    if None in found or len(across) != len(down):
-        odd = sorted(set(across) ^ set(down))
-        raise InputError(
-            f"{path} must be square, with the same labels in its first row and first column. "
-            f"These are on one side only: {listing(odd)}."
-        )
-    return down, table.numbers([columns[i] for i in found if i is not None])
-
-
-def _read_table(path: Path) -> RDMs:
-    down, values = read_square(path)
-    with located(path):
-        rdms = RDMs(values[None], down, [path.stem])
-    diagonal = values.diagonal()
-    if (
-        len(down) > 1
-        and (diagonal > 0).all()
-        and (diagonal >= np.fmax.reduce(values, axis=1)).all()
-    ):
-        raise InputError(
-            f"{path} is largest on its diagonal, so it holds similarities. Convert them to "
-            "dissimilarities, for instance as 1 − r, with 0 on the diagonal."
-        )
-    return rdms
+        raise InputError(f"{path}: write one RDM to a .tsv, or any number to an .npz or .h5.")
 
 
 def read_group(entries: Mapping[str, Mapping[str, Path]]) -> dict[str, RDMs]:

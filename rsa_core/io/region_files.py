@@ -1,7 +1,7 @@
 """Masks and atlases, as sets of a subject's channels."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import nibabel as nib
 import numpy as np
@@ -15,6 +15,7 @@ from rsa_core.labels import repeated
 from rsa_core.regions.brains import VOLUME, Brain, surface
 from rsa_core.settings import Roi
 
+SIDES: tuple[Any, ...] = "left", "right"
 BACKGROUND = {
     "???",
     "unknown",
@@ -41,11 +42,10 @@ def read_regions(name: str, roi: Roi, data: Brain) -> tuple[dict[str, Region], l
             sampled = numbers.sampled(data, fill=-1)
         inside, uncovered = sampled[data.data], sampled[~data.data & np.isin(sampled, list(names))]
         beyond, ratio = _beyond(numbers, data, list(names))
-        for i, label in names.items():
-            outside = np.count_nonzero(uncovered == i) + round(
-                np.count_nonzero(beyond == i) * ratio
-            )
-            region = Region(np.flatnonzero(inside == i), int(outside))
+        order, lost, far = np.argsort(inside, kind="stable"), _counts(uncovered), _counts(beyond)
+        starts, ends = (np.searchsorted(inside[order], list(names), s) for s in SIDES)
+        for (i, label), start, end in zip(names.items(), starts, ends, strict=True):
+            region = Region(order[start:end], lost.get(i, 0) + round(far.get(i, 0) * ratio))
             found.append((next(iter(numbers.grids)), label, region))
     if not empty and not any(len(region.channels) for *_, region in found):
         raise InputError(
@@ -61,6 +61,10 @@ def read_regions(name: str, roi: Roi, data: Brain) -> tuple[dict[str, Region], l
     if len(regions) < len(found):
         raise InputError(f"The files of rois.{name} repeat parcels. Give one for each hemisphere.")
     return regions, notes
+
+
+def _counts(numbers: Array) -> dict[int, int]:
+    return dict(zip(*(own.tolist() for own in np.unique(numbers, return_counts=True)), strict=True))
 
 
 def _beyond(numbers: Brain, data: Brain, labels: list[int]) -> tuple[Array, float]:

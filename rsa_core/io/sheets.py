@@ -5,12 +5,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
-from rsa_core.errors import InputError
+import numpy as np
+
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError, counted
 from rsa_core.io.image_kinds import hemisphere_of, kind_of
+from rsa_core.io.rdm_files import read_rdms
 from rsa_core.io.tables import MISSING, Table, read_table
 from rsa_core.labels import spellings
+from rsa_core.problems import Problems
+from rsa_core.rdms import RDMs
 
 ONLY_REGION = "all"  # the name of the region of a sheet that has no roi column
 
@@ -25,6 +32,13 @@ class PatternRow:
 
 
 @dataclass(frozen=True)
+class RdmRow:
+    session: str
+    path: Path
+    index: int | None
+
+
+@dataclass(frozen=True)
 class Sheet:
     """The columns that both kinds of sheet have."""
 
@@ -33,6 +47,7 @@ class Sheet:
     sessions: list[str]
     rois: list[str]
     paths: list[Path]
+    indices: list[int | None]
 
     def refuse_repeats(self, keys: Iterable[object], what: str, remedy: str) -> None:
         first: dict[object, int] = {}
@@ -59,13 +74,25 @@ def _read_sheet(path: Path, needs: list[str]) -> Sheet:
     table.labels(at)
     files = {row[at]: path.parent / row[at].replace("\\", "/") for row in table.rows}
     paths = [files[row[at]] for row in table.rows]
+    problems = Problems()
     for file in files.values():
         if not file.is_file():
-            raise InputError(
-                f"{path}, line {table.lines[paths.index(file)]}: {file} does not exist. Paths are "
-                "relative to the sheet; correct this one."
+            problems.found.append(
+                f"{file} does not exist. Paths are relative to the sheet {path}; correct this one."
             )
-    return Sheet(table, _identifiers(table.labels("subject"), "sub"), sessions, rois, paths)
+    problems.refuse()
+    indices: list[int | None] = [None] * len(table.rows)
+    if table.has("index"):
+        for i, index in enumerate(table.numbers([table.position("index")])[:, 0].tolist()):
+            if index == index:
+                if index < 0 or not index.is_integer():
+                    raise InputError(
+                        f"{path}, line {table.lines[i]}: the index is {index:g}. It must be a "
+                        "whole number, counted from 0."
+                    )
+                indices[i] = int(index)
+    subjects = _identifiers(table.labels("subject"), "sub")
+    return Sheet(table, subjects, sessions, rois, paths, indices)
 
 
 def _identifiers(labels: list[str], prefix: str) -> list[str]:
@@ -82,16 +109,7 @@ def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
     """The observations of each subject and region."""
     sheet = _read_sheet(path, ["subject", "run", "condition", "path"])
     table = sheet.table
-    indices: list[int | None] = [None] * len(table.rows)
-    if table.has("index"):
-        for i, index in enumerate(table.numbers([table.position("index")])[:, 0].tolist()):
-            if index == index:
-                if index < 0 or not index.is_integer():
-                    raise InputError(
-                        f"{path}, line {table.lines[i]}: the index is {index:g}. It must be a "
-                        "whole number, counted from 0."
-                    )
-                indices[i] = int(index)
+    indices = sheet.indices
     sheet.refuse_repeats(
         zip(sheet.subjects, sheet.paths, indices, strict=True),
         "pattern",
@@ -126,15 +144,34 @@ def _join_hemispheres(rows: list[PatternRow], sheet: Path) -> list[PatternRow]:
     return joined
 
 
-def read_rdm_sheet(path: Path) -> dict[tuple[str, str], list[Path]]:
-    """The files of each subject and region, one for each session."""
+def read_rdm_sheet(path: Path) -> dict[tuple[str, str], list[RdmRow]]:
+    """The RDMs of each subject and region, one for each session."""
     sheet = _read_sheet(path, ["subject", "path"])
     sheet.refuse_repeats(
         zip(sheet.subjects, sheet.sessions, sheet.rois, strict=True),
         "subject and region",
         "Remove one, or tell them apart in a session column.",
     )
-    groups: dict[tuple[str, str], list[Path]] = {}
-    for subject, roi, file in zip(sheet.subjects, sheet.rois, sheet.paths, strict=True):
-        groups.setdefault((subject, roi), []).append(file)
-    return {key: sorted(files) for key, files in groups.items()}
+    groups: dict[tuple[str, str], list[RdmRow]] = {}
+    for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
+        groups.setdefault(key, []).append(
+            RdmRow(sheet.sessions[i], sheet.paths[i], sheet.indices[i])
+        )
+    return {key: sorted(rows, key=lambda row: row.session) for key, rows in groups.items()}
+
+
+def read_listed(row: RdmRow, order: Any) -> RDMs:
+    rdms = read_rdms(row.path, order)
+    return rdms[checked_indices(row.path, [row.index], len(rdms), "RDM")]
+
+
+def checked_indices(place: object, indices: list[int | None], length: int, noun: str) -> Array:
+    if None in indices and length > 1:
+        raise InputError(f"{place} holds {length} {noun}s. Say which in the sheet's index column.")
+    positions = np.array([index or 0 for index in indices])
+    if positions.max() >= length:
+        raise InputError(
+            f"{place} holds {counted(length, noun)}, so it has no index {positions.max()}. The "
+            "sheet's index counts from 0."
+        )
+    return positions

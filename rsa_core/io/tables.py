@@ -1,20 +1,23 @@
 """Tables of text, as people and spreadsheets save them."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
+from rsa_core import limits
 from rsa_core.arrays import Array
 from rsa_core.errors import InputError, listing
-from rsa_core.io.files import atomic, reading
+from rsa_core.io.files import atomic, pick, reading
 from rsa_core.labels import as_labels, find
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+Numbered = list[tuple[list[str], int]]  # rows of cells, each with its line
 MISSING = frozenset({"", "n/a"})  # as a label; "NA" and "None" are labels like any other
 MISSING_NUMBER = MISSING | {"na", "#n/a", "nan"}
 
@@ -87,21 +90,56 @@ class Table:
         return values
 
 
-def read_table(path: Path, needs: Sequence[str] = ()) -> Table:
-    """Read a table with tabs, semicolons or commas, skipping empty rows and a title.
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"(?i)[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|n/a|nan", cell))
 
-    The header is the first row that has the columns `needs`, or else the first without gaps.
-    """
+
+def read_rows(path: Path, sheet: str | None = None, most: int | None = None) -> Numbered:
+    """The rows that are not empty, of a workbook or of text with tabs, semicolons or commas."""
     with reading(path, "a TSV or CSV table", csv.Error):
-        text = path.read_text("utf-8-sig")
-        lines = [line for line in text.split("\n", 60)[:60] if line.strip()]
-        delimiter = max("\t;,", key=lambda mark: 2 * sum(mark in ln for ln in lines) > len(lines))
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        stripped = ((list(map(str.strip, row)), reader.line_num) for row in reader)
-        numbered = [(row, line) for row, line in stripped if any(row)]
+        what = f"{path} has {{}} bytes"
+        limits.check(path.stat().st_size, limits.TABLE_BYTES, what, "Save it as a .npy array.")
+        rows = _workbook(path, sheet) if path.suffix.lower() in WORKBOOKS else _text(path)
+        stripped = ((list(map(str.strip, row)), line) for row, line in rows)
+        numbered = list(islice(((row, line) for row, line in stripped if any(row)), most))
     if not numbered:
         raise InputError(f"{path} is empty. It needs a header and rows.")
+    return numbered
 
+
+def _text(path: Path) -> Iterator[tuple[list[str], int]]:
+    with path.open(encoding="utf-8-sig") as file:
+        top = list(islice(file, 60))
+        lines = [line for line in top if line.strip()]
+        delimiter = max("\t;,", key=lambda mark: 2 * sum(mark in ln for ln in lines) > len(lines))
+        reader = csv.reader(chain(top, file), delimiter=delimiter, skipinitialspace=True)
+        yield from ((row, reader.line_num) for row in reader)
+
+
+def _workbook(path: Path, sheet: str | None) -> Iterator[tuple[list[str], int]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with reading(path, "a workbook", CalamineError):
+        book = CalamineWorkbook.from_path(path)
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
+        used = [own for own in sheets if own.height]
+        rows = used[pick(path, [s.name for s in used], sheet)].to_python(False) if used else []
+    for line, row in enumerate(rows, 1):
+        yield [repr(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in row], line
+
+
+def read_table(path: Path, needs: Sequence[str] = (), sheet: str | None = None) -> Table:
+    return as_table(path, read_rows(path, sheet), needs)
+
+
+def peek_table(path: Path) -> tuple[Table, int]:
+    """The first rows of a table, and its number of rows if it has a line for each."""
+    table = as_table(path, read_rows(path, most=3))
+    return table, path.read_bytes().rstrip().count(b"\n")
+
+
+def as_table(path: Path, numbered: Numbered, needs: Sequence[str] = ()) -> Table:
+    """The header is the first row that has the columns `needs`, or else the first without gaps."""
     start = _header_row([row for row, _ in numbered], needs)
     header, body = numbered[start][0], numbered[start + 1 :]
     if body and not needs and all(len(row) == len(header) + 1 and row[-1] for row, _ in body):
@@ -113,7 +151,7 @@ def read_table(path: Path, needs: Sequence[str] = ()) -> Table:
                 f"{path}, line {line}: there are {len(row)} cells under {width} headers. Remove "
                 "the extra cells, or quote text that holds the separator."
             )
-    rows = [row + [""] * (width - len(row)) for row, _ in body]
+    rows = [row if len(row) >= width else row + [""] * (width - len(row)) for row, _ in body]
     used = [i for i in range(width) if header[i] or any(row[i] for row in rows)]
     if len(used) < width or any(len(row) > width for row in rows):
         rows = [[row[i] for i in used] for row in rows]

@@ -1,11 +1,13 @@
 """The jobs of one analysis."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rsa_core import options
 from rsa_core.errors import InputError, listing
+from rsa_core.inference.resampling import population
 from rsa_core.io.hypotheses import Hypotheses
 from rsa_core.io.mesh_files import FSAVERAGE5
 from rsa_core.labels import distinct
@@ -24,7 +26,8 @@ class AnalysisPlan:
         self.sources, self.name, self.analysis = sources, name, analysis
         self.board, self.settings, self.study = sources.board, sources.settings, sources.study
         self.section: dict[str, Any] = {"notes": [], "sidecars": {}, "figures": {}, "tables": {}}
-        estimator = self.study.estimator(analysis)
+        estimator, reason = self.study.estimator(analysis, self.settings.glm)
+        self.choices = [f"Estimator: {estimator or 'none'}, because {reason}."]  # for people
         self.unbiased = estimator in options.CROSSVALIDATED
         self.method: dict[str, Any] = {"estimator": estimator, "noise": analysis.noise}
         self.method |= {"folds": analysis.folds, "exclude": self.study.excluded}
@@ -55,8 +58,21 @@ class AnalysisPlan:
         hypotheses = Hypotheses(
             scored, controls, models, comparator, analysis.transform, analysis.sigma_k
         ).of(scored)
+        if own := [name for name in scored if models[name].by_subject]:
+            hypotheses = replace(hypotheses, subjects=self.study.subjects)
+            note = f"{listing(own)} differs between subjects, and so may pass the noise ceiling."
+            self.section["notes"].append(note)
         if scored:
-            check_hypotheses(hypotheses, self.study.conditions)
+            check_hypotheses(hypotheses, self.study)
+        reason = f"model_scale is {analysis.model_scale}"
+        if analysis.model_scale == "ratio" and comparator != "whitened_cosine":
+            reason += ", but these distances have no meaningful zero"
+        reason = "the config names it" if analysis.comparator else reason
+        self.choices.append(f"Comparator: {comparator}, because {reason}.")
+        sizes = len(self.study.shown), len(self.study.conditions)
+        if scored and not self.study.has_time:
+            generalize = population(analysis.generalize, *sizes)
+            self.choices.append(f"Tests generalise to {options.POPULATIONS[generalize]}.")
         return hypotheses
 
     def _fixed(self) -> Hypotheses:
@@ -81,10 +97,14 @@ class AnalysisPlan:
                 self.board.add("publish", key, [cached], rdms=cached, out=out)
                 self.section["sidecars"][f"sub-{subject}, {roi}"] = out
                 self.board.targets["rdms"].append(out)
-        models = {name: model for name, model in self.hypotheses.models.items() if model.fixed}
-        reads = [path for model in models.values() for path in model.files]
+        reads = self.hypotheses.files()
         self._figure(
-            "rdms", _all(rdms), reads, rdms=rdms, models=models, movies=self.study.has_time
+            "rdms",
+            _all(rdms),
+            reads,
+            rdms=rdms,
+            hypotheses=self.hypotheses,
+            movies=self.study.has_time,
         )
 
     def _plan_tables(self, rdms: RdmFiles) -> None:
@@ -130,14 +150,14 @@ class AnalysisPlan:
         for subject, patterns in self.sources.patterns.items():
             out = {model: _of(subject, own) for model, own in scores.items()}
             caches[subject] = board.path(layout.SUBJECT_MAPS, subject=subject, analysis=name)
-            surfaces = anatomy.surfaces(subject)
+            surfaces, fixed = anatomy.surfaces(subject), self.fixed.of_subject(subject)
             board.add(
                 "searchlight",
                 caches[subject].stem,
                 patterns,
-                self.fixed.files() + _files(surfaces),
+                fixed.files() + _files(surfaces),
                 patterns=patterns,
-                hypotheses=self.fixed,
+                hypotheses=fixed,
                 surfaces=surfaces,
                 like=anatomy.like(subject),
                 out=out,

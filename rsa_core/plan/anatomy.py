@@ -49,6 +49,8 @@ class Anatomy:
             found = bids.find_surfaces(bids.find_derivatives(self.data), run)
         if not found and space_of(self.first[subject][0]) == FSAVERAGE5:
             found = [Path(FSAVERAGE5)]
+        if lacking := [path for path in found if path != Path(FSAVERAGE5) and not path.is_file()]:
+            raise InputError(f"{lacking[0]} does not exist. Check data.surfaces.")
         if not found:
             raise InputError(
                 f"A searchlight on {self.first[subject][0]} needs its mesh. Give the midthickness "
@@ -72,7 +74,8 @@ class Anatomy:
         )
 
     def _own_spaces(self) -> str | None:
-        unnamed = "native" if self.study.runs else None
+        registered = all("reg_standard" in paths[0].parts for paths in self.first.values())
+        unnamed = "native" if self.study.runs or (self.data.feat and not registered) else None
         spaces = {space_of(paths[0]) or unnamed for paths in self.first.values()}
         if spaces & OWN_SPACES or len(spaces) > 1:
             return f"the subjects are in spaces of their own ({listing(sorted(map(str, spaces)))})"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rsa_core.plan import layout
-from rsa_core.plan.jobs import Job, existing
+from rsa_core.plan.jobs import Job, distinct_files
 
 
 class Board:
@@ -36,7 +36,7 @@ class Board:
         step: str | None = None,
         **arguments: Any,
     ) -> None:
-        self.jobs[rule, key] = Job(step or rule, arguments, list(needs), existing(reads))
+        self.jobs[rule, key] = Job(step or rule, arguments, list(needs), distinct_files(reads))
 
     def inputs(self, rule: str, key: str = "{key}") -> Callable[[Mapping[str, str]], object]:
         """A rule's input function: its job's file, and the results that the job needs."""

@@ -4,17 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
+from rsa_core import limits
 from rsa_core.errors import InputError, listing
 from rsa_core.inference.comparison import Scorer
 from rsa_core.inference.models import ModelSet
 from rsa_core.io.bids import find_derivatives
 from rsa_core.io.files import read_json
 from rsa_core.io.hypotheses import Hypotheses
+from rsa_core.io.model_files import read_model
+from rsa_core.labels import match
 from rsa_core.plan import layout
 from rsa_core.plan.study import Study
-from rsa_core.settings import Settings
-
-MOST_CONDITIONS = 10_000
+from rsa_core.problems import Problems
+from rsa_core.settings import Model, Settings
 
 
 def inside_input(folder: Path, settings: Settings) -> Path | None:
@@ -46,16 +48,19 @@ def check_output(settings: Settings) -> None:
 
 def check_study(settings: Settings, study: Study) -> None:
     conditions = study.conditions
-    if not 2 <= len(conditions) <= MOST_CONDITIONS:
+    if not 2 <= len(conditions) <= limits.CONDITIONS:
         raise InputError(
             f"The study has {len(conditions):,} conditions ({listing(conditions, 3)}), and needs "
-            f"from 2 to {MOST_CONDITIONS:,}. Check the column that names them."
+            f"from 2 to {limits.CONDITIONS:,}. Check the column that names them, or choose some "
+            "with data.conditions."
         )
+    what = f"The RDMs of {len(study.shown):,} subjects and {len(conditions):,} conditions"
+    limits.check_bytes(4 * len(study.shown) * len(conditions) ** 2, what, "Leave some out.")
     searchlights = [name for name, analysis in settings.analyses.items() if analysis.searchlight]
     if not study.has_images and (settings.rois or searchlights or settings.data.mask):
         raise InputError(
             f"rois, data.mask and searchlights need images, and "
-            f"{settings.data.patterns or settings.data.rdms} lists none. Remove them; the sheet's "
+            f"{settings.data.source} lists none. Remove them; the sheet's "
             "roi column names the regions."
         )
     if not study.has_time and (
@@ -66,17 +71,21 @@ def check_study(settings: Settings, study: Study) -> None:
         )
     if not settings.data.times and any(a.window_s for a in settings.analyses.values()):
         raise InputError("window_s needs the times of the samples. Set data.times.")
-    if settings.glm.confounds and (lacking := [r.bold[0] for r in study.runs if not r.confounds]):
-        raise InputError(
-            f"There is no *_desc-confounds_timeseries.tsv beside {listing(lacking, 3)}. Add it, "
-            "or set glm.confounds to []."
-        )
 
 
-def check_hypotheses(hypotheses: Hypotheses, conditions: list[str]) -> None:
-    """Read the models, and refuse one that cannot be scored on these conditions."""
-    models, comparison = hypotheses.read([conditions])
-    aligned = ModelSet.of(models, conditions)
+def check_model(name: str, model: Model, study: Study, problems: Problems) -> None:
+    """Read a model's files, which must know all conditions of their subjects."""
+    for subject in study.subjects if model.by_subject else [""]:
+        own = model.of(subject)
+        wanted = study.of_subject(subject) if subject else study.conditions
+        with problems.noted():
+            match(wanted, read_model(name, own).conditions, f'{own.files[0]}: Model "{name}"')
+
+
+def check_hypotheses(hypotheses: Hypotheses, study: Study) -> None:
+    """Refuse a model that cannot be scored on the study's conditions."""
+    (models, comparison), conditions = hypotheses.read(), study.conditions
+    aligned = ModelSet.of(models, conditions, study.subjects)
     measure = comparison.measure(conditions, np.isfinite(aligned.rdms.values.sum(axis=0)))
     fixed = aligned.fixed()
     if (np.ptp(fixed.values[:, measure.present], axis=1) == 0).any():

@@ -15,8 +15,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from rsa_core.errors import InputError
-from rsa_core.io.files import write_text
+from rsa_core.io.files import reading, write_text
 
 PACKAGE = Path(__file__).parents[1]
 
@@ -40,16 +39,13 @@ class Job:
             write_text(path, text)
 
 
-def existing(paths: Iterable[Path | None]) -> list[Path]:
-    files = list(dict.fromkeys(path for path in paths if path))
-    for path in files:
-        if not path.is_file():
-            raise InputError(f"{path} does not exist. Check the path, or fetch the file.")
-    return files
+def distinct_files(paths: Iterable[Path | None]) -> list[Path]:
+    return list(dict.fromkeys(path for path in paths if path))
 
 
 def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
+    with reading(path, "a file"):
+        status = path.stat()
     return status.st_size, status.st_mtime_ns
 
 

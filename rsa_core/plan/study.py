@@ -1,29 +1,30 @@
 """The study as its tables and file names describe it, before any image is read."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from rsa_core import options
-from rsa_core.errors import InputError, counted, listing
-from rsa_core.io import bids
-from rsa_core.io.events import read_events
+from rsa_core.errors import InputError, listing
+from rsa_core.glm.events import Events
+from rsa_core.io.array_files import open_array
+from rsa_core.io.bids import Run
 from rsa_core.io.image_kinds import kind_of
-from rsa_core.io.pattern_files import open_array
-from rsa_core.io.rdm_files import read_rdms
-from rsa_core.io.sheets import PatternRow, read_patterns_sheet, read_rdm_sheet
-from rsa_core.labels import excluded_subjects, find, natural, spellings
-from rsa_core.settings import Analysis, Data
+from rsa_core.io.sheets import PatternRow, RdmRow
+from rsa_core.labels import natural, repeated
+from rsa_core.settings import Analysis, Glm
 
 
 @dataclass
 class Study:
     """One of `runs`, `patterns` and `rdms` is filled. The last two go by subject and region."""
 
-    runs: list[bids.Run] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    events: dict[str, Events] = field(default_factory=dict)  # by run
     patterns: dict[tuple[str, str], list[PatternRow]] = field(default_factory=dict)
-    rdms: dict[tuple[str, str], list[Path]] = field(default_factory=dict)
+    rdms: dict[tuple[str, str], list[RdmRow]] = field(default_factory=dict)
+    order: list[str] | None = None  # of RDMs without labels
     shown: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # by subject and run
     spellings: dict[str, str] = field(default_factory=dict)
     excluded: list[str] = field(default_factory=list)  # conditions
@@ -35,9 +36,8 @@ class Study:
 
     @property
     def conditions(self) -> list[str]:
-        """Those of all runs. Of an RDM sheet, those of each subject's first RDM."""
-        shown = {c for subject in self.shown for run in self._runs_of(subject) for c in run}
-        return sorted(shown, key=natural)
+        labels = {c for runs in self.shown.values() for run in runs.values() for c in run}
+        return sorted(set(self._kept(labels)), key=natural)
 
     @property
     def has_images(self) -> bool:
@@ -56,87 +56,44 @@ class Study:
     def _first_files(self) -> list[Path]:
         return [rows[0].paths[0] for rows in self.patterns.values()]
 
-    def estimator(self, analysis: Analysis) -> str | None:
-        """The estimator of an analysis: the one that it names, or the sound one for this study."""
+    def estimator(self, analysis: Analysis, glm: Glm) -> tuple[str | None, str]:
+        """The estimator that an analysis names, or the sound one for this study; and the reason."""
         if self.rdms or analysis.estimator not in (None, *options.CROSSVALIDATED):
-            return analysis.estimator
-        once = [s for s in self.subjects if not options.has_repeats(self._runs_of(s))]
-        if once and (analysis.estimator or len(once) < len(self.subjects)):
+            return analysis.estimator, "the RDMs are given" if self.rdms else "the config names it"
+        once = [s for s in self.subjects if not options.has_repeats(self._folds(s, analysis, glm))]
+        if once and (
+            analysis.estimator or len(once) < len(self.subjects) or analysis.folds != "runs"
+        ):
             raise InputError(
-                f"Cross-validation needs conditions that are repeated across runs, and subject "
-                f"{listing(once)} has none. Leave them out with data.exclude_subjects, or name "
-                "another estimator."
+                f"Cross-validation needs conditions that are repeated across {analysis.folds}, and "
+                f"subject {listing(once)} has none. Leave them out with data.exclude_subjects, or "
+                "change the folds or the estimator."
             )
-        return analysis.estimator or options.default_estimator(
-            not once, analysis.iid_errors, bool(self.runs)
-        )
+        if analysis.estimator:
+            return analysis.estimator, "the config names it"
+        default = options.default_estimator(not once, analysis.iid_errors, bool(self.runs))
+        if once:
+            return default, "no conditions are repeated across runs, and iid_errors is set"
+        return default, f"conditions are repeated across {analysis.folds}, so it is unbiased"
 
-    def _runs_of(self, subject: str) -> list[set[str]]:
-        runs = self.shown[subject].values()
-        return [{self.spellings.get(c, c) for c in run} - set(self.excluded) for run in runs]
+    def of_subject(self, subject: str) -> list[str]:
+        labels = {label for run in self.shown[subject].values() for label in run}
+        return sorted(set(self._kept(labels)), key=natural)
 
+    def _folds(self, subject: str, analysis: Analysis, glm: Glm) -> list[list[str]]:
+        runs = {name: self._kept(run) for name, run in self.shown[subject].items()}
+        if analysis.folds == "repetitions":
+            pooled = self.runs and glm.trials == "pooled"
+            labels = [c for run in runs.values() for c in (set(run) if pooled else run)]
+            return [labels, repeated(labels)]
+        if analysis.folds == "runs":
+            return list(runs.values())
+        session_of = {run.name: run.session for run in self.runs if run.subject == subject}
+        sessions: dict[str, list[str]] = {}
+        for name, run in runs.items():
+            sessions.setdefault(session_of.get(name, name.split("/")[0]), []).extend(run)
+        return list(sessions.values())
 
-def survey(data: Data) -> Study:
-    study = Study()
-    if data.bids:
-        study.runs, study.notes = bids.find_runs(data)
-        for run in study.runs:
-            conditions = read_events(run.events, data.condition).conditions
-            study.shown.setdefault(run.subject, {})[run.name] = conditions
-    elif data.patterns:
-        study.patterns = read_patterns_sheet(data.patterns)
-        _check_kinds(study, data.patterns)
-    elif data.rdms:
-        study.rdms = read_rdm_sheet(data.rdms)
-    if not data.bids:
-        excluded = {subject.removeprefix("sub-") for subject in data.exclude_subjects}
-        study.notes = excluded_subjects(excluded, {s for s, _ in (*study.patterns, *study.rdms)})
-        study.patterns = {k: v for k, v in study.patterns.items() if k[0] not in excluded}
-        study.rdms = {k: v for k, v in study.rdms.items() if k[0] not in excluded}
-    for (subject, _), rows in study.patterns.items():
-        shown = study.shown.setdefault(subject, defaultdict(list))
-        for row in rows:
-            shown[f"{row.session}/{row.run}"].append(row.condition)
-    for (subject, _), files in study.rdms.items():
-        if subject not in study.shown:
-            study.shown[subject] = {"": read_rdms(files[0]).conditions}
-    _settle_conditions(study, data)
-    return study
-
-
-def _check_kinds(study: Study, sheet: Path) -> None:
-    if study.has_images and len({roi for _, roi in study.patterns}) > 1:
-        raise InputError(
-            f"{sheet} lists images for several regions. The roi column is for arrays; list each "
-            "image once, and give the regions under rois."
-        )
-
-
-def _settle_conditions(study: Study, data: Data) -> None:
-    study.spellings = spellings(run for runs in study.shown.values() for run in runs.values())
-    study.notes += [f'Read the condition "{a}" as "{b}".' for a, b in study.spellings.items()]
-    for key, rows in study.patterns.items():
-        rows = [replace(r, condition=study.spellings.get(r.condition, r.condition)) for r in rows]
-        study.patterns[key] = sorted(
-            rows,
-            key=lambda r: (
-                natural(r.session),
-                natural(r.run),
-                natural(r.condition),
-                r.paths,
-                r.index or 0,
-            ),
-        )
-    known = study.conditions
-    found = find(data.exclude_conditions, known)
-    if None in found:
-        raise InputError(
-            f'data.exclude_conditions names "{data.exclude_conditions[found.index(None)]}", but '
-            f"the conditions are {listing(known, 20)}. Correct it."
-        )
-    study.excluded = sorted({known[i] for i in found if i is not None})
-    if study.excluded:
-        study.notes.append(
-            f"Left out {counted(len(study.excluded), 'condition')} on request: "
-            f"{listing(study.excluded, 50)}."
-        )
+    def _kept(self, labels: Iterable[str]) -> list[str]:
+        excluded = set(self.excluded)
+        return [c for label in labels if (c := self.spellings.get(label, label)) not in excluded]

@@ -13,19 +13,23 @@ from rsa_core.errors import InputError
 from rsa_core.progress import log
 
 
-def main(job_file: str, log_file: str, threads: str = "1") -> int:
-    job = json.loads(Path(job_file).read_text("utf-8"))
+def run_job(file: Path, threads: int) -> None:
+    job = json.loads(file.read_text("utf-8"))
     run, arguments = import_module(f"rsa_core.steps.{job['step']}").run, job["arguments"]
-    name = f"{job['step']} {Path(job_file).stem}"
     if "threads" in inspect.signature(run).parameters:
         arguments["threads"] = threads
+    validate_call(run)(**arguments)
+
+
+def main(job_file: str, log_file: str, threads: str = "1") -> int:
+    name = f"{Path(job_file).parent.name} {Path(job_file).stem}"
     log.addHandler(logging.FileHandler(log_file, "w", "utf-8"))
     for handler in log.handlers:
         handler.setFormatter(
             logging.Formatter("{job}: {message}", style="{", defaults={"job": name})
         )
     try:
-        validate_call(run)(**arguments)
+        run_job(Path(job_file), int(threads))
     except (InputError, OSError) as error:
         log.error(f"Error: {error}")
     except Exception:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rsa_core import limits
 from rsa_core.errors import counted, listing
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.io.pattern_store import StoredPatterns
@@ -41,6 +42,8 @@ def _regions(stored: StoredPatterns, estimation: Estimation, name: str, roi: Roi
     regions, notes = {name: Region(np.arange(stored.n_channels), 0)}, list[str]()
     if roi and stored.mask:
         regions, notes = read_regions(name, roi, stored.mask)
+    size = 4 * len(regions) * estimation.folds.n_conditions**2
+    limits.check_bytes(size, f"The RDMs of {len(regions):,} regions", "Use fewer regions.")
     counts, parts, progress = {}, [], Progress("Regions", len(regions))
     for label, region in regions.items():
         parts.append(estimation.rdms(stored, region.channels))

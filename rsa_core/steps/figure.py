@@ -14,15 +14,14 @@ from rsa_core.figures.rdms import plot_rdms
 from rsa_core.figures.style import styled
 from rsa_core.figures.timecourses import plot_timecourses
 from rsa_core.io.files import atomic, read_json, sidecar_of, write_sidecar
+from rsa_core.io.hypotheses import Hypotheses
 from rsa_core.io.images import Scan
 from rsa_core.io.map_files import load_at_mask
 from rsa_core.io.mesh_files import read_meshes
-from rsa_core.io.model_files import read_model
 from rsa_core.io.rdm_files import read_group
 from rsa_core.io.results import read_result
 from rsa_core.labels import find
 from rsa_core.rdms import RDMs, mean_rdm
-from rsa_core.settings import Model
 
 MOST_PANELS = 12
 
@@ -41,12 +40,11 @@ def _first(n: int, noun: str) -> str:
 
 
 def _rdms(
-    rdms: dict[str, dict[str, Path]], models: dict[str, Model], movies: bool
+    rdms: dict[str, dict[str, Path]], hypotheses: Hypotheses, movies: bool
 ) -> tuple[Figure, str]:
-    regions, model_rdms = (
-        _frames(rdms) if movies else read_group(rdms),
-        [read_model(*entry) for entry in models.items()],
-    )
+    regions = _frames(rdms) if movies else read_group(rdms)
+    models = {name: hypotheses.rdms(name) for name, m in hypotheses.models.items() if m.fixed}
+    model_rdms = [RDMs(mean_rdm(own.values), own.conditions) for own in models.values()]
     shown = list(regions.items())[:MOST_PANELS]
     means = [RDMs(mean_rdm(group.values), group.conditions, [roi]) for roi, group in shown]
     conditions = RDMs.concatenate(means).conditions

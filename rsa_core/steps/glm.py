@@ -4,22 +4,25 @@ from pathlib import Path
 
 from rsa_core.api.first_level import fit_glm
 from rsa_core.io.bids import Run
-from rsa_core.io.events import read_events
+from rsa_core.io.events import Labelling, read_events
 from rsa_core.io.images import Scan
 from rsa_core.io.pattern_store import write_patterns
 from rsa_core.settings import Glm
 
 
-def run(source: Run, condition: str, spellings: dict[str, str], settings: Glm, out: Path) -> None:
+def run(source: Run, labelling: Labelling, settings: Glm, out: Path) -> None:
     bold = Scan(source.bold)
     mask = Scan(source.mask).mask_for(bold) if source.mask else bold.whole
     patterns = fit_glm(
         bold,
-        read_events(source.events, condition, spellings),
+        read_events(source.events, labelling),
         source.t_r,
         mask,
         confounds=source.confounds,
         confound_columns=settings.confounds,
+        censor_fd_mm=settings.censor_fd_mm,
+        trials=settings.trials,
+        volume_times=source.volume_times,
         hrf=settings.hrf,
         noise=settings.noise,
         high_pass_s=settings.high_pass_s,

@@ -29,7 +29,7 @@ def run(
     threads: int,
 ) -> None:
     regions = read_group(rdms)
-    models, comparison = hypotheses.read(region.conditions for region in regions.values())
+    models, comparison = hypotheses.read()
     resampling = settings.generalize, settings.n_bootstrap
 
     def attempt(region: RDMs) -> Evaluation | InputError:

@@ -29,7 +29,7 @@ def run(
     stored = StoredPatterns(patterns, exclude)
     mask, estimation = stored.mask, Estimation(stored, estimator, noise, folds)
     assert mask
-    models, comparison = hypotheses.read([estimation.folds.conditions])
+    models, comparison = hypotheses.read()
     fixed, meshes = [m for m in models if isinstance(m, RDMs)], read_meshes(surfaces, mask)
     maps = score_maps(stored, mask, meshes, fixed, radius_mm, estimation, comparison, threads)
     info, sources = maps.info | hypotheses.info(), patterns + surfaces

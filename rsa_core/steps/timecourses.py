@@ -10,7 +10,6 @@ from rsa_core.io.files import write_sidecar
 from rsa_core.io.hypotheses import Hypotheses
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.io.tables import write_table
-from rsa_core.rdms import RDMs
 
 
 def run(
@@ -21,13 +20,11 @@ def run(
     seed: int,
     out: dict[str, Path],
 ) -> None:
-    results = {}
+    (models, comparison), results = hypotheses.read(), {}
     for roi, files in rdms.items():
         movies = {subject: read_rdms(file) for subject, file in files.items()}
-        models, comparison = hypotheses.read(movie.conditions for movie in movies.values())
-        fixed = [model for model in models if isinstance(model, RDMs)]
         with located(roi):
-            results[roi] = time_courses(movies, fixed, comparison, pairs, n_permutations, seed)
+            results[roi] = time_courses(movies, models, comparison, pairs, n_permutations, seed)
     info = hypotheses.info() | {"n_permutations": n_permutations, "seed": seed}
     info["regions"] = {roi: result.info for roi, result in results.items()}
     sources = [file for files in rdms.values() for file in files.values()] + hypotheses.files()

@@ -41,7 +41,7 @@ def test_regressors_match_nilearn(hrf):
         frame_times, EVENTS, hrf, high_pass=1 / 128, oversampling=500
     )
     np.testing.assert_allclose(regressors(0.9, hrf), theirs[list("abcd")], atol=0.005)
-    assert cosine_drift(N_VOLUMES, T_R, 128).shape[1] == theirs.shape[1] - 4
+    assert cosine_drift(T_R * np.arange(N_VOLUMES), 128).shape[1] == theirs.shape[1] - 4
 
 
 def test_an_impulse_is_as_large_as_one_second():
@@ -62,7 +62,7 @@ def test_fit_matches_nilearn(rng, noise):
 
 def test_fit_is_generalised_least_squares(rng):
     series = simulate(rng)[0].astype(np.float32).astype(float)
-    design = np.hstack([regressors(), cosine_drift(N_VOLUMES, T_R, 128)])
+    design = np.hstack([regressors(), cosine_drift(T_R * np.arange(N_VOLUMES), 128)])
     ours = rsa.fit_glm(image(series), EVENTS, T_R)
     for voxel, y in enumerate(series.T[:10]):
         e = y - design @ np.linalg.lstsq(design, y)[0]

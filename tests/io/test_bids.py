@@ -3,7 +3,8 @@ import json
 import pytest
 
 from rsa_core import InputError
-from rsa_core.io.bids import find_runs
+from rsa_core.io.bids import BidsStudy
+from rsa_core.problems import Problems
 from rsa_core.settings import Data
 
 FUNC = "derivatives/fmriprep/sub-01/ses-a/func/sub-01_ses-a_task-x"
@@ -28,6 +29,13 @@ def dataset(root, changes=()):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(content if isinstance(content, str) else json.dumps(content))
     return Data(bids=root)
+
+
+def find_runs(data):
+    study, problems = BidsStudy(data), Problems()
+    runs = study.runs(problems)
+    problems.refuse()
+    return runs, study.notes
 
 
 def test_files_are_matched_by_entity_and_inheritance(tmp_path):

@@ -3,10 +3,15 @@
 import json
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
 import yaml
+
+from rsa_core.plan import layout
+from rsa_core.plan.entry import make_plan
+from rsa_core.steps.__main__ import run_job
 
 BIN = Path(sys.executable).parent
 
@@ -29,6 +34,17 @@ def run(folder, config, *words, succeeds=True):
     plain = json.loads(json.dumps(config, default=str))
     (folder / "study.yaml").write_text(yaml.safe_dump(plain, sort_keys=False))
     return command(folder, "rsaflow", "run", "study.yaml", *words, succeeds=succeeds)
+
+
+def run_here(folder, config, figures=False):
+    """The same jobs in this process, one after the other: quick, but without Snakemake."""
+    with chdir(folder):
+        plan = make_plan(json.loads(json.dumps(config, default=str)), [])
+        for (rule, key), job in plan.jobs.items():
+            if figures or rule not in ("figure", "report"):
+                assert all(path.exists() for path in job.needs)
+                run_job(plan.path(layout.JOB, rule=rule, key=key), threads=1)
+    return plan
 
 
 def table(folder, name="models", analysis="main"):

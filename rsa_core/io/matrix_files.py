@@ -1,0 +1,137 @@
+"""Users' matrices over conditions: square, triangular or condensed, with labels or an order."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rsa_core import limits
+from rsa_core.arrays import Array, to_square
+from rsa_core.errors import InputError, listing
+from rsa_core.io.array_files import ARRAYS, read_arrays
+from rsa_core.io.tables import Table, is_number, read_table
+from rsa_core.labels import distinct, find, repeated, spellings
+
+NEEDS_ORDER = (
+    'must be square and labelled, or come with the order of its conditions. Give them as "order", '
+    'or put them in its first row and first column, with "condition" in the corner.'
+)
+
+
+class Squares(NamedTuple):
+    values: Array  # (matrices, K, K), with NaN where the file has no value
+    conditions: list[str]
+    names: list[str]
+
+
+def read_squares(path: Path, order: Sequence[str] | None = None, key: str | None = None) -> Squares:
+    if order is None:
+        if path.suffix.lower() in ARRAYS:
+            raise InputError(f'{path} has no labels. Give its conditions in order, as "order".')
+        conditions, values = _labelled(read_table(path, sheet=key))
+        return Squares(values[None], conditions, [path.stem])
+    _check_labels(path, list(order))
+    arrays = read_arrays(path, key)
+    stacks = {name: s for name, a in arrays.items() if (s := _stack(a, len(order))) is not None}
+    if not stacks:
+        k = len(order)
+        raise InputError(
+            f'{path} has shape {next(iter(arrays.values())).shape}, and "order" lists {k} '
+            f"conditions, which need {k} × {k} values, or {k * (k - 1) // 2} pairs. Correct one."
+        )
+    names = [
+        name if len(stack) == 1 else f"{name}-{i}"
+        for name, stack in stacks.items()
+        for i in range(len(stack))
+    ]
+    return Squares(np.concatenate(list(stacks.values()), dtype=float), list(order), names)
+
+
+def dissimilarities(values: Array, kind: str) -> Array:
+    """Square matrices (n, K, K) of some kind, as dissimilarities."""
+    if kind == "confusion":
+        totals = values.sum(axis=2, keepdims=True)
+        if not ((values >= 0).all() and (totals > 0).all()):
+            raise InputError(
+                "A confusion matrix needs every count, and some in each row. Add them."
+            )
+        return 1 - (values / totals + (values / totals).mT) / 2
+    below = np.tri(values.shape[1], k=-1, dtype=bool)
+    for square in values:  # a triangle that is all zeros is one that was not filled in
+        if empty := [half for half in (below, below.T) if not square[half].any()]:
+            square[empty[0]] = np.nan
+    if kind == "similarity":
+        return np.fmax.reduce(values, axis=(1, 2), keepdims=True) - values
+    diagonal = values.diagonal(axis1=1, axis2=2)
+    if len(below) > 1 and (diagonal > 0).all() and (diagonal >= np.fmax.reduce(values, 2)).all():
+        raise InputError(
+            "It is largest on its diagonal, so it holds similarities. For a model, set kind to "
+            "similarity or confusion. Otherwise convert them, with 0 on the diagonal."
+        )
+    return values
+
+
+def _check_labels(path: Path, labels: list[str]) -> None:
+    limits.check(len(labels), limits.CONDITIONS, f"{path} has {{}} conditions", "Leave some out.")
+    if twice := repeated(labels):
+        raise InputError(f"{path}: the label {listing(twice)} stands twice. Make each unique.")
+
+
+def _stack(array: Array, k: int) -> Array | None:
+    """An array as (n, K, K), if its shape allows."""
+    array, n_pairs = np.squeeze(array), k * (k - 1) // 2
+    if array.ndim in (2, 3) and array.shape[-2:] == (k, k):
+        return array.reshape(-1, k, k)
+    if array.ndim == 3 and array.shape[:2] == (k, k):
+        return np.moveaxis(array, 2, 0)
+    if array.ndim in (1, 2) and array.shape[-1] == n_pairs:
+        squares = to_square(np.atleast_2d(array).astype(float), k)
+        return np.where(np.eye(k, dtype=bool), np.nan, squares)
+    if array.shape == (k - 1, k - 1) and np.isnan(array[np.triu_indices(k - 1, 1)]).all():
+        return np.pad(array, [(1, 0), (0, 1)], constant_values=np.nan)[None]
+    return None
+
+
+def _labelled(table: Table) -> tuple[list[str], Array]:
+    path, header = table.path, table.header
+    # The labels' column is the one that names the others; as a rule it is the first.
+    corner = next((i for i, name in enumerate(header) if name.lower() in ("", "condition")), 0)
+    columns = [i for i in range(len(header)) if i != corner]
+    across, down = [header[i] for i in columns], table.column(corner)
+    if len(header) == 3 and len(down) > 2 and not is_number(header[2]) and repeated(down):
+        return _pairs(table)
+    if len(down) == len(header) and header[corner] and all(map(is_number, filter(None, down))):
+        _check_labels(path, header)  # only the columns are labelled, as a data frame saves it
+        return header, table.numbers(range(len(header)))
+    if len(header) == 1 or is_number(header[corner]):
+        raise InputError(f"{path} {NEEDS_ORDER}")
+    down = table.labels(corner)
+    _check_labels(path, across)
+    _check_labels(path, down)
+    found = find(down, across)
+    if None not in found and len(across) == len(down):
+        return down, table.numbers([columns[i] for i in found if i is not None])
+    values = table.numbers(columns) if len(across) == len(down) else np.zeros((2, 2))
+    for first, second, own in ((across, down, values), (down, across, values.T)):
+        if first[1:] == second[:-1] and np.isnan(own[np.triu_indices(len(own), 1)]).all():
+            return [*first, second[-1]], np.pad(own, [(1, 0), (0, 1)], constant_values=np.nan)
+    raise InputError(
+        f"{path} must be square, with the same labels in its first row and first column. "
+        f"These are on one side only: {listing(sorted(set(across) ^ set(down)))}."
+    )
+
+
+def _pairs(table: Table) -> tuple[list[str], Array]:
+    """From a row for each pair: two conditions, then their value."""
+    sides = table.labels(0), table.labels(1)
+    usual = spellings(zip(*sides, strict=True))
+    pairs = [(usual.get(a, a), usual.get(b, b)) for a, b in zip(*sides, strict=True)]
+    conditions = distinct(label for pair in pairs for label in pair)
+    _check_labels(table.path, conditions)
+    if twice := repeated(f"{a} to {b}" for a, b in pairs):
+        raise InputError(f"{table.path}: the pair {listing(twice)} stands twice. Keep one.")
+    position = {label: i for i, label in enumerate(conditions)}
+    values = np.full((len(conditions), len(conditions)), np.nan)
+    values[*np.array([[position[a], position[b]] for a, b in pairs]).T] = table.numbers([2])[:, 0]
+    return conditions, values
