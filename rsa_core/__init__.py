@@ -1,10 +1,6 @@
-"""The mathematics of representational similarity analysis.
+"""The mathematics of representational similarity analysis."""
 
-Names load on first use, so that a workflow step imports only what it needs.
-"""
-
-from importlib import import_module
-from typing import Any
+from rsa_core import lazy
 
 __version__ = "0.1.0"
 
@@ -21,6 +17,7 @@ _HOMES = {
     "evaluate": "inference.evaluation",
     "evaluate_movies": "api.searchlights",
     "feature_model": "inference.models",
+    "figures": "figures",
     "fit_glm": "api.first_level",
     "group_map": "api.searchlights",
     "information_test": "inference.information",
@@ -35,13 +32,4 @@ _HOMES = {
     "write_rdms": "io.rdm_files",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy.attributes(__name__, _HOMES)

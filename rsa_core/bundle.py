@@ -7,3 +7,4 @@ ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.par
 SNAKEFILE = ROOT / "workflow" / "Snakefile"
 DEMO_CONFIG = ROOT / "config" / "config.yaml"
 RESOURCES = ROOT / "resources"
+PROFILES = ROOT / "workflow" / "profiles"

@@ -1,6 +1,7 @@
 """The rsaflow command, which launches the packaged Snakefile."""
 
 import argparse
+import hashlib
 import os
 import re
 import sys
@@ -27,6 +28,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     run = commands.add_parser("run", help="run the workflow for a config")
     for command in (check, run):
         command.add_argument("path", metavar="CONFIG", type=Path, help="a YAML file of settings")
+    bids = commands.add_parser(
+        "bids", help="run as a BIDS App; other options go to Snakemake", allow_abbrev=False
+    )
+    bids.add_argument("bids", metavar="BIDS_DIR", type=Path)
+    bids.add_argument("output", metavar="OUT_DIR", type=Path)
+    bids.add_argument("level", choices=["participant", "group"])
+    bids.add_argument("--config", metavar="CONFIG", type=Path, help="settings other than those two")
+    bids.add_argument(
+        "--participant-label",
+        "--participant_label",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="LABEL",
+    )
     for command in (demo, run):
         command.add_argument(
             "rest",
@@ -34,14 +50,19 @@ def main(argv: Sequence[str] | None = None) -> int:
             nargs=argparse.REMAINDER,
             help="TARGET is patterns, rdms, tables, maps or report; by default, all of them",
         )
-    arguments = parser.parse_args(argv)
+    arguments, others = parser.parse_known_args(argv)
+    if others and arguments.command != "bids":
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    others = _with_profiles(getattr(arguments, "rest", others))
     try:
+        if arguments.command == "bids":
+            return _snakemake(_bids(arguments), others)
         if arguments.command == "init":
             return _init(arguments.path, arguments.derivatives, arguments.output)
         if arguments.command == "check":
             return _check(arguments.path)
         start = _demo if arguments.command == "demo" else _run
-        return _snakemake([*start(arguments.path), *_defaults(arguments.rest)], arguments.rest)
+        return _snakemake(start(arguments.path), others)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
@@ -83,34 +104,65 @@ def _demo(folder: Path) -> list[str]:
 
 def _run(config: Path) -> list[str]:
     from rsa_core.io.config import read_config
-    from rsa_core.io.files import write_text
     from rsa_core.settings import parse_settings
 
     content = read_config(config)
     with located(config):
-        settings = parse_settings(content, Path.cwd(), misspelt=[])
-    datasets = filter(None, [settings.data.bids, settings.data.derivatives])
-    if not any(Path.cwd().is_relative_to(dataset.resolve()) for dataset in datasets):
-        return ["--configfile", str(config)]
-    # Snakemake keeps its records in the working directory, which here is the input dataset.
+        data = parse_settings(content, Path.cwd(), misspelt=[]).data
+    datasets = filter(None, [data.bids, data.derivatives])
+    if any(Path.cwd().is_relative_to(dataset.resolve()) for dataset in datasets):
+        # Snakemake keeps its records in the working directory, which here is the input dataset.
+        return _from_output(content, config)
+    return ["--configfile", str(config)]
+
+
+def _bids(arguments: argparse.Namespace) -> list[str]:
+    from rsa_core.io.config import read_config
+
+    content = (read_config(arguments.config) if arguments.config else None) or {}
+    if not isinstance(content, dict) or not isinstance(content.get("data") or {}, dict):
+        raise InputError(f"{arguments.config} must hold settings, as in {{name: value}}.")
+    data, labels = (
+        (content.get("data") or {}) | {"bids": arguments.bids},
+        arguments.participant_label,
+    )
+    content |= {"data": data, "output": arguments.output}
+    if arguments.level == "participant":
+        content["participants"] = labels or ["*"]
+    elif labels:
+        data["subjects"] = labels
+    return _from_output(content, arguments.config or "The config")
+
+
+def _from_output(content: object, place: object) -> list[str]:
+    """Work in the output folder, with a copy of the config whose paths hold from anywhere."""
+    from rsa_core.io.files import write_text
     from rsa_core.plan.checks import check_output
+    from rsa_core.settings import parse_settings
 
-    with located(config):
-        parse_settings(content)
+    with located(place):
+        settings = parse_settings(content, Path.cwd())
     check_output(settings)
-    absolute = settings.output / "cache" / "config.json"
-    write_text(absolute, settings.model_dump_json(indent=1))
+    text = settings.model_dump_json(indent=1)
+    copy = settings.output / f"cache/configs/{hashlib.sha256(text.encode()).hexdigest()[:12]}.json"
+    write_text(copy, text)
     os.chdir(settings.output)
-    return ["--configfile", str(absolute)]
-
-
-def _defaults(given: list[str]) -> list[str]:
-    sets_cores = any(re.match("-[a-z]*[cj]|--cores|--jobs|--profile", word) for word in given)
-    return [] if sets_cores else ["--cores", "all"]
+    return ["--configfile", str(copy)]
 
 
 def _snakemake(own: list[str], given: list[str]) -> int:
     from snakemake.cli import main as snakemake
 
+    if not any(re.match("-[a-z]*[cj]|--cores|--jobs|--profile", word) for word in given):
+        own = [*own, "--cores", "all"]
     snakemake([*own, "--snakefile", str(bundle.SNAKEFILE), *given])  # exits with its own status
     return 0
+
+
+def _with_profiles(words: Sequence[str]) -> list[str]:
+    """Snakemake's options with each profile as a full path. "slurm" is the one that rsaflow has."""
+    words = [w for word in words for w in re.split("(?<=^--profile)=", word)]
+    for i in (i + 1 for i, word in enumerate(words[:-1]) if word == "--profile"):
+        found = [own for own in (Path(words[i]), bundle.PROFILES / words[i]) if own.is_dir()]
+        words[i] = str(found[0].absolute()) if found else words[i]
+    return words

@@ -45,6 +45,7 @@ class Patterns:
         self.residuals = None if residuals is None else _matrix(residuals, "residuals", "time")
         self.dof = dof
         self.notes = list(notes)
+        self.info: dict[str, Array] = {}  # from a GLM: its design, and more for quality control
         for name in ("conditions", "runs", "sessions"):
             if len(labels := getattr(self, name)) != len(self.values):
                 raise InputError(

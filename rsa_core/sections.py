@@ -50,7 +50,9 @@ Named = Annotated[dict[str, T], BeforeValidator(_names)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, validate_default=True, extra="forbid", defer_build=True, allow_inf_nan=False
+    )
 
     @model_validator(mode="before")
     @classmethod

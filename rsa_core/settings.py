@@ -15,7 +15,8 @@ from rsa_core.sections import Choice, Label, Name, Named, Place, Section, Severa
 
 # Values of the condition column, or values by column.
 Rows = Annotated[
-    dict[str, Several[Name]], BeforeValidator(lambda v: v if isinstance(v, Mapping) else {"": v})
+    dict[str, Several[Name]],
+    BeforeValidator(lambda v: v if isinstance(v, Mapping) else {"": v} if v else {}),
 ]
 # Conditions in order, or a file that lists them.
 Order = Annotated[list[Name] | Place, Field(union_mode="left_to_right")]
@@ -213,11 +214,25 @@ class Analysis(Inference):
     ] = None
 
 
+class Figures(Section):
+    format: Choice[Literal["svg", "pdf"]] = "svg"
+    categories: Place | None = None
+    column: str | None = None
+    icons: Place | None = None
+
+    @model_validator(mode="after")
+    def _column(self) -> Self:
+        self.only_with("categories", "column")
+        return self
+
+
 class Settings(Section):
-    output: Place = Field(Path("results"), validate_default=True)
+    output: Place = Path("results")
     seed: Annotated[int, Field(ge=0)] = 0
+    participants: Several[Label] = []
     data: Data
     glm: Glm = Field(default_factory=Glm)
+    figures: Figures = Field(default_factory=Figures)
     rois: Named[Roi] = {}
     models: Named[Model] = {}
     analyses: Annotated[Named[Analysis], Field(min_length=1)] = Field(
@@ -247,7 +262,7 @@ class Settings(Section):
 
 
 SECTIONS: dict[object, type[Section]] = {"data": Data, "glm": Glm, "times": Times}
-SECTIONS |= {"searchlight": Searchlight, "transform": Transformation}
+SECTIONS |= {"searchlight": Searchlight, "transform": Transformation, "figures": Figures}
 ENTRIES: dict[object, type[Section]] = {"rois": Roi, "models": Model, "analyses": Analysis}
 
 

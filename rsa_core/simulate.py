@@ -147,9 +147,12 @@ def _write_run(
     bold = np.zeros((*simulation.shape, n_volumes), np.float32)
     bold[brain.data] = 1000 + 10 * series.T
 
+    reported = motion / [1, 1, 1, 50, 50, 50]  # rotations are in radians
     rows = zip(onsets.round(2), events.durations, order, strict=True)
     write_table(Path(f"{raw}_events.tsv"), ["onset", "duration", "trial_type"], rows)
-    write_table(Path(f"{derived}_desc-confounds_timeseries.tsv"), MOTION, motion.round(6).tolist())
+    write_table(
+        Path(f"{derived}_desc-confounds_timeseries.tsv"), MOTION, reported.round(8).tolist()
+    )
     write_image(Path(f"{derived}_space-{SPACE}_desc-brain_mask.nii.gz"), as_nifti(brain))
     image = as_nifti(Volume(bold.round().astype(np.int16), brain.affine))
     image.header.set_zooms([simulation.voxel_mm] * 3 + [simulation.t_r])

@@ -74,6 +74,8 @@ def fit_glm(
         patterns = fit(series, design, noise, str(run))
     patterns.sessions = [str(session)] * len(patterns.runs)
     patterns.notes += other.notes
+    patterns.info |= {"censored": other.censored, "displacement": other.displacement}
+    patterns.info["own_drift"] = np.array(other.has_drift)
     return patterns
 
 

@@ -1,37 +1,159 @@
-"""The comparison of models."""
+"""The comparison of models: in one region, across regions, and their fitted weights."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.path import Path
 
-from rsa_core.figures.style import BLUE, DARK, GREY, panels, shortened, wrapped
+from rsa_core.errors import InputError, check_choice
+from rsa_core.figures.labelling import name_ticks
+from rsa_core.figures.style import (
+    ALPHA,
+    BLUE,
+    DARK,
+    DIVERGING,
+    GREY,
+    SMALL,
+    add_colourbar,
+    axes,
+    shortened,
+    styled,
+    wrapped,
+)
+from rsa_core.inference.results import Evaluation
+
+MOST_WEIGHTS = 20
 
 
-def plot_comparison(models: pd.DataFrame, subjects: pd.DataFrame, ax: Axes) -> None:
-    """One region's scores, with their errors, single subjects, chance and the noise ceiling."""
-    rows = np.arange(len(models))
+def of_region(table: pd.DataFrame, roi: str | None) -> pd.DataFrame:
+    """The rows of one region, which need not be named if it is the only one."""
+    if "roi" not in table or table.empty or (roi is None and table["roi"].nunique() == 1):
+        return table
+    check_choice("region", roi, table["roi"].unique())
+    return table[table["roi"] == roi]
+
+
+def ranked(result: Evaluation, roi: str | None) -> pd.DataFrame:
+    return of_region(result.models, roi).sort_values("score", ascending=False, kind="stable")
+
+
+def score_label(result: Evaluation) -> str:
+    return f"Score ({result.info['comparator']})" if "comparator" in result.info else "Score"
+
+
+@styled()
+def plot_comparison(result: Evaluation, ax: Axes | None = None, *, roi: str | None = None) -> Axes:
+    """Scores with their errors and single subjects, between chance and the noise ceiling.
+
+    Dew drops mark the corrected tests: on the chance level of a model that is above it, and on the
+    ceiling for a model that is below it.
+    """
+    models = ranked(result, roi)
+    ax, rows = axes(ax, 5, 1.3 + 0.26 * len(models)), np.arange(len(models))
     lower, upper = models[["ceiling_lower", "ceiling_upper"]].iloc[0]
+    ax.barh(rows, models["score"], 0.72, color=BLUE, alpha=0.55, label="Mean ± s.e.")
+    ax.errorbar(models["score"], rows, xerr=models["se"], fmt="none", color=DARK, lw=1.2, zorder=4)
+    scores = of_region(result.subjects, roi).pivot(index="subject", columns="model", values="score")
+    if len(scores) > 1:
+        places = rows + np.linspace(-0.33, 0.33, len(scores) + 2)[1:-1, None]
+        style = {"alpha": 0.5, "lw": 0, "zorder": 3, "label": "Subjects"}
+        ax.scatter(scores[models["model"]], places, 5, DARK, **style)
+    ax.vlines(models["chance"], rows - 0.5, rows + 0.5, DARK, lw=0.8, label="Chance")
+    above = models["p_chance_corrected"] < ALPHA
+    _drops(ax, models["chance"][above], rows[above], -90, "white", "Above chance")
     if np.isfinite(lower):
-        ax.axvspan(lower, upper, color=GREY, alpha=0.6, lw=0, label="Noise ceiling")
-    ax.barh(rows, models["score"], 0.7, color=BLUE, alpha=0.6, label="Mean ± standard error")
-    ax.errorbar(models["score"], rows, xerr=models["se"], fmt="none", color=DARK, capsize=3)
-    ax.vlines(models["chance"], rows - 0.45, rows + 0.45, DARK, ":", label="Chance")
-    scores = subjects.pivot(index="subject", columns="model", values="score")[models["model"]]
-    offsets = np.linspace(-0.3, 0.3, len(scores) + 2)[1:-1, None]
-    ax.scatter(scores, rows + offsets, 7, DARK, alpha=0.6, lw=0, label="Subjects", zorder=3)
-    ax.set_yticks(rows, map(shortened, models["model"]))
-    ax.set_ylim(len(rows) - 0.4, -0.6)
+        ax.axvspan(lower, upper, color=GREY, alpha=0.6, lw=0, zorder=0, label="Noise ceiling")
+        below = rows[models["p_ceiling_corrected"] < ALPHA]
+        _drops(ax, [lower] * len(below), below, 90, GREY, "Below the ceiling")
+    _name_rows(ax, models["model"])
     ax.use_sticky_edges = False
+    ax.locator_params(axis="x", nbins=5)
+    ax.set(xlabel=score_label(result), title=wrapped(roi or ""))
+    return ax
 
 
-def plot_comparisons(models: pd.DataFrame, subjects: pd.DataFrame, comparator: str) -> Figure:
-    """A panel for each region of the tables."""
-    regions = models["roi"].unique()
-    figure, axes = panels(len(regions), 2, 5.5, 1.5 + 0.35 * models["model"].nunique())
-    for roi, ax in zip(regions, axes, strict=True):
-        plot_comparison(models[models["roi"] == roi], subjects[subjects["roi"] == roi], ax)
-        ax.set(title=wrapped(roi, 45), xlabel=f"Score ({comparator})")
-    legend = axes[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside lower center", ncols=4, frameon=False, fontsize=8)
-    return figure
+@styled()
+def plot_pairs(result: Evaluation, ax: Axes | None = None, *, roi: str | None = None) -> Axes:
+    """A filled square where the row's model is significantly better than the column's."""
+    names = ranked(result, roi)["model"].tolist()
+    ax = axes(ax, 2.5 + 0.2 * len(names), 1 + 0.26 * len(names))
+    pairs = of_region(result.pairs, roi)
+    places = np.sort([pairs[side].map(names.index) for side in ("model_a", "model_b")], axis=0)
+    clear = (pairs["p_corrected"] < ALPHA).to_numpy()
+    ax.plot(*places[::-1, clear], "s", color=DARK, ms=5.5, mew=0, label="Row beats column")
+    ax.plot(*places[::-1, ~clear], ".", color=GREY, ms=3)
+    _name_rows(ax, names)
+    ax.set_xticks(range(1, len(names)), map(str, range(2, len(names) + 1)), fontsize=SMALL)
+    ax.set(xlim=(0.4, max(len(names), 2) - 0.4), xlabel="Beats")
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def grid_size(regions: Any, models: Any) -> tuple[float, float]:
+    """The inches that a heat map needs with its labels."""
+    across, down = (0.065 * max(len(shortened(name)) for name in own) for own in (regions, models))
+    return 1.6 + across + 0.25 * len(models), down + float(np.clip(0.18 * len(regions), 1.4, 9))
+
+
+@styled()
+def plot_regions(result: Evaluation, ax: Axes | None = None) -> Axes:
+    """Score less chance for each region and model, with a dot where it is significant."""
+    table = result.models.assign(effect=lambda rows: rows["score"] - rows["chance"])
+    if "roi" not in table:
+        raise InputError("This evaluation has no regions. Join several with Evaluation.combine.")
+    regions, names = table["roi"].unique(), table["model"].unique()
+    effect, p = (
+        table.pivot(index="roi", columns="model", values=column).loc[regions, names].to_numpy()
+        for column in ("effect", "p_chance_corrected")
+    )
+    ax = axes(ax, *grid_size(regions, names))
+    limit, height = np.nanmax(np.abs(effect)), 60 * ax.bbox.height / ax.figure.dpi
+    image = ax.imshow(
+        effect, DIVERGING, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest"
+    )
+    size = min(4, 0.9 * height / len(regions))
+    style = {"ms": size, "mfc": DARK, "mec": "white", "mew": size / 8, "label": "Above chance"}
+    ax.plot(*np.nonzero(p < ALPHA)[::-1], "o", **style)
+    name_ticks(ax.xaxis, range(len(names)), list(names))
+    name_ticks(ax.yaxis, range(len(regions)), list(regions))
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    add_colourbar(ax, image, "Score − chance")
+    return ax
+
+
+@styled()
+def plot_weights(
+    result: Evaluation, ax: Axes | None = None, *, model: str | None = None, roi: str | None = None
+) -> Axes:
+    """The weights of a flexible model (by default the first), fitted on all data."""
+    table = of_region(result.weights, roi)
+    if table.empty:
+        raise InputError("This evaluation has no flexible model, and so no weights.")
+    check_choice(
+        "flexible model", model := model or table["model"].iloc[0], table["model"].unique()
+    )
+    own = table[table["model"] == model]
+    shown = own.nlargest(MOST_WEIGHTS, "weight").sort_index()
+    ax = axes(ax, 4.5, 1.2 + 0.2 * len(shown))
+    ax.barh(range(len(shown)), shown["weight"], 0.72, color=BLUE)
+    ax.set_yticks(range(len(shown)), map(shortened, shown["component"]), fontsize=SMALL)
+    ax.locator_params(axis="x", nbins=4)
+    label = "Weight" + f" (the largest {len(shown)} of {len(own)})" * (len(own) > len(shown))
+    title = wrapped(model + f" in {roi}" * bool(roi), 28)
+    ax.set(xlabel=label, title=title, ylim=(len(shown) - 0.4, -0.6))
+    return ax
+
+
+def _name_rows(ax: Axes, names: Any) -> None:
+    labels = [f"{shortened(name)} ({rank})" for rank, name in enumerate(names, 1)]
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+
+
+def _drops(ax: Axes, x: Any, y: Any, angle: float, colour: str, label: str) -> None:
+    style = {"ms": 9, "mfc": colour, "mec": DARK, "mew": 0.5, "zorder": 5, "label": label}
+    ax.plot(x, y, ls="", marker=Path.wedge(angle, angle + 180), **style)

@@ -1,90 +1,143 @@
 """Maps on slices and surfaces."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
-import nibabel as nib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import PolyCollection
-from matplotlib.colors import Normalize, to_rgba
+from matplotlib.colors import Normalize, to_rgb
 from matplotlib.figure import Figure
 
 from rsa_core.arrays import Array
-from rsa_core.figures.style import DARK, GREY, panels, wrapped
+from rsa_core.figures.layout import panels
+from rsa_core.figures.style import (
+    ALPHA,
+    COLOURS,
+    DARK,
+    DIVERGING,
+    SMALL,
+    add_colourbar,
+    axes,
+    styled,
+    wrapped,
+)
+from rsa_core.figures.views import Scene, View, mni_template
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
-from rsa_core.regions.meshes import Mesh
 
-FADED = 0.35  # how much of its colour a vertex keeps where the test is not significant
-
-
-def plot_slices(
-    values: Volume, marked: Array, colours: ScalarMappable, axes: Sequence[Axes]
-) -> None:
-    """Three slices through the highest value, right on the right, with `marked` outlined."""
-    stack = np.stack([values.data, marked], axis=-1).astype(np.float32)
-    image = nib.as_closest_canonical(nib.Nifti1Image(stack, values.affine))
-    data, marked = np.moveaxis(np.asarray(image.dataobj), -1, 0)
-    peak = np.array(np.unravel_index(np.argmax(np.nan_to_num(data, nan=-np.inf)), data.shape))
-    place, sizes = (
-        nib.affines.apply_affine(image.affine, peak),
-        nib.affines.voxel_sizes(image.affine),
-    )
-    low, high = place - (peak + 0.5) * sizes, place + (data.shape - peak - 0.5) * sizes
-    for axis, ax in enumerate(axes):
-        across, up = (other for other in range(3) if other != axis)
-        where = {"origin": "lower", "extent": (low[across], high[across], low[up], high[up])}
-        picture = data.take(peak[axis], axis).T
-        ax.imshow(picture, colours.cmap, colours.norm, interpolation="nearest", **where)
-        outline = marked.take(peak[axis], axis).T.repeat(4, axis=0).repeat(4, axis=1)
-        if 0 < outline.mean() < 1:
-            ax.contour(outline, [0.5], colors=DARK, linewidths=0.8, **where)
-        ax.set(xlabel=f"{'xyz'[across]} (mm)", ylabel=f"{'xyz'[up]} (mm)", facecolor=GREY)
-        ax.set_title(f"{'xyz'[axis]} = {round(place[axis])} mm", fontsize=8)
+GAP, LEAST_SIDE = 12, 150  # pixels: between views, and of the room for one
 
 
-def plot_surface(
-    values: Array, strength: Array, mesh: Mesh, colours: ScalarMappable, side: int, ax: Axes
-) -> None:
-    """A hemisphere from the left (`side` −1) or the right (1), coloured by `strength`."""
-    corners = mesh.points[mesh.faces]
-    own = values[mesh.faces].mean(axis=1)
-    paint = 1 - (1 - colours.to_rgba(own)[:, :3]) * strength[mesh.faces].mean(axis=1)[:, None]
-    paint[np.isnan(own)] = to_rgba(GREY)[:3]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    paint *= 0.6 + 0.4 * np.abs(normals[:, :1]) / (np.linalg.norm(normals, axis=1)[:, None] + 1e-12)
-    order = np.argsort(side * corners[:, :, 0].mean(axis=1))
-    faces = corners[order][:, :, 1:] * [side, 1]
-    ax.add_collection(PolyCollection(faces, color=paint[order], linewidths=0.2, rasterized=True))
-    ax.autoscale()
-    ax.set(aspect="equal", xticks=[], yticks=[])
-    ax.spines[:].set_visible(False)
+def scene_of(mask: Brain, surfaces: Any, anatomy: Any) -> Scene:
+    """`anatomy` is an image, "mni" or None."""
+    from rsa_core.io.images import Scan
+    from rsa_core.io.mesh_files import read_meshes
+
+    if isinstance(anatomy, str) and anatomy == "mni":
+        anatomy = mni_template()
+    elif anatomy is not None and not isinstance(anatomy, Volume):
+        anatomy = dict(Scan(anatomy).values().parts())[VOLUME]
+    return Scene(mask, read_meshes(surfaces, mask), anatomy)
 
 
-def plot_maps(
-    maps: Mapping[str, tuple[Brain, Array | None]], meshes: Mapping[str, Mesh], label: str
-) -> Figure:
-    """A row for each named map, with the sites (if any) where its test is significant."""
-    parts = next(iter(maps.values()))[0].grids
-    width = sum(3 if part == VOLUME else 2 for part in parts)
-    figure, axes = panels(width * len(maps), width, min(3.4, 14 / width), min(2.7, 12 / width))
-    for row, (name, (brain, significant)) in enumerate(maps.items()):
-        limit = np.nanmax(np.abs(brain.data), initial=1e-9)
-        colours = ScalarMappable(Normalize(-limit, limit), "RdBu_r")
-        own = axes[row * width : (row + 1) * width]
-        marks = brain.holding(np.zeros(len(brain.data)) if significant is None else significant)
-        free = iter(own)
-        for (part, values), (_, marked) in zip(brain.parts(), marks.parts(), strict=True):
-            if part == VOLUME:
-                plot_slices(values, marked.data, colours, list(free))
-                continue
-            strength = np.where((marked.data.ravel() > 0) | (significant is None), 1, FADED)
-            for side, word in ((-1, "left"), (1, "right")):
-                plot_surface(
-                    values.data.ravel(), strength, meshes[part], colours, side, ax := next(free)
-                )
-                ax.set_title(f"{part}, from the {word}", fontsize=8)
-        figure.colorbar(colours, ax=own[-1], label=label, shrink=0.8)
-        own[0].set_ylabel(f"{wrapped(name)}\n\n{own[0].get_ylabel()}")
+def map_values(image: Any, volume: int = 0) -> Brain:
+    from rsa_core.io.images import Scan
+
+    scan = Scan(image)
+    return scan.whole.spread(scan.series(scan.whole, np.array([volume]))[:, 0])
+
+
+@styled()
+def plot_map(
+    maps: Any, ax: Axes | None = None, *, volume: int = 0, surfaces: Any = None, anatomy: Any = None
+) -> Axes:
+    """A group map's effect with its significant places outlined, or one volume of any image.
+
+    Slices go through the peak, over `anatomy` (an image, or "mni"), with the right on the right.
+    """
+    group = hasattr(maps, "maps")
+    values = map_values(maps.maps["effect"] if group else maps, volume)
+    marked = significant(map_values(maps.maps["logpfwe"]).data) if group else None
+    scene = scene_of(values.holding(np.isfinite(values.data)), surfaces, anatomy)
+    return draw_map(scene, values.data, marked, axes(ax, 7, 2.4), "Effect" if group else "Value")
+
+
+@styled()
+def plot_atlas(
+    values: Mapping[int, float],
+    atlas: Any,
+    ax: Axes | None = None,
+    *,
+    surfaces: Any = None,
+    anatomy: Any = None,
+) -> Axes:
+    """A value for each parcel of an atlas image, by the parcel's number."""
+    numbers = map_values(atlas)
+    labels, which = np.unique(np.nan_to_num(numbers.data).round(), return_inverse=True)
+    painted = np.array([values.get(int(label), np.nan) for label in labels])[which]
+    scene = scene_of(numbers.holding(np.isfinite(painted)), surfaces, anatomy)
+    return draw_map(scene, painted, None, axes(ax, 7, 2.4), "Value")
+
+
+def significant(logp: Array) -> Array:
+    return logp >= -np.log10(ALPHA) - 1e-6
+
+
+def draw_maps(scene: Scene, maps: Mapping[str, tuple[Array, Array | None]], label: str) -> Figure:
+    """A panel for each named map, with its values and its significant sites."""
+    wide = len(scene.surfaces) > 2
+    figure, own = panels(len(maps), 1 if wide else 2, 9.5 if wide else 5.6, 2.2)
+    for (name, (values, marked)), ax in zip(maps.items(), own, strict=True):
+        draw_map(scene, values, marked, ax, label, name)
     return figure
+
+
+def draw_map(
+    scene: Scene, values: Array, marked: Array | None, ax: Axes, label: str, title: str = ""
+) -> Axes:
+    """Values at a scene's sites. Where some are `marked`, the others fade."""
+    limit = np.nanmax(np.abs(values), initial=1e-30)
+    colours = ScalarMappable(Normalize(-limit, limit), DIVERGING)
+    clear = marked is not None and marked.any()
+    interest = np.where(marked, np.abs(values), np.nan) if clear and marked is not None else values
+    sites, grey = _side_by_side(scene.views(interest), ax)
+    own = np.append(values, np.nan)[sites]
+    inside = np.append(marked, False)[sites] if marked is not None else np.isfinite(own)
+    strength = np.where(inside, 1, np.nan_to_num(0.6 * np.abs(own) / limit))
+    _paint(ax, grey, colours.to_rgba(own)[..., :3], strength, bool(scene.surfaces))
+    if marked is not None and inside.any():
+        ax.contour(inside, [0.5], colors=DARK, linewidths=0.6)
+    ax.set_title(wrapped(title, 50))
+    add_colourbar(ax, colours, label)
+    return ax
+
+
+def draw_regions(scene: Scene, numbers: Array, ax: Axes, title: str) -> None:
+    """Regions, numbered from 0 with −1 for none, in colours that repeat."""
+    sites, grey = _side_by_side(scene.views(scene.centrality(numbers >= 0)), ax)
+    own, palette = np.append(numbers, -1)[sites], np.array(list(map(to_rgb, COLOURS[:-1])))
+    _paint(ax, grey, palette[own % len(palette)], 0.65 * (own >= 0), False)
+    ax.set_title(wrapped(title, 50))
+
+
+def _side_by_side(views: list[View], ax: Axes) -> tuple[Array, Array]:
+    height = max(LEAST_SIDE, *(len(view.sites) for view in views))
+    widths = [max(view.sites.shape[1], LEAST_SIDE) + GAP for view in views]
+    sites, grey = np.full((height, sum(widths)), -1), np.ones((height, sum(widths)))
+    centres = np.cumsum(widths) - np.array(widths) // 2
+    for view, centre in zip(views, centres, strict=True):
+        (rows, columns), middle = view.sites.shape, height // 2
+        place = np.s_[middle - rows // 2 :, centre - columns // 2 :]
+        sites[place][:rows, :columns], grey[place][:rows, :columns] = view.sites, view.grey
+    ax.set_xticks(centres, [view.title for view in views], fontsize=SMALL)
+    ax.set_yticks([])
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    return sites, grey
+
+
+def _paint(ax: Axes, grey: Array, colours: Array, strength: Array, shaded: bool) -> None:
+    grey, strength = grey[..., None], strength[..., None]
+    colours = colours * (0.45 + 0.55 * grey) if shaded else colours
+    ax.imshow(np.uint8(255 * (grey + strength * (colours - grey))), origin="lower")

@@ -1,33 +1,88 @@
 """Pictures of RDMs."""
 
+from collections.abc import Mapping, Sequence
+from math import ceil
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from rsa_core.figures.style import panels, shortened, wrapped
-from rsa_core.rdms import RDMs
+from rsa_core.arrays import Array
+from rsa_core.figures.labelling import name_ticks
+from rsa_core.figures.style import add_colourbar, axes, styled, wrapped
+from rsa_core.labels import codes, distinct, match
+from rsa_core.rdms import RDMs, mean_rdm
 
-MOST_LABELS = 30
+MOST_CONDITIONS = 600  # beyond this, a picture takes an even sample of them
+MOST_NAMES = 30  # of conditions, beside categories
+ICONS_IN_A_ROW, MOST_ICON_ROWS = 24, 4
+Categories = Mapping[str, str] | None
+Icons = Mapping[str, Array] | None  # square RGB images of one size, by condition
 
 
-def plot_rdm(rdm: RDMs, ax: Axes) -> None:
-    """The first RDM as a heat map. The diagonal and pairs without a value are blank."""
-    square, n = rdm.square()[0], len(rdm.conditions)
+def arranged(rdms: RDMs, categories: Categories) -> tuple[RDMs, list[str]]:
+    """The mean RDM with its conditions grouped by category, and each one's category."""
+    conditions, groups = rdms.conditions, [""] * len(rdms.conditions)
+    if categories:
+        labels = list(categories)
+        rows = sorted(match(conditions, labels, "The table of categories"))
+        rank = codes([categories[labels[row]] for row in rows])
+        rows = [rows[i] for i in np.argsort(rank, kind="stable")]
+        conditions, groups = [labels[r] for r in rows], [categories[labels[r]] for r in rows]
+    step = ceil(len(conditions) / MOST_CONDITIONS)
+    kept = rdms.reindex(conditions[::step])
+    name = rdms.names[0] if len(rdms) == 1 else f"Mean of {len(rdms)} RDMs"
+    return RDMs(mean_rdm(kept.values), kept.conditions, [name]), groups[::step]
+
+
+@styled()
+def plot_rdm(
+    rdms: RDMs,
+    ax: Axes | None = None,
+    *,
+    ranked: bool = False,
+    categories: Categories = None,
+    icons: Icons = None,
+) -> Axes:
+    """The mean RDM as a heat map, raw or `ranked`. The diagonal and missing pairs are blank."""
+    ax, (rdm, groups) = axes(ax, 4.6, 4), arranged(rdms, categories)
+    if ranked and (known := np.isfinite(rdm.values[0])).any():
+        _, which, counts = np.unique(rdm.values[0, known], return_inverse=True, return_counts=True)
+        rdm.values[0, known] = (100 * (np.cumsum(counts) - counts / 2) / known.sum())[which]
+    square, n = rdm.square()[0], len(groups)
     np.fill_diagonal(square, np.nan)
-    image = ax.imshow(square, cmap="viridis", interpolation="nearest")
-    ticks = range(0, n, -(-n // MOST_LABELS))
-    labels = [shortened(rdm.conditions[i], 16) for i in ticks]
-    size = 8 if n <= 16 else 5.5
-    ax.set_xticks(ticks, labels, rotation=90, fontsize=size)
-    ax.set_yticks(ticks, labels, fontsize=size)
+    limits = {"vmin": 0, "vmax": 100} if ranked else {}
+    image = ax.imshow(square, cmap="viridis", interpolation="nearest", **limits)
+    edges = np.cumsum(np.bincount(codes(groups)))
+    blocks = (edges - np.diff(edges, prepend=0) / 2 - 0.5).tolist(), distinct(groups)
+    each = range(n), rdm.conditions
+    for axis, by_category in ((ax.xaxis, categories), (ax.yaxis, categories and n > MOST_NAMES)):
+        places, labels = blocks if by_category else each
+        name_ticks(axis, places, labels)
+    if len(edges) <= 30:
+        for draw in (ax.hlines, ax.vlines):
+            draw(edges[:-1] - 0.5, -0.5, n - 0.5, colors="white", lw=0.8)
+    ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), title=wrapped(rdm.names[0]))
+    if icons:
+        _icon_column(ax, [icons.get(condition) for condition in rdm.conditions])
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    ax.set_title(wrapped(rdm.names[0]))
-    ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.04, 1)), label="Dissimilarity")
+    add_colourbar(ax, image, "Percentile" if ranked else "Dissimilarity")
+    return ax
 
 
-def plot_rdms(rdms: RDMs) -> Figure:
-    figure, axes = panels(len(rdms), 3, 4.0, 3.5)
-    for i, ax in enumerate(axes):
-        plot_rdm(rdms[i], ax)
-    return figure
+def _icon_column(ax: Axes, icons: Sequence[Array | None]) -> None:
+    """Icons in place of the rows' labels, staggered so that each can be larger than a row."""
+    n, size = len(icons), next((len(icon) for icon in icons if icon is not None), 1)
+    span = ceil(n / ICONS_IN_A_ROW)  # the rows that an icon is high
+    step = ceil(span / MOST_ICON_ROWS)
+    columns = ceil(span / step)
+    span = columns * step
+    strip = np.full((ceil((n + span) * size / span), columns * size, 3), 255, np.uint8)
+    for i, icon in enumerate(icons[::step]):
+        if icon is not None:
+            top, left = i * step * size // span, (i % columns) * size
+            strip[top : top + size, left : left + size] = icon
+    strip = strip[: (n + span - 1) * size // span]
+    left, high, low = -1 - columns * span, -span / 2, n - 1 + span / 2
+    ax.imshow(strip, extent=(left + 0.3, -0.7, low, high), interpolation="antialiased")
+    ax.set(xlim=(left, n - 0.5), ylim=(low, high), yticks=[])

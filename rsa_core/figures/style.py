@@ -4,42 +4,75 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import ceil
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-BLUE, GREY, DARK = "#0072B2", "#BBBBBB", "#222222"
+ALPHA = 0.05
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes tell further ones.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
+MARKERS = "osD^vP*Xph<>"
+BLUE, RED, GREY, DARK = COLOURS[0], COLOURS[1], "#BBBBBB", COLOURS[-1]
+DIVERGING = "RdBu_r"
+DPI = 150
+SMALL = 7  # points, the least size of text
 STYLE = {
-    "font.size": 9,
-    "axes.titlesize": 10,
+    "font.size": 8,
+    "axes.titlesize": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "legend.fontsize": SMALL,
+    "legend.frameon": False,
     "text.parse_math": False,  # a label such as a$b$ is text
     "svg.fonttype": "none",
     "svg.hashsalt": "rsaflow",
-    "savefig.dpi": 150,
+    "pdf.fonttype": 42,
+    "savefig.dpi": DPI,
 }
 
 
 @contextmanager
 def styled() -> Iterator[None]:
+    """rsaflow's style. A figure that is saved within it keeps its text editable."""
     with matplotlib.rc_context(STYLE):
         yield
 
 
-def panels(n: int, columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
-    """A figure of `n` panels, each of this size in inches."""
-    columns = min(n, columns)
-    rows = ceil(n / columns)
-    figure = Figure((columns * width, rows * height), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(n)]
+def axes(ax: Axes | None, width: float, height: float) -> Axes:
+    """The given Axes, or those of a new figure of this size in inches."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=(width, height), layout="constrained").add_subplot()
 
 
-def wrapped(label: str, width: int = 28) -> str:
-    return textwrap.fill(label, width, max_lines=3, placeholder="…")
+def look(i: int) -> dict[str, str]:
+    """The colour and marker of the ith group."""
+    return {"color": COLOURS[i % len(COLOURS)], "marker": MARKERS[i % len(MARKERS)]}
 
 
-def shortened(label: str, width: int = 24) -> str:
-    half = width // 2
+def add_legend(ax: Axes) -> None:
+    """A legend to the right of the Axes. Labels need a space in front, or "_a" would be hidden."""
+    n = len(ax.get_legend_handles_labels()[0])
+    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), ncols=ceil(n / 16), borderaxespad=0)
+
+
+def add_colourbar(ax: Axes, colours: Any, label: str) -> None:
+    width = 0.1 * ax.figure.dpi / ax.bbox.width
+    bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.03, 0.1, width, 0.8)))
+    bar.set_label(label, fontsize=SMALL)
+    bar.ax.tick_params(labelsize=SMALL, length=2)
+    bar.ax.locator_params(nbins=4)
+    bar.ax.yaxis.get_offset_text().set(size=SMALL, ha="left")
+    bar.outline.set_visible(False)
+
+
+def wrapped(label: str, width: int = 32) -> str:
+    return textwrap.fill(shortened(label, 2 * width), width)
+
+
+def shortened(label: str, width: int = 26) -> str:
+    half, label = width // 2, "".join(mark if mark.isprintable() else " " for mark in label)
     return label if len(label) <= width else f"{label[:half]}…{label[1 - half :]}"

@@ -1,42 +1,49 @@
 """Model scores over time."""
 
-import pandas as pd
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from rsa_core.figures.style import GREY, panels, shortened, wrapped
+from rsa_core.figures.comparison import of_region
+from rsa_core.figures.style import (
+    ALPHA,
+    COLOURS,
+    GREY,
+    add_legend,
+    axes,
+    shortened,
+    styled,
+    wrapped,
+)
+from rsa_core.inference.timecourses import TimeCourses
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-LINES = ("-", "--", ":", "-.")
+LINES = ("-", "--", ":", "-.", (0, (4, 1, 1, 1, 1, 1)))
 
 
-def plot_timecourse(table: pd.DataFrame, ax: Axes) -> None:
-    """One region's scores ± standard error, with the ceiling and, below, significant times."""
+@styled()
+def plot_timecourses(
+    result: TimeCourses, ax: Axes | None = None, *, roi: str | None = None, unit: str = "s"
+) -> Axes:
+    """Scores ± standard error and the ceiling. Bars below span the times above chance."""
+    ax, table = axes(ax, 7, 3.5), of_region(result.timecourses, roi)
     models = table[table["test"] == "model"]
     first = models[models["model"] == models["model"].iloc[0]]
     ceiling = first["time"], first["ceiling_lower"], first["ceiling_upper"]
-    ax.fill_between(*ceiling, color=GREY, alpha=0.6, lw=0, label="Noise ceiling")
-    low, high = (
-        models["score"].min(),
-        max(models["score"].max(), first["ceiling_upper"].fillna(0).max()),
-    )
+    ax.fill_between(*ceiling, color=GREY, alpha=0.5, lw=0, label="Noise ceiling")
+    ax.axhline(0, color=GREY, lw=0.5)
+    low = np.nanmin([0, *(models["score"] - models["se"].fillna(0)), *first["ceiling_lower"]])
+    step = (np.nanmax([*models["score"], *first["ceiling_upper"]]) - low) * 0.025
+    times = first["time"].to_numpy()
+    edges = np.interp(np.arange(len(times) + 1) - 0.5, range(len(times)), times)
     for i, (name, rows) in enumerate(models.groupby("model", sort=False)):
-        colour, line = COLOURS[i % len(COLOURS)], LINES[i // len(COLOURS) % len(LINES)]
-        time, score = rows["time"], rows["score"]
-        ax.plot(time, score, line, color=colour, label=f" {shortened(name)}")
-        ax.fill_between(time, score - rows["se"], score + rows["se"], color=colour, alpha=0.2, lw=0)
-        marked = time[rows["p_fwe"] <= 0.05]
-        ax.plot(
-            marked, [low - (high - low) * (0.1 + 0.03 * i)] * len(marked), "s", color=colour, ms=2
-        )
-
-
-def plot_timecourses(table: pd.DataFrame, comparator: str, unit: str) -> Figure:
-    regions = table["roi"].unique()
-    figure, axes = panels(len(regions), 2, 7.5 if len(regions) == 1 else 5.5, 3.6)
-    for roi, ax in zip(regions, axes, strict=True):
-        plot_timecourse(table[table["roi"] == roi], ax)
-        ax.set(title=wrapped(roi, 45), xlabel=f"Time ({unit})", ylabel=f"Score ({comparator})")
-    legend = axes[0].get_legend_handles_labels()
-    figure.legend(*legend, loc="outside right upper", frameon=False, fontsize=8)
-    return figure
+        style = {"color": COLOURS[i % len(COLOURS)], "ls": LINES[i // len(COLOURS) % len(LINES)]}
+        score, se = rows["score"], rows["se"]
+        ax.plot(times, score, lw=1.2, label=f" {shortened(name)}", **style)
+        ax.fill_between(times, score - se, score + se, color=style["color"], alpha=0.2, lw=0)
+        changes = np.flatnonzero(np.diff(rows["p_fwe"] <= ALPHA, prepend=0, append=0))
+        if len(spans := edges[changes].reshape(-1, 2)):
+            low -= step
+            ax.hlines([low - step] * len(spans), *spans.T, lw=2, gid=f"significant-{i}", **style)
+    label = f"Score ({result.info['comparator']})"
+    ax.set(xlabel=f"Time ({unit})", ylabel=label, title=wrapped(roi or "", 45))
+    add_legend(ax)
+    return ax

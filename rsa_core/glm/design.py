@@ -32,8 +32,9 @@ class Design:
     conditions: list[str]  # of each beta
     volumes: Array  # which volumes of the run are modelled
     notes: list[str]
-    separate: Array | None = None  # (betas, volumes): a regressor that joins for each beta alone
-    inflation: Array | None = None  # (betas,): the factor by which collinearity inflates variance
+    matrix: Array  # (kept volumes, regressors)
+    inflation: Array  # (betas,): the factor by which collinearity inflates variance
+    separate: Array | None  # (betas, volumes): a regressor that joins for each beta alone
 
     @property
     def dof(self) -> int:
@@ -112,7 +113,7 @@ def build_design(
         columns.append(task_regressors(events.nuisance, frame_times[volumes], hrf)[0])
     if confounds is not None:
         columns.append(confounds[volumes] - confounds[volumes].mean(axis=0))
-    basis, to_weights, estimable = decompose(np.hstack(columns))
+    basis, to_weights, estimable = decompose(matrix := np.hstack(columns))
     _check_room(len(volumes), basis.shape[1], task.shape[1])
 
     # One event stands for each beta, and the run must have caught enough of its response.
@@ -131,7 +132,9 @@ def build_design(
     kept = first[known]
     to_betas, separate = to_weights[group[kept]], each.T[kept] if trials == "lss" else None
     inflation = np.sum(to_betas**2, axis=1) * len(volumes) * task.var(axis=0)[group[kept]]
-    return Design(basis, to_betas, labels[known].tolist(), volumes, notes, separate, inflation)
+    return Design(
+        basis, to_betas, labels[known].tolist(), volumes, notes, matrix, inflation, separate
+    )
 
 
 def decompose(matrix: Array) -> tuple[Array, Array, Array]:

@@ -20,7 +20,7 @@ def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Pa
     check_choice("GLM noise model", noise, options.names(options.GlmNoise))
     basis, to_betas = design.basis.astype(np.float32), design.to_betas.T.astype(np.float32)
     betas = np.empty((len(series), len(design.conditions)), np.float32)
-    rho = np.empty(len(series))
+    rho, baseline = np.empty(len(series)), series[:, -1].copy()
     for part in chunks(len(series), CHANNELS_AT_ONCE):
         y = series[part]
         with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
@@ -45,7 +45,9 @@ def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Pa
     if empty.any():
         notes.append(f"Left out {counted(int(empty.sum()), 'constant or non-finite channel')}.")
     runs = [run] * len(design.conditions)
-    return Patterns(betas.T, design.conditions, runs, series.T, design.dof, notes)
+    patterns = Patterns(betas.T, design.conditions, runs, series.T, design.dof, notes)
+    patterns.info = {"design": design.matrix, "inflation": design.inflation, "baseline": baseline}
+    return patterns
 
 
 def prewhiten(series: Array, rho: float, volumes: Array) -> Array:

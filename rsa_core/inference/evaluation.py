@@ -106,4 +106,5 @@ def evaluate_group(
         pd.DataFrame(weights, columns=["model", "component", "weight"]),
         info,
         notes,
+        data.conditions,
     )

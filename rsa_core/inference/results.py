@@ -13,6 +13,7 @@ from rsa_core.errors import check_choice
 from rsa_core.inference.resampling import Draws
 from rsa_core.inference.scoring import Summary
 from rsa_core.inference.significance import correct, half_interval, p_different, p_greater
+from rsa_core.labels import natural
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Evaluation:
     weights: pd.DataFrame
     info: dict[str, Any]
     notes: list[str]
+    conditions: list[str]  # those that were scored in any region
 
     def corrected(self, correction: str) -> "Evaluation":
         """With p values corrected over all rows of their table."""
@@ -35,7 +37,9 @@ class Evaluation:
         return replace(self, models=models, pairs=with_corrections(self.pairs, correction, "fdr"))
 
     @classmethod
-    def combine(cls, regions: Mapping[str, "Evaluation"], correction: str) -> "Evaluation":
+    def combine(
+        cls, regions: Mapping[str, "Evaluation"], correction: str = "holm_fdr"
+    ) -> "Evaluation":
         """The evaluations of several regions in one, corrected across all of them."""
 
         def stacked(table: str) -> pd.DataFrame:
@@ -44,10 +48,19 @@ class Evaluation:
 
         subjects = stacked("subjects")
         subjects.insert(0, "subject", subjects.pop("subject"))
-        info = {roi: result.info for roi, result in regions.items()}
+        info: dict[str, Any] = {"regions": {roi: result.info for roi, result in regions.items()}}
+        first = next(iter(regions.values()))
+        info["comparator"] = first.info["comparator"]
+        conditions = sorted({c for own in regions.values() for c in own.conditions}, key=natural)
         notes = [f"{roi}: {note}" for roi, result in regions.items() for note in result.notes]
         combined = cls(
-            subjects, stacked("models"), stacked("pairs"), stacked("weights"), info, notes
+            subjects,
+            stacked("models"),
+            stacked("pairs"),
+            stacked("weights"),
+            info,
+            notes,
+            conditions,
         )
         return combined.corrected(correction)
 

@@ -1,6 +1,7 @@
 """fMRIPrep's tables of confounds, under the names of any of its versions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import filter as matching
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,7 @@ class Confounds(NamedTuple):
     censored: Array  # (volumes,)
     has_drift: bool  # whether fMRIPrep's cosines are among the regressors
     notes: list[str]
+    displacement: Array  # (volumes,), in millimetres; NaN if unknown
 
     @classmethod
     def of(
@@ -47,7 +49,7 @@ class Confounds(NamedTuple):
                 notes.append(f"Left out {counted(n, f'{kind} volume')}.")
             gone |= marked
         has_drift = any(str(name).lower().startswith("cosine") for name in names)
-        return cls(values[:, ~spikes], gone, has_drift, notes)
+        return cls(values[:, ~spikes], gone, has_drift, notes, np.full(len(values), np.nan))
 
 
 def read_confounds(
@@ -64,16 +66,31 @@ def read_confounds(
         values, names = np.hstack([values, steps, motion**2, steps**2]), names + MOTION * 3
     censored = {"non-steady-state": table.numbers(_find(table, "non_steady_state*")).sum(1) > 0}
     if censor_fd_mm:
-        censored["high-motion"] = table.numbers(_find(table, DISPLACEMENT))[:, 0] > censor_fd_mm
-    return Confounds.of(values, path, names, censored)
+        censored["high-motion"] = _displacement(table) > censor_fd_mm
+    confounds = Confounds.of(values, path, names, censored)
+    with suppress(InputError):
+        return confounds._replace(displacement=_displacement(table))
+    return confounds
 
 
-def check_confounds(path: Path, wanted: Sequence[str], n_volumes: int | None) -> None:
+def _displacement(table: Table) -> Array:
+    """fMRIPrep's own, or else the summed steps of the motion, with rotations at 50 mm."""
+    with suppress(InputError):
+        return table.numbers(_find(table, DISPLACEMENT))[:, 0]
+    steps = np.diff(table.numbers(_columns(table, MOTION)), axis=0, prepend=np.nan)
+    return np.abs(steps) @ [1, 1, 1, 50, 50, 50]
+
+
+def check_confounds(
+    path: Path, wanted: Sequence[str], n_volumes: int | None, censor: bool = False
+) -> None:
     """Check the columns and the length, without reading the values."""
     table, n_rows = peek_table(path)
     if n_volumes is not None and n_rows != n_volumes:
         _check_length(path, len(read_table(path).rows), n_volumes)
     _columns(table, wanted)
+    if censor:
+        _displacement(table)
 
 
 def _check_length(path: Path, n_rows: int, n_volumes: int) -> None:

@@ -55,7 +55,7 @@ def read_json(path: Path) -> dict[str, Any]:
 def atomic(path: Path) -> Iterator[Path]:
     """A temporary path with the same extension, which becomes `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{uuid4().hex}{''.join(path.suffixes[-2:])}")
+    temporary = path.with_name(f".partial-{uuid4().hex}{''.join(path.suffixes[-2:])}")
     try:
         yield temporary
         temporary.replace(path)

@@ -1,5 +1,6 @@
 """Users' matrices over conditions: square, triangular or condensed, with labels or an order."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -99,11 +100,16 @@ def _labelled(table: Table) -> tuple[list[str], Array]:
     corner = next((i for i, name in enumerate(header) if name.lower() in ("", "condition")), 0)
     columns = [i for i in range(len(header)) if i != corner]
     across, down = [header[i] for i in columns], table.column(corner)
-    if len(header) == 3 and len(down) > 2 and not is_number(header[2]) and repeated(down):
-        return _pairs(table)
     if len(down) == len(header) and header[corner] and all(map(is_number, filter(None, down))):
         _check_labels(path, header)  # only the columns are labelled, as a data frame saves it
         return header, table.numbers(range(len(header)))
+    if (
+        len(header) == 3
+        and len(down) > 2
+        and not set(header[1:]) <= set(down)
+        and not any(map(is_number, header))
+    ):
+        return _pairs(table)
     if len(header) == 1 or is_number(header[corner]):
         raise InputError(f"{path} {NEEDS_ORDER}")
     down = table.labels(corner)
@@ -124,14 +130,21 @@ def _labelled(table: Table) -> tuple[list[str], Array]:
 
 def _pairs(table: Table) -> tuple[list[str], Array]:
     """From a row for each pair: two conditions, then their value."""
-    sides = table.labels(0), table.labels(1)
+    numbers = [i for i in range(3) if all(map(is_number, filter(None, table.column(i))))]
+    value = max(numbers, default=2)
+    sides = [table.labels(i) for i in range(3) if i != value]
     usual = spellings(zip(*sides, strict=True))
     pairs = [(usual.get(a, a), usual.get(b, b)) for a, b in zip(*sides, strict=True)]
     conditions = distinct(label for pair in pairs for label in pair)
     _check_labels(table.path, conditions)
     if twice := repeated(f"{a} to {b}" for a, b in pairs):
         raise InputError(f"{table.path}: the pair {listing(twice)} stands twice. Keep one.")
+    counts = Counter(label for pair in pairs for label in pair)
+    if len(pairs) > 3 and (lone := [label for label, n in counts.items() if n == 1]):
+        raise InputError(f"{table.path}: {listing(lone)} is in one pair only. Check its spelling.")
     position = {label: i for i, label in enumerate(conditions)}
     values = np.full((len(conditions), len(conditions)), np.nan)
-    values[*np.array([[position[a], position[b]] for a, b in pairs]).T] = table.numbers([2])[:, 0]
+    values[*np.array([[position[a], position[b]] for a, b in pairs]).T] = table.numbers([value])[
+        :, 0
+    ]
     return conditions, values

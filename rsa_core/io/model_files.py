@@ -30,15 +30,21 @@ def read_model(name: str, model: Model) -> RDMs:
             if model.weighted:
                 return single_features(features, conditions, names)
             return feature_model(features, conditions, name, model.metric)
-    table, conditions, columns = _by_condition(path, model.key)
+    categories = read_categories(model)
+    return category_model(categories.values(), categories, name)
+
+
+def read_categories(model: Model) -> dict[str, str]:
+    """The category of each condition, in the table's order."""
+    table, conditions, columns = _by_condition(path := model.files[0], model.key)
     if model.column is None and len(columns) > 1:
         raise InputError(
             f"{path} has the columns {listing(table.header[i] for i in columns)}. Name one with "
-            f"models.{name}.column."
+            '"column".'
         )
     categories = table.labels(model.column or columns[0])
     usual = spellings([category] for category in categories)
-    return category_model([usual.get(c, c) for c in categories], conditions, name)
+    return {c: usual.get(own, own) for c, own in zip(conditions, categories, strict=True)}
 
 
 def _features(path: Path, model: Model) -> tuple[Array, list[str], list[str] | None]:

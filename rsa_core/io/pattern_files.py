@@ -36,7 +36,7 @@ def read_patterns(
         if values is None:
             what = f"The {len(rows):,} patterns of {first} and its like"
             limits.check_bytes(4 * len(rows) * part[0].size, what, "Give a smaller data.mask.")
-            values = np.empty((len(rows), *part.shape[1:]), np.float32)
+            values = np.zeros((len(rows), *part.shape[1:]), np.float32)
         if part.shape[1:] != values.shape[1:]:
             raise InputError(
                 f"A pattern of {paths[0]} has shape {part.shape[1:]}, and one of {first} "

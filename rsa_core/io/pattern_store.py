@@ -50,7 +50,7 @@ def write_patterns(
                     records["residuals"] = np.rint(series / step[:, None])
             file.write(records.data)
     if mask is not None:
-        save_at_mask(mask_of(path), mask)
+        save_at_mask(mask_of(path), mask, **patterns.info)
     labels: dict[str, Any] = {
         "conditions": patterns.conditions,
         "runs": patterns.runs,
@@ -59,6 +59,15 @@ def write_patterns(
     labels["sessions"] = patterns.sessions
     labels["times"] = None if patterns.times is None else patterns.times.tolist()
     write_sidecar(path, {**info, **labels, "has_mask": mask is not None}, sources, patterns.notes)
+
+
+def read_fit(path: Path) -> tuple[Patterns, Brain]:
+    """A GLM's `info` without its patterns, and the last volume of its run."""
+    names = "design", "inflation", "censored", "displacement"
+    mask, (baseline, *arrays) = load_at_mask(mask_of(path), "baseline", *names)
+    run = Patterns(np.empty((0, 0)), [])
+    run.info = dict(zip(names, arrays, strict=True))
+    return run, mask.spread(np.nan_to_num(baseline), 0)
 
 
 class StoredPatterns:

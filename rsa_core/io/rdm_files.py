@@ -97,4 +97,6 @@ def read_group(entries: Mapping[str, Mapping[str, Path]]) -> dict[str, RDMs]:
         by_subject = found.pop((entry, region))
         name = f"{entry}:{region}" if region in twice and region != entry else region
         group[name] = RDMs.concatenate(list(by_subject.values()), by_subject)
+        about = {subject: rdms.info for subject, rdms in by_subject.items()}
+        group[name].info = {"entry": entry, "region": region, "subjects": about}
     return group

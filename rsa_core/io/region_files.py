@@ -30,6 +30,13 @@ class Region(NamedTuple):
     outside: int  # sites of the region that the subject's data do not cover
 
 
+def stored_regions(stored: Any, name: str, roi: Roi | None) -> tuple[dict[str, Region], list[str]]:
+    """The regions of an entry in a subject's stored patterns. Without an `roi`, all channels."""
+    if roi and stored.mask:
+        return read_regions(name, roi, stored.mask)
+    return {name: Region(np.arange(stored.n_channels), 0)}, []
+
+
 def read_regions(name: str, roi: Roi, data: Brain) -> tuple[dict[str, Region], list[str]]:
     """The regions of an ROI entry among the sites of `data`, and notes on what is left out."""
     found: list[tuple[str, str, Region]] = []

@@ -13,7 +13,7 @@ Key = TypeVar("Key")
 
 def chosen_runs(runs: Mapping[Key, Mapping[str, str]], data: Data) -> tuple[set[Key], list[str]]:
     """Those that the settings keep of some runs, given with their entities; and notes."""
-    plain = {key: {(k, _plain(v)) for k, v in own.items() if v} for key, own in runs.items()}
+    bare = {key: {(k, plain(v)) for k, v in own.items() if v} for key, own in runs.items()}
     names = {key: "_".join(f"{k}-{v}" for k, v in own.items() if v) for key, own in runs.items()}
     subjects = {key: own["sub"] for key, own in runs.items()}
     kept, notes = set(runs), []
@@ -23,7 +23,7 @@ def chosen_runs(runs: Mapping[Key, Mapping[str, str]], data: Data) -> tuple[set[
             found: set[Key] = set()
             for entry in getattr(data, setting):
                 wanted = _entities(entry, entity)
-                if not (own := {key for key in runs if wanted <= plain[key]}):
+                if not (own := {key for key in runs if wanted <= bare[key]}):
                     raise InputError(
                         f'data.{setting} names "{entry}", but the {noun}s are '
                         f"{listing(sorted(set(labels.values()), key=natural), 20)}. Correct it."
@@ -62,9 +62,9 @@ def _entities(entry: str, usual: str) -> set[tuple[str, str]]:
     """From "sub-01_run-3", or from a bare label of the `usual` entity."""
     entry = entry.strip()
     if usual == "sub" or "-" not in entry:
-        return {(usual, _plain(entry.removeprefix("sub-")))}
-    return {(k.lower(), _plain(v)) for k, _, v in (p.partition("-") for p in entry.split("_"))}
+        return {(usual, plain(entry.removeprefix("sub-")))}
+    return {(k.lower(), plain(v)) for k, _, v in (p.partition("-") for p in entry.split("_"))}
 
 
-def _plain(label: str) -> str:
+def plain(label: str) -> str:
     return str(int(label)) if label.isdecimal() else label.casefold()

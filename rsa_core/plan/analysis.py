@@ -9,38 +9,46 @@ from rsa_core import options
 from rsa_core.errors import InputError, listing
 from rsa_core.inference.resampling import population
 from rsa_core.io.hypotheses import Hypotheses
-from rsa_core.io.mesh_files import FSAVERAGE5
 from rsa_core.labels import distinct
-from rsa_core.plan import layout
-from rsa_core.plan.anatomy import Anatomy
+from rsa_core.plan import costs, layout
+from rsa_core.plan.anatomy import Anatomy, mesh_files
 from rsa_core.plan.checks import check_hypotheses
 from rsa_core.plan.layout import safe
+from rsa_core.plan.searchlights import SearchlightPlan
 from rsa_core.plan.sources import RdmFiles, Sources
 from rsa_core.settings import Analysis, Inference
 
+USUAL_TIMES = 500  # samples of a time axis, for a job's request
+
 
 class AnalysisPlan:
-    """Adds an analysis's jobs to the board. `section` then names its files for the report."""
+    """Adds an analysis's jobs to the plan. `section` then names its files for the report."""
 
-    def __init__(self, sources: Sources, name: str, analysis: Analysis) -> None:
+    def __init__(
+        self, sources: Sources, name: str, analysis: Analysis, aids: dict[str, Any]
+    ) -> None:
         self.sources, self.name, self.analysis = sources, name, analysis
-        self.board, self.settings, self.study = sources.board, sources.settings, sources.study
+        self.plan, self.settings, self.study = sources.plan, sources.settings, sources.study
         self.section: dict[str, Any] = {"notes": [], "sidecars": {}, "figures": {}, "tables": {}}
         estimator, reason = self.study.estimator(analysis, self.settings.glm)
         self.choices = [f"Estimator: {estimator or 'none'}, because {reason}."]  # for people
         self.unbiased = estimator in options.CROSSVALIDATED
         self.method: dict[str, Any] = {"estimator": estimator, "noise": analysis.noise}
-        self.method |= {"folds": analysis.folds, "exclude": self.study.excluded}
+        self.method |= {"folds": analysis.folds}
+        sizes = map(sources.checks.size, self.study.subjects)
+        self.size = replace(
+            max(sizes, key=lambda s: s.channels), conditions=len(self.study.conditions)
+        )
         self.hypotheses = self._hypotheses(estimator)
+        self.section["models"] = self.hypotheses.scored
         self.fixed = self._fixed() if analysis.searchlight or self.study.has_time else None
 
         if rdms := sources.rdms(self.method, analysis.window_s):
-            self._plan_rdms(rdms)
+            self._plan_rdms(rdms, aids)
             if self.hypotheses.scored:
                 self._plan_tables(rdms)
-        if analysis.searchlight:
-            self.method["radius_mm"] = analysis.searchlight.radius_mm
-            self._plan_maps(Anatomy(self.study, self.settings.data))
+        if analysis.searchlight and self.fixed:
+            SearchlightPlan(self, self.fixed, analysis.searchlight.radius_mm)
 
     def _hypotheses(self, estimator: str | None) -> Hypotheses:
         analysis, models = self.analysis, self.settings.models
@@ -86,161 +94,104 @@ class AnalysisPlan:
             self.section["notes"].append(note)
         return self.hypotheses.of([name for name in scored if name not in fitted])
 
-    def _plan_rdms(self, rdms: RdmFiles) -> None:
-        rois = self.settings.rois
-        for roi, by_subject in rdms.items():
-            stack = self.study.has_time or (roi in rois and rois[roi].atlas)
-            template = layout.SUBJECT_STACK if stack else layout.SUBJECT_RDM
-            for subject, cached in by_subject.items():
-                out = self.board.path(template, subject=subject, roi=roi, analysis=self.name)
-                key = f"sub-{safe(subject)}_roi-{safe(roi)}_desc-{safe(self.name)}"
-                self.board.add("publish", key, [cached], rdms=cached, out=out)
-                self.section["sidecars"][f"sub-{subject}, {roi}"] = out
-                self.board.targets["rdms"].append(out)
-        reads = self.hypotheses.files()
-        self._figure(
-            "rdms",
-            _all(rdms),
-            reads,
-            rdms=rdms,
-            hypotheses=self.hypotheses,
-            movies=self.study.has_time,
-        )
-
-    def _plan_tables(self, rdms: RdmFiles) -> None:
-        names = layout.TIME_TABLES if self.study.has_time else layout.TABLES
-        self.board.outputs["group"] = [
-            self.board.pattern(layout.GROUP_TABLE, table=t) for t in names
-        ]
-        tables = {
-            t: self.board.path(layout.GROUP_TABLE, analysis=self.name, table=t) for t in names
-        }
-        own: dict[str, Any] = {"rdms": rdms, "seed": self.settings.seed, "out": tables}
-        if self.study.has_time:
-            own |= {"step": "timecourses", "hypotheses": self.fixed, "pairs": self.analysis.pairs}
-            own["n_permutations"] = self.analysis.n_permutations
-        else:
-            own |= {"hypotheses": self.hypotheses, "unbiased": self.unbiased}
-            own["settings"] = self.analysis.model_dump(include=set(Inference.model_fields))
-        self.board.add("group", safe(self.name), _all(rdms), own["hypotheses"].files(), **own)
-        self.board.targets["tables"] += tables.values()
-        self.section["tables"] = tables
-        self.section["sidecars"]["Group"] = tables["subjects"]
-        unit = (
-            {"unit": "s" if self.settings.data.times else "samples"} if self.study.has_time else {}
-        )
-        self._figure(names[1], tables.values(), (), "", tables=tables, **unit)
-
-    def _plan_maps(self, anatomy: Anatomy) -> None:
-        assert self.fixed
-        board, name, models = self.board, self.name, self.fixed.scored
-        scores = {
-            model: [
-                board.pattern(t, model=model, analysis=name)
-                for t in anatomy.templates(layout.SCORE_MAP)
-            ]
-            for model in models
-        }
-        distance = [board.pattern(t, analysis=name) for t in anatomy.templates(layout.DISTANCE_MAP)]
-        distance *= self.unbiased
-        board.outputs[f"searchlight/{safe(name)}"] = [
-            p for own in scores.values() for p in own
-        ] + distance
-        caches = {}
-        for subject, patterns in self.sources.patterns.items():
-            out = {model: _of(subject, own) for model, own in scores.items()}
-            caches[subject] = board.path(layout.SUBJECT_MAPS, subject=subject, analysis=name)
-            surfaces, fixed = anatomy.surfaces(subject), self.fixed.of_subject(subject)
-            board.add(
-                "searchlight",
-                caches[subject].stem,
-                patterns,
-                fixed.files() + _files(surfaces),
-                patterns=patterns,
-                hypotheses=fixed,
-                surfaces=surfaces,
-                like=anatomy.like(subject),
-                out=out,
-                out_distance=_of(subject, distance),
-                cache=caches[subject],
-                **self.method,
-            )
-            board.targets["maps"] += [path for paths in out.values() for path in paths]
-            self.section["sidecars"][f"sub-{subject}, searchlight"] = out[models[0]][0]
-
-        first = self.study.subjects[0]
-        surfaces = anatomy.surfaces(first)
-        if reason := anatomy.why_no_group():
-            self.section["notes"].append(reason)
-            self.section["no_group"] = reason
-            own = {"subject": first, "cache": caches[first], "models": models, "surfaces": surfaces}
-            self._figure("subject_maps", [caches[first]], (), "maps", **own)
-            return
-        tests = {f"model-{safe(model)}": (model, [i]) for i, model in enumerate(models)}
-        for a, b in self.analysis.pairs:
-            tests[f"pair-{safe(a)}-vs-{safe(b)}"] = f"{a} − {b}", [models.index(a), models.index(b)]
-        if self.unbiased:
-            tests["measure-distance"] = "mean distance", []
-        ordered = [caches[subject] for subject in self.study.subjects]
-        maps = {
-            title: self._plan_group_map(anatomy, f"{key}_desc-{safe(name)}", ordered, title, which)
-            for key, (title, which) in tests.items()
-        }
-        needs = [path for own in maps.values() for paths in own.values() for path in paths]
-        self._figure("group_maps", needs, (), "maps", maps=maps, surfaces=surfaces)
-
-    def _plan_group_map(
-        self, anatomy: Anatomy, key: str, caches: list[Path], title: str, models: list[int]
-    ) -> dict[str, list[Path]]:
-        board, first = self.board, self.study.subjects[0]
-        templates = anatomy.templates(layout.GROUP_MAP)
-        board.outputs["group_map"] = [
-            board.pattern(t, stat=s) for s in layout.STATISTICS for t in templates
-        ]
-        out = {s: [board.path(t, key=key, stat=s) for t in templates] for s in layout.STATISTICS}
-        peaks, surfaces = board.path(layout.PEAKS, key=key), anatomy.surfaces(first)
-        board.add(
-            "group_map",
-            key,
-            caches,
-            _files(surfaces),
-            maps=caches,
-            name=title,
-            models=models,
-            surfaces=surfaces,
-            like=anatomy.like(first),
-            n_permutations=self.analysis.n_permutations,
-            seed=self.settings.seed,
-            out=out,
-            out_peaks=peaks,
-        )
-        board.targets["maps"].append(peaks)
-        self.section.setdefault("peaks", {})[title] = peaks
-        self.section["sidecars"][f"Group map of {title}"] = peaks
-        return out
-
-    def _figure(
+    def draw(
         self,
-        kind: str,
+        step: str,
+        names: list[str],
+        arguments: dict[str, Any],
+        cost: costs.Cost,
         needs: Iterable[Path],
         reads: Iterable[Path] = (),
-        suffix: str = "",
-        **data: Any,
     ) -> None:
-        key, sources = f"desc-{safe(self.name)}_{suffix or kind}", list(needs)
-        self.section["figures"][kind] = out = self.board.path(layout.FIGURE, key=key)
-        self.board.add(
-            "figure", key, sources, reads, kind=kind, data=data, sources=sources, out=out
+        keys = {name: f"desc-{safe(self.name)}_{name}" for name in names}
+        figures = {name: self.plan.path(layout.FIGURE, key=key) for name, key in keys.items()}
+        self.section["figures"] |= figures
+        self.plan.draw(step, keys[names[0]], figures, arguments, cost, needs, reads)
+
+    def _plan_rdms(self, rdms: RdmFiles, aids: dict[str, Any]) -> None:
+        rois, plan, has_time = self.settings.rois, self.plan, self.study.has_time
+        for roi, by_subject in rdms.items():
+            stack = has_time or (roi in rois and rois[roi].atlas)
+            template = layout.SUBJECT_STACK if stack else layout.SUBJECT_RDM
+            cost = costs.rdms(self.size, self.sources.n_regions if stack else 1)
+            for subject, cached in by_subject.items():
+                out = plan.path(template, subject=subject, roi=roi, analysis=self.name)
+                key = f"sub-{safe(subject)}_roi-{safe(roi)}_desc-{safe(self.name)}"
+                own: dict[str, Any] = {"rdms": cached, "out": out}
+                plan.add("publish", key, own, cost, needs=[cached], subject=subject)
+                self.section["sidecars"][f"sub-{subject}, {roi}"] = out
+                plan.aim("rdms", [out], subject)
+        cost = costs.rdms(self.size, self.sources.n_regions * len(self.study.subjects))
+        needs, names, quality = _all(rdms), ["rdms"], None
+        if not has_time:
+            estimator = self.method["estimator"]
+            normalised = (self.analysis.noise or options.default_noise(estimator)) != "none"
+            halves = self.sources.reliabilities(estimator, normalised)
+            quality = plan.path(layout.QUALITY, analysis=self.name)
+            own = {"rdms": rdms, "reliabilities": halves, "out": quality}
+            plan.add("quality", safe(self.name), own, cost, needs=[*needs, *halves.values()])
+            self.section["tables"]["quality"] = quality
+            needs, names = [*needs, quality], ["rdms", "ranks", "mds", "dendrogram", "quality"]
+        own = {"rdms": rdms, "quality": quality, "hypotheses": self.hypotheses} | aids
+        reads = [*self.hypotheses.files(), *aids["icons"].values()]
+        reads += aids["categories"].files if aids["categories"] else []
+        self.draw("draw_rdms", names, own, cost._replace(bytes=cost.bytes + 300e6), needs, reads)
+
+    def _plan_tables(self, rdms: RdmFiles) -> None:
+        plan, analysis, hypotheses = self.plan, self.analysis, self.hypotheses
+        names = layout.TIME_TABLES if self.study.has_time else layout.TABLES
+        plan.shape(
+            "group", "{analysis}", [plan.pattern(layout.GROUP_TABLE, table=t) for t in names]
         )
+        tables = {t: plan.path(layout.GROUP_TABLE, analysis=self.name, table=t) for t in names}
+        own: dict[str, Any] = {"rdms": rdms, "seed": self.settings.seed, "out": tables}
+        fitted = any(not hypotheses.models[name].fixed for name in hypotheses.scored)
+        n_regions, drawing = (
+            self.sources.n_regions,
+            costs.rdms(self.size, 4 * len(hypotheses.models)),
+        )
+        drawing = drawing._replace(bytes=drawing.bytes + 300e6)
+        if self.study.has_time:
+            own |= {"hypotheses": self.fixed, "pairs": analysis.pairs}
+            own["n_permutations"], n_regions = analysis.n_permutations, USUAL_TIMES * n_regions
+        else:
+            own |= {"hypotheses": hypotheses, "unbiased": self.unbiased}
+            own["settings"] = analysis.model_dump(include=set(Inference.model_fields))
+        slow = fitted or not hypotheses.comparator.endswith(("pearson", "cosine"))
+        sizes = len(self.study.subjects), n_regions, len(hypotheses.models), analysis.n_bootstrap
+        plan.add(
+            "group",
+            safe(self.name),
+            own,
+            costs.group(self.size, *sizes, slow),
+            needs=_all(rdms),
+            reads=own["hypotheses"].files(),
+            step="timecourses" if self.study.has_time else "group",
+        )
+        plan.aim("tables", tables.values())
+        self.section["tables"] |= tables
+        self.section["sidecars"]["Group"] = tables["subjects"]
+        if self.study.has_time:
+            own = {"tables": tables, "unit": "s" if self.settings.data.times else "samples"}
+            self.draw("draw_timecourses", ["timecourses"], own, drawing, tables.values())
+            return
+        atlases = [name for name, roi in self.settings.rois.items() if roi.atlas]
+        figures = ["models", "modelmap"] + ["weights"] * fitted
+        figures += ["regions"] * (len(rdms) > 1 or bool(atlases))
+        own = {"tables": tables, "hypotheses": hypotheses}
+        self.draw("draw_models", figures, own, drawing, tables.values(), hypotheses.files())
+        for name in atlases:
+            self._plan_atlas(name, tables["models"])
+
+    def _plan_atlas(self, name: str, table: Path) -> None:
+        subject, (patterns, roi) = next(iter(self.sources.entries[name].items()))
+        anatomy = Anatomy(self.study, self.settings.data)
+        if roi and (surfaces := anatomy.surfaces_if_any(subject)) is not None:
+            own = {"table": table, "name": name, "roi": roi, "patterns": patterns[0]}
+            own |= {"surfaces": surfaces, "anatomy": anatomy.template}
+            cost, reads = costs.maps(self.size, 12), roi.files + mesh_files(surfaces)
+            self.draw("draw_atlas", [f"atlas-{safe(name)}"], own, cost, [table, patterns[0]], reads)
 
 
 def _all(rdms: RdmFiles) -> list[Path]:
     return [path for by_subject in rdms.values() for path in by_subject.values()]
-
-
-def _of(subject: str, patterns: list[str]) -> list[Path]:
-    return [Path(pattern.replace("{subject}", safe(subject))) for pattern in patterns]
-
-
-def _files(surfaces: list[Path]) -> list[Path]:
-    return [path for path in surfaces if path != Path(FSAVERAGE5)]

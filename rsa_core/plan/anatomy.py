@@ -1,6 +1,7 @@
 """What a study's images are: their format, their meshes, and whether they share a space."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from rsa_core.errors import InputError, listing
@@ -14,6 +15,10 @@ from rsa_core.settings import Data
 
 def for_subject(paths: Iterable[Path | str], subject: str) -> list[Path]:
     return [Path(str(path).replace("{subject}", subject)) for path in paths]
+
+
+def mesh_files(surfaces: list[Path]) -> list[Path]:
+    return [path for path in surfaces if path != Path(FSAVERAGE5)]
 
 
 class Anatomy:
@@ -49,7 +54,7 @@ class Anatomy:
             found = bids.find_surfaces(bids.find_derivatives(self.data), run)
         if not found and space_of(self.first[subject][0]) == FSAVERAGE5:
             found = [Path(FSAVERAGE5)]
-        if lacking := [path for path in found if path != Path(FSAVERAGE5) and not path.is_file()]:
+        if lacking := [path for path in mesh_files(found) if not path.is_file()]:
             raise InputError(f"{lacking[0]} does not exist. Check data.surfaces.")
         if not found:
             raise InputError(
@@ -57,6 +62,17 @@ class Anatomy:
                 "surfaces with data.surfaces."
             )
         return found
+
+    def surfaces_if_any(self, subject: str) -> list[Path] | None:
+        """For pictures, which may go without."""
+        with suppress(InputError):
+            return self.surfaces(subject)
+        return None
+
+    @property
+    def template(self) -> str | None:
+        space = space_of(self.first[self.study.subjects[0]][0]) or ""
+        return "mni" if space.startswith("MNI152") or self.kind == "cifti" else None
 
     def why_no_group(self) -> str | None:
         """The reason why the subjects' maps cannot be tested together, if there is one."""

@@ -1,53 +1,55 @@
-"""The jobs and targets of a workflow, as its rules look them up."""
+"""What the rules look up about a plan. A cluster's jobs read it from a file."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rsa_core.io.files import read_json, write_text
 from rsa_core.plan import layout
-from rsa_core.plan.jobs import Job, distinct_files
 
 
+@dataclass
 class Board:
-    def __init__(self, output: Path) -> None:
-        self.output = output
-        self.jobs: dict[tuple[str, str], Job] = {}
-        self.targets: dict[str, list[Path]] = defaultdict(list)
-        # The outputs of rules, with wildcards, where they depend on the config or the data.
-        self.outputs: dict[str, list[str]] = {}
+    output: str
+    analyses: list[str]
+    vector: str  # the format of figures
+    needs: dict[str, list[str]] = field(default_factory=dict)  # by job file, like `costs`
+    costs: dict[str, tuple[int, int, int]] = field(default_factory=dict)  # threads, MB, minutes
+    targets: dict[str, list[str]] = field(default_factory=dict)
+    # The outputs of rules, with wildcards, where they depend on the config or the data.
+    outputs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)  # what the user should hear at the end
 
     def pattern(self, template: str, **fixed: str) -> str:
         """A path for a rule: the fields that are not `fixed` stay as wildcards."""
-        for field, value in fixed.items():
-            verbatim = field in ("key", "rule")  # these are made of safe names already
-            template = template.replace(f"{{{field}}}", value if verbatim else layout.safe(value))
-        return str(self.output / template)
-
-    def path(self, template: str, **names: str) -> Path:
-        return Path(self.pattern(template, **names))
-
-    def add(
-        self,
-        rule: str,
-        key: str,
-        needs: Iterable[Path] = (),
-        reads: Iterable[Path | None] = (),
-        step: str | None = None,
-        **arguments: Any,
-    ) -> None:
-        self.jobs[rule, key] = Job(step or rule, arguments, list(needs), distinct_files(reads))
+        for name, value in fixed.items():
+            verbatim = name in ("key", "rule")  # these are made of safe names already
+            template = template.replace(f"{{{name}}}", value if verbatim else layout.safe(value))
+        return str(Path(self.output, template))
 
     def inputs(self, rule: str, key: str = "{key}") -> Callable[[Mapping[str, str]], object]:
         """A rule's input function: its job's file, and the results that the job needs."""
 
         def of(wildcards: Mapping[str, str]) -> object:
-            name = key.format(**wildcards)
-            file = self.pattern(layout.JOB, rule=rule, key=name)
-            return {"job": file, "needs": list(map(str, self.jobs[rule, name].needs))}
+            file = self.pattern(layout.JOB, rule=rule, key=key.format(**wildcards))
+            return {"job": file, "needs": self.needs[file]}
 
         return of
 
-    def save(self) -> None:
-        for (rule, key), job in self.jobs.items():
-            job.save(self.path(layout.JOB, rule=rule, key=key))
+    def threads(self, wildcards: Any, input: Any) -> int:
+        return self.costs[input.job][0]
+
+    def mem_mb(self, wildcards: Any, input: Any, attempt: int) -> int:
+        return int(self.costs[input.job][1] * 2 ** (attempt - 1))
+
+    def runtime(self, wildcards: Any, input: Any, attempt: int) -> int:
+        return int(self.costs[input.job][2] * 2 ** (attempt - 1))
+
+    def write(self, path: Path) -> None:
+        write_text(path, json.dumps(asdict(self)))
+
+    @classmethod
+    def read(cls, path: Path) -> "Board":
+        return cls(**read_json(path))

@@ -1,6 +1,7 @@
 """What must hold before any job starts."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +12,15 @@ from rsa_core.inference.models import ModelSet
 from rsa_core.io.bids import find_derivatives
 from rsa_core.io.files import read_json
 from rsa_core.io.hypotheses import Hypotheses
-from rsa_core.io.model_files import read_model
+from rsa_core.io.model_files import read_categories, read_model
+from rsa_core.io.stimuli import find_pictures
 from rsa_core.labels import match
 from rsa_core.plan import layout
 from rsa_core.plan.study import Study
 from rsa_core.problems import Problems
 from rsa_core.settings import Model, Settings
+
+MOST_ICONS = 2000
 
 
 def inside_input(folder: Path, settings: Settings) -> Path | None:
@@ -90,3 +94,15 @@ def check_hypotheses(hypotheses: Hypotheses, study: Study) -> None:
     fixed = aligned.fixed()
     if (np.ptp(fixed.values[:, measure.present], axis=1) == 0).any():
         Scorer(measure, fixed.values).refuse_flat(fixed.names)
+
+
+def figure_aids(settings: Settings, study: Study) -> dict[str, Any]:
+    """The categories and icons for pictures of RDMs. The former default to a model's."""
+    figures, conditions = settings.figures, study.conditions
+    own = (model for model in settings.models.values() if model.categories and not model.by_subject)
+    categories = next(own, None)
+    if figures.categories:
+        categories = Model(categories=figures.categories, column=figures.column)
+        match(conditions, list(read_categories(categories)), str(figures.categories))
+    icons = find_pictures(figures.icons, conditions) if figures.icons else {}
+    return {"categories": categories, "icons": icons if len(icons) <= MOST_ICONS else {}}

@@ -1,39 +1,63 @@
 """Checks of a study's images and arrays, by their headers, against its tables."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from rsa_core.errors import InputError, located
 from rsa_core.glm.design import check_timing, frame_times
 from rsa_core.io.bids import Run
-from rsa_core.io.confounds import DISPLACEMENT, check_confounds
+from rsa_core.io.confounds import check_confounds
 from rsa_core.io.headers import Header, Headers
 from rsa_core.io.image_kinds import kind_of
 from rsa_core.io.images import Scan, check_lattice
 from rsa_core.io.pattern_files import open_patterns
 from rsa_core.io.region_files import read_regions
 from rsa_core.io.sheets import PatternRow, checked_indices
+from rsa_core.plan.costs import Size
 from rsa_core.plan.study import Study
 from rsa_core.problems import Problems
+from rsa_core.regions.brains import Brain
 from rsa_core.settings import Glm, Roi
+
+USUAL_VOLUMES, USUAL_VERTICES = 600, 330_000  # where a header does not tell
 
 
 class FileChecks:
     def __init__(self, study: Study, problems: Problems) -> None:
         self.study, self.problems, self.header = study, problems, Headers().of
         self._first: dict[str, Header] = {}  # of each subject
-        self._regions: set[str] = set()
+        self._masks: dict[str, list[Path]] = {}
+        self._share: float | None = None  # of the first subject's grid that its mask holds
+        self._sizes: dict[str, Size] = defaultdict(Size)
+        self.parcels: dict[str, list[float]] = {}  # by ROI entry, as shares of the channels
+
+    def size(self, subject: str) -> Size:
+        """A subject's size, once its runs or patterns are checked."""
+        size = self._sizes[subject]
+        if not size.conditions and subject in self.study.shown:
+            size.conditions = len(self.study.of_subject(subject))
+            size.rows = sum(map(len, self.study.shown[subject].values()))
+            if size.sites:
+                if self._share is None:
+                    self._share = 1.0
+                    with self.problems.noted():
+                        self._share = float(self._mask(subject).data.mean()) if size.streamed else 1
+                size.channels = int(min(1, 1.1 * self._share) * size.sites)
+        return size
 
     def run(self, run: Run, glm: Glm) -> None:
         noted, n_volumes = self.problems.noted, None
         with noted():
             n_volumes = [self._image(run.subject, path) for path in run.bold][0]  # noqa: RUF015
-        self.whole(filter(None, [run.mask]))
+        self._sizes[run.subject].volumes[run.name] = n_volumes or USUAL_VOLUMES
+        self.whole(
+            self._masks.setdefault(run.subject, masks := [run.mask] if run.mask else []) + masks
+        )
         with noted():
-            wanted = glm.confounds + [DISPLACEMENT] * bool(glm.censor_fd_mm)
             if run.confounds:
-                check_confounds(run.confounds, wanted, n_volumes)
-            elif wanted:
+                check_confounds(run.confounds, glm.confounds, n_volumes, bool(glm.censor_fd_mm))
+            elif glm.confounds or glm.censor_fd_mm:
                 raise InputError(
                     f"There is no *_desc-confounds_timeseries.tsv beside {run.bold[0]}. Add it, or "
                     "set glm.confounds to []."
@@ -47,15 +71,17 @@ class FileChecks:
                 with located(run.events):
                     check_timing(self.study.events[run.name], run.start_time + times)
 
-    def patterns(self, subject: str, rows: list[PatternRow]) -> None:
+    def patterns(self, subject: str, rows: list[PatternRow], mask: list[Path]) -> None:
+        self.whole(self._masks.setdefault(subject, mask))
         indices: dict[Path, list[int | None]] = {}
         for row in rows:
             for path in row.paths:
                 indices.setdefault(path, []).append(row.index)
         for path, own in indices.items():
             with self.problems.noted():
-                array = kind_of(path) == "array"
-                if length := len(open_patterns(path)) if array else self._image(subject, path):
+                if length := (self._array if kind_of(path) == "array" else self._image)(
+                    subject, path
+                ):
                     checked_indices(path, own, length, "pattern")
 
     def region(self, name: str, roi: Roi, subject: str) -> None:
@@ -63,11 +89,10 @@ class FileChecks:
         self.whole(roi.mask or roi.atlas or ())
         with self.problems.noted():
             first = self._first.get(subject)
-            if name not in self._regions and first and first.grid:
-                self._regions.add(name)
-                run = next((run for run in self.study.runs if run.subject == subject), None)
-                mask = Scan(run.mask).mask() if run and run.mask else first.whole()
-                read_regions(name, roi, mask)
+            if name not in self.parcels and first and first.grid:
+                self.parcels[name], mask = [1], self._mask(subject)
+                regions, n = read_regions(name, roi, mask)[0].values(), mask.data.sum()
+                self.parcels[name] = [min(1, 1.5 * len(own.channels) / n) for own in regions]
 
     def whole(self, images: Iterable[Path]) -> None:
         for path in images:
@@ -79,4 +104,16 @@ class FileChecks:
         first = self._first.setdefault(subject, header)
         if header is not first and header.grid and first.grid:
             check_lattice(header.grid, first.grid, path)
+        size = self._sizes[subject]
+        size.streamed = header.grid is not None
+        size.sites = header.grid.data.size if header.grid else USUAL_VERTICES
         return header.n_volumes
+
+    def _array(self, subject: str, path: Path) -> int:
+        array, size = open_patterns(path), self._sizes[subject]
+        size.channels = max(size.channels, array[0].size)
+        return len(array)
+
+    def _mask(self, subject: str) -> Brain:
+        paths = self._masks.get(subject)
+        return Scan(paths).mask() if paths else self._first[subject].whole()

@@ -4,6 +4,8 @@ import hashlib
 import re
 
 JOB = "cache/jobs/{rule}/{key}.json"
+BOARD = "cache/boards/{key}.json"
+STOCK = "cache/finished/{key}.txt"
 LOG = "logs/{rule}/{key}.log"
 
 RUN_PATTERNS = "cache/glm/{key}.npy"
@@ -16,6 +18,7 @@ SUBJECT_MAPS = "cache/maps/sub-{subject}_desc-{analysis}.npz"
 SUBJECT_RDM = "sub-{subject}/rdm/sub-{subject}_roi-{roi}_desc-{analysis}_rdm.tsv"
 SUBJECT_STACK = "sub-{subject}/rdm/sub-{subject}_roi-{roi}_desc-{analysis}_rdm.npz"
 GROUP_TABLE = "group/desc-{analysis}_{table}.tsv"
+QUALITY = "quality/desc-{analysis}_quality.tsv"
 TABLES = ("subjects", "models", "pairs", "weights", "information")
 TIME_TABLES = ("subjects", "timecourses", "peaks")
 
@@ -26,8 +29,11 @@ GROUP_MAP = "group/searchlight/{key}{hemi}_stat-{stat}_statmap{ext}"
 PEAKS = "group/searchlight/{key}_peaks.tsv"
 STATISTICS = ("effect", "t", "logpfwe", "n")
 
+RELIABILITY = "cache/reliability/{key}.json"
+VIEWER = "cache/maps/desc-{analysis}_viewer.json"
 FIGURE = "figures/{key}.png"
-VECTOR_FIGURE = "figures/{key}.svg"
+METHODS = "methods.md"
+REFERENCES = "references.bib"
 REPORT = "report.html"
 DESCRIPTION = "dataset_description.json"
 

@@ -1,59 +1,110 @@
 """Every job of a study, and the results that each target asks for."""
 
+import hashlib
+from pathlib import Path
 from typing import Any
 
-from rsa_core.plan import layout
+from rsa_core.errors import InputError, counted, listing
+from rsa_core.io.selection import plain
+from rsa_core.plan import costs, layout
 from rsa_core.plan.analysis import AnalysisPlan
-from rsa_core.plan.board import Board
-from rsa_core.plan.checks import check_model, check_output, check_study
+from rsa_core.plan.checks import check_model, check_output, check_study, figure_aids
+from rsa_core.plan.schedule import Schedule
 from rsa_core.plan.sources import Sources
 from rsa_core.plan.survey import survey
 from rsa_core.problems import Problems
 from rsa_core.settings import Settings
 
+TARGETS = ("patterns", "rdms", "tables", "maps", "report")
 
-class Plan(Board):
+
+class Plan(Schedule):
     """Checks a study and lays out its jobs. Nothing is written before `save`."""
 
     def __init__(self, settings: Settings, problems: Problems | None = None) -> None:
-        super().__init__(settings.output)
+        super().__init__(settings)
         problems = problems or Problems()
         self.settings, self.study = settings, survey(settings.data, problems)
+        self.subjects: list[str] | None = None  # whose own jobs alone are to run
         with problems.noted():
             check_output(settings)
+        aids: dict[str, Any] = {"categories": None, "icons": {}}
         before = len(problems.found)
         with problems.noted():
             if self.study.shown:
                 check_study(settings, self.study)
+                self.subjects = self._participants()
         for name, model in settings.models.items():
             if model.files:
                 check_model(name, model, self.study, problems)
         # An analysis of unsound parts would only repeat their problems.
-        sound = self.study.shown and len(problems.found) == before
+        if sound := self.study.shown and len(problems.found) == before:
+            with problems.noted("figures"):
+                aids = figure_aids(settings, self.study)
         sources, sections = Sources(self, settings, self.study, problems), {}
         self.choices: dict[str, list[str]] = {}
         for name, analysis in settings.analyses.items() if sound else ():
             with problems.noted(f"analyses.{name}"):
-                plan = AnalysisPlan(sources, name, analysis)
+                plan = AnalysisPlan(sources, name, analysis, aids)
                 sections[name], self.choices[name] = plan.section, plan.choices
         problems.refuse()
         self.regions = sources.regions
-        # What the user should hear at the end, and not only read in the report.
-        self.remarks = {section.pop("no_group", "") for section in sections.values()} - {""}
-        self._plan_report(sections)
+        self._plan_report(sources, sections)
 
-    def _plan_report(self, sections: dict[str, dict[str, Any]]) -> None:
-        out, description = self.path(layout.REPORT), self.path(layout.DESCRIPTION)
-        patterns = {path.stem: path for path in self.targets["patterns"]}
-        self.add("describe", "dataset", out=description)
-        for target in ("patterns", "rdms", "tables", "maps"):
-            self.targets[target].append(description)
-        needs = [path for paths in self.targets.values() for path in paths]
-        needs += [path for section in sections.values() for path in section["figures"].values()]
+    def save(self) -> None:
+        """Write the jobs' files, and plan for each target a last job that takes stock."""
+        files = self.save_jobs(self.subjects)
+        tickets = {str(path.relative_to(self.output)): own for path, own in files.tickets.items()}
+        own = {s: set(self.own[s]) for s in self.subjects or ()}
+        for target in TARGETS:
+            results, key = self.targets[target], target
+            if own:
+                mine = set().union(*own.values())
+                results = sorted(mine) if target == "report" else [p for p in results if p in mine]
+                key += "-" + hashlib.sha256(repr(self.subjects).encode()).hexdigest()[:12]
+            stock = self.path(layout.STOCK, key=key)
+            arguments = {
+                "settings": self.settings.model_dump(exclude={"participants"}),
+                "out": stock,
+            }
+            arguments |= {"tickets": tickets, "complete": not own}
+            self.add("record", key, arguments, costs.Cost(seconds=60), needs=results)
+            files.save(
+                self.jobs.pop(("record", key)), self.path(layout.JOB, rule="record", key=key)
+            )
+            self.board.targets[target] = list(map(str, [stock, *results]))
+
+    def _participants(self) -> list[str] | None:
+        known = {plain(subject): subject for subject in self.study.subjects}
+        wanted = [plain(label.removeprefix("sub-")) for label in self.settings.participants]
+        wanted = list(known) if wanted == ["*"] else wanted
+        if unknown := [label for label in wanted if label not in known]:
+            raise InputError(
+                f"There is no participant {listing(unknown)}. The subjects are "
+                f"{listing(known.values(), 20)}."
+            )
+        return sorted({known[label] for label in wanted}) or None
+
+    def _plan_report(self, sources: Sources, sections: dict[str, dict[str, Any]]) -> None:
+        study, quality = self.study, sources.plan_quality()
+        needs: list[Path] = [path for paths in self.targets.values() for path in paths]
+        for section in sections.values():
+            needs += [*section["figures"].values(), *section["tables"].values()]
+        text = f"The study has {counted(len(study.subjects), 'subject')}"
+        if not study.rdms:
+            text += f", {counted(sum(map(len, study.shown.values())), 'run')} in all,"
+        text += f" and {counted(len(study.conditions), 'condition')}."
         own: dict[str, Any] = {
-            "sections": sections,
-            "patterns": patterns,
-            "notes": self.study.notes,
+            "study": text,
+            "analyses": sections,
+            "patterns": sources.stored,
+            "quality": quality,
         }
-        self.add("report", "study", dict.fromkeys(needs), **own, out=out)
+        own |= {"notes": study.notes, "out": (out := self.path(layout.REPORT))}
+        own |= {
+            "out_methods": self.path(layout.METHODS),
+            "out_references": self.path(layout.REFERENCES),
+        }
+        cost = costs.Cost(300e6 + 2e6 * len(study.subjects), 30 + len(study.subjects))
+        self.add("report", "study", own, cost, needs=[*needs, *quality.values()])
         self.targets["report"] = [out]

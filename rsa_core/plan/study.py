@@ -80,6 +80,12 @@ class Study:
         labels = {label for run in self.shown[subject].values() for label in run}
         return sorted(set(self._kept(labels)), key=natural)
 
+    def excluded_of(self, subject: str) -> list[str]:
+        """Only a subject's own, so that another subject's conditions change none of its jobs."""
+        runs = self.shown[subject].values() if self.excluded else ()
+        own = {self.spellings.get(c, c).casefold() for run in runs for c in run}
+        return [condition for condition in self.excluded if condition.casefold() in own]
+
     def _folds(self, subject: str, analysis: Analysis, glm: Glm) -> list[list[str]]:
         runs = {name: self._kept(run) for name, run in self.shown[subject].items()}
         if analysis.folds == "repetitions":

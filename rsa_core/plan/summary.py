@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from rsa_core.errors import counted, listing
+from rsa_core.labels import distinct
 from rsa_core.plan.planner import Plan
 
 
@@ -33,7 +34,7 @@ def summary(plan: Plan) -> str:
     lines.append(f"Models: {listing(settings.models, 30) or 'none'}")
     for name, choices in plan.choices.items():
         lines += [f"Analysis {name}:", *(f"  {choice}" for choice in choices)]
-    lines += [f"Note: {note}" for note in (*study.notes, *sorted(plan.remarks))]
+    lines += [f"Note: {note}" for note in (*study.notes, *distinct(plan.board.remarks))]
     lines.append(
         f"No problems found. {counted(len(plan.jobs), 'job')} will write to {plan.output}."
     )

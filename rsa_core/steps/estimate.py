@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from rsa_core import limits
 from rsa_core.errors import counted, listing
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.io.pattern_store import StoredPatterns
 from rsa_core.io.rdm_files import write_rdms
-from rsa_core.io.region_files import Region, read_regions
+from rsa_core.io.region_files import stored_regions
 from rsa_core.labels import natural
 from rsa_core.progress import Progress
 from rsa_core.rdms import RDMs
@@ -39,9 +37,7 @@ def run(
 
 
 def _regions(stored: StoredPatterns, estimation: Estimation, name: str, roi: Roi | None) -> RDMs:
-    regions, notes = {name: Region(np.arange(stored.n_channels), 0)}, list[str]()
-    if roi and stored.mask:
-        regions, notes = read_regions(name, roi, stored.mask)
+    regions, notes = stored_regions(stored, name, roi)
     size = 4 * len(regions) * estimation.folds.n_conditions**2
     limits.check_bytes(size, f"The RDMs of {len(regions):,} regions", "Use fewer regions.")
     counts, parts, progress = {}, [], Progress("Regions", len(regions))

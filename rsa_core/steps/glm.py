@@ -31,5 +31,8 @@ def run(source: Run, labelling: Labelling, settings: Glm, out: Path) -> None:
         session=source.session,
     )
     info = settings.model_dump() | {"t_r": source.t_r, "start_time": source.start_time}
+    info["own_drift"] = bool(patterns.info.pop("own_drift"))
+    info["high_pass_s"] = None if info["own_drift"] else settings.high_pass_s
+    info["non_steady"] = any("non-steady-state" in note for note in patterns.notes)
     sources = filter(None, [*source.bold, source.events, source.confounds, source.mask])
     write_patterns(out, patterns, mask, info, sources)

@@ -59,7 +59,8 @@ def run(
     tables = vars(group) | {
         "information": with_corrections(information, settings.correction, "holm")
     }
-    info = settings.model_dump() | hypotheses.info() | {"seed": seed, "regions": group.info}
+    info = settings.model_dump() | hypotheses.info() | {"seed": seed} | group.info
+    info["conditions"] = group.conditions
     sources = [file for files in rdms.values() for file in files.values()] + hypotheses.files()
     for name, path in out.items():
         write_table(path, list(tables[name].columns), tables[name].itertuples(index=False))

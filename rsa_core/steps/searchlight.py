@@ -23,7 +23,7 @@ def run(
     like: Path | None,
     out: dict[str, list[Path]],
     out_distance: list[Path],
-    cache: Path,
+    out_cache: Path,
     threads: int,
 ) -> None:
     stored = StoredPatterns(patterns, exclude)
@@ -41,4 +41,4 @@ def run(
     if out_distance:
         distance = mask.spread(maps.distance)
         write_map(out_distance, distance, "distance", like, maps.info, sources, maps.notes)
-    save_at_mask(cache, mask, scores=maps.scores, chance=maps.chance, distance=maps.distance)
+    save_at_mask(out_cache, mask, scores=maps.scores, chance=maps.chance, distance=maps.distance)

@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 
 from rsa_core.plan import layout
-from rsa_core.plan.entry import make_plan
+from rsa_core.plan.entry import checked_plan
 from rsa_core.steps.__main__ import run_job
 
 BIN = Path(sys.executable).parent
@@ -39,9 +39,10 @@ def run(folder, config, *words, succeeds=True):
 def run_here(folder, config, figures=False):
     """The same jobs in this process, one after the other: quick, but without Snakemake."""
     with chdir(folder):
-        plan = make_plan(json.loads(json.dumps(config, default=str)), [])
+        plan = checked_plan(json.loads(json.dumps(config, default=str)), "study.yaml")
+        plan.save()
         for (rule, key), job in plan.jobs.items():
-            if figures or rule not in ("figure", "report"):
+            if figures or rule not in ("draw", "report"):
                 assert all(path.exists() for path in job.needs)
                 run_job(plan.path(layout.JOB, rule=rule, key=key), threads=1)
     return plan

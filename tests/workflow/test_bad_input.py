@@ -15,28 +15,14 @@ from numpy.testing import assert_allclose
 
 import rsa_core as rsa
 from rsa_core import cli
-from rsa_core.simulate import Simulation, Truth, simulate_study
-from tests.samples import labels
-from tests.workflow.running import command, dates, run, run_here, table
-
-MODEL = rsa.feature_model(np.random.default_rng(0).normal(size=(6, 3)), labels(6))
-CONFIG = {
-    "data": {"bids": "bids"},
-    "rois": {"ball": "bids/derivatives/rois/ball.nii.gz"},
-    "models": {"a": {"rdm": "a.tsv"}, "b": {"rdm": "b.tsv"}, "c": {"rdm": "c.tsv"}},
-    "analyses": {"main": {"n_bootstrap": 20}},
-}
+from tests.workflow.running import command, dates, run_here, table
+from tests.workflow.studies import CONFIG, MODEL, write_study
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("study")
-    design = Simulation(3, 3, shape=(8, 7, 6))
-    simulate_study(folder / "bids", {"ball": Truth(MODEL, (3, 0, 0), 6)}, design)
-    for power, name in enumerate("abc", 1):
-        rsa.write_rdms(rsa.RDMs(MODEL.values**power, MODEL.conditions), folder / f"{name}.tsv")
+    folder = write_study(tmp_path_factory.mktemp("study"), 3, 3)
     run_here(folder, CONFIG)
-    (folder / "study.yaml").write_text(yaml.safe_dump(CONFIG))
     return folder
 
 
@@ -124,7 +110,7 @@ def test_init_gives_a_config_that_runs_and_check_explains_it(folder, capsys):
         "crossnobis, because",
     ):
         assert words in printed
-    run(folder, yaml.safe_load((folder / "new.yaml").read_text()), "rdms")
+    run_here(folder, yaml.safe_load((folder / "new.yaml").read_text()))
     assert len(list(folder.glob("results/sub-*/rdm/*.tsv"))) == 3
 
 

@@ -55,7 +55,7 @@ def test_the_tables_have_their_documented_columns(demo):
         "roi model score chance se ci_low ci_high dof p_chance p_chance_corrected ceiling_lower "
         "ceiling_upper p_ceiling p_ceiling_corrected generalize"
     )
-    assert (demo / "results/report.html").read_text().count("data:image/png") == 3
+    assert (demo / "results/report.html").read_text().count("data:image/png") == 15
 
 
 def test_python_gives_the_workflows_numbers(demo):
@@ -86,7 +86,9 @@ def test_plain_snakemake_finds_the_demo_done(demo):
     shutil.copytree(bundle.ROOT / "workflow", demo / "workflow")
     before = dates(demo / "results")
     assert "Nothing to be done" in command(demo, "snakemake", "--cores", "2")
-    assert dates(demo / "results") == before
+    assert all(
+        date == before[p] for p, date in dates(demo / "results").items() if "cache" not in p.parts
+    )
 
 
 def test_a_changed_model_reruns_no_glm_and_no_rdm(demo):

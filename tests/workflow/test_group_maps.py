@@ -15,7 +15,7 @@ from rsa_core.io.mesh_files import read_meshes
 from rsa_core.simulate import Simulation, Truth, simulate_study
 from tests.samples import labels
 from tests.surfaces import ball, cifti, cifti_axis, gifti, mesh_image
-from tests.workflow.running import run, table
+from tests.workflow.running import run_here, table
 
 CONDITIONS = labels(10)
 FEATURES = dict(
@@ -73,7 +73,7 @@ def test_on_fsaverage5(rng, folder):
     gifti(where[1]).to_filename(folder / "rh.spot.label.gii")
     analyses = {"main": {"searchlight": {"radius_mm": 8}, "models": "true"}}
     data = {"patterns": "patterns.tsv"}
-    run(
+    run_here(
         folder,
         {
             "data": data,
@@ -121,7 +121,7 @@ def test_in_cifti_from_bids(rng, folder):
     nib.Cifti2Image(np.float32([2 - where]), (names, axis)).to_filename(folder / "a.dlabel.nii")
     config = {"data": {"bids": "bids"}, "glm": {"confounds": []}, "models": MODELS}
     config["analyses"] = {"main": {"searchlight": {"radius_mm": 8}, "pairs": [["other", "true"]]}}
-    run(folder, config | {"rois": {"atlas": {"atlas": "a.dlabel.nii"}}})
+    run_here(folder, config | {"rois": {"atlas": {"atlas": "a.dlabel.nii"}}}, figures=True)
 
     for name in ("model-true", "pair-other-vs-true", "measure-distance"):
         image = nib.load(
@@ -148,7 +148,7 @@ def test_in_time(rng, folder):
             np.save(folder / rows[-1][2], truth + 2 * rng.normal(size=truth.shape))
     write_sheet(folder, rows)
     data = {"patterns": "patterns.tsv", "times": {"start_s": -0.1, "step_s": 0.01}}
-    run(folder, {"data": data, "models": MODELS})
+    run_here(folder, {"data": data, "models": MODELS}, figures=True)
 
     courses = table(folder, "timecourses").set_index("model")
     for name in ("true", "mean distance"):
@@ -166,7 +166,7 @@ def test_subjects_in_their_own_spaces_get_their_own_maps_and_a_reason(folder):
         path.rename(str(path).replace("MNI152NLin2009cAsym", "T1w"))
     config = {"data": {"bids": "bids"}, "models": MODELS, "analyses": {"main": {"searchlight": {}}}}
     reason = "There is no group map, because the subjects are in spaces of their own"
-    assert reason in run(folder, config)
+    assert reason in run_here(folder, config, figures=True).board.remarks[0]
     assert reason in (folder / "results/report.html").read_text()
     assert len(list(folder.glob("results/sub-*/searchlight/*.nii.gz"))) == 6
     assert not (folder / "results/group").exists()

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import rsa_core as rsa
 from tests import peers
-from tests.workflow.running import run, table
+from tests.workflow.running import run_here, table
 
 
 def models_in(folder):
@@ -23,7 +23,7 @@ def test_haxby_matches_nilearn_with_rsatoolbox(real_data, tmp_path):
         },
         "analyses": {"main": {"searchlight": {"radius_mm": 8}}},
     }
-    run(tmp_path, config)
+    run_here(tmp_path, config, figures=True)
     assert (
         "new conditions, for these subjects only" in (tmp_path / "results/report.html").read_text()
     )
@@ -53,7 +53,7 @@ def test_fingers_gives_the_reference_values(real_data, tmp_path):
         "models": models_in(real_data / "fingers"),
         "analyses": {"main": {"noise": "none", "comparator": "pearson"}},
     }
-    run(tmp_path, config)
+    run_here(tmp_path, config, figures=True)
     rdms = [rsa.read_rdms(path) for path in tmp_path.glob("results/sub-*/rdm/*_roi-M1_*.tsv")]
     rdms = rsa.RDMs.concatenate(rdms).reindex(["thumb", "index", "middle", "ring", "little"])
     expected = [0.2132, 0.3102, 0.3371, 0.2663, 0.1056, 0.2112, 0.2409, 0.0612, 0.1364, 0.0586]
@@ -68,7 +68,7 @@ def test_objects92_gives_the_reference_values(real_data, tmp_path):
         "models": models_in(real_data / "objects92"),
         "analyses": {"main": {"model_scale": "ordinal"}},
     }
-    run(tmp_path, config)
+    run_here(tmp_path, config, figures=True)
     expected = {"animacy": 0.3345, "monkeyIT": 0.2963, "EVA": 0.2454, "HMAX": 0.1599}
     expected |= {
         "FaceBodyManmadeNatobj": 0.2053,

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import rsa_core as rsa
 from rsa_core import bundle
 from tests.samples import labels, make_group, make_patterns
-from tests.workflow.running import command, dates, run, sidecar, table
+from tests.workflow.running import command, dates, run, run_here, sidecar, table
 
 SHAPE, AFFINE = (6, 5, 4), np.diag([3.0, 3, 3, 1])
 ATLAS = np.repeat([1, 1, 2, 2, 0, 7], 20).reshape(SHAPE).astype("i2")
@@ -47,7 +47,7 @@ def study(tmp_path_factory):
     save(ATLAS, folder / "atlas.nii", turned=True)
     (folder / "atlas.tsv").write_text("index\tname\n1\tfront\n2\tmiddle\n3\tabsent\n")
     rsa.write_rdms(make_group(rng, 1, 8)[1][0], folder / "model.tsv")
-    run(folder, CONFIG)
+    run_here(folder, CONFIG, figures=True)
     return folder, patterns
 
 
@@ -118,7 +118,9 @@ def test_a_failed_job_has_the_last_word(study):
 def test_the_demo_does_not_leak_into_a_users_run(study):
     folder, _ = study
     run(folder, {"data": CONFIG["data"], "output": "bare"}, "--dry-run")
-    command(folder, "snakemake", "-s", bundle.SNAKEFILE, "-c2", "--configfile", "study.yaml")
+    command(
+        folder, "snakemake", "-s", bundle.SNAKEFILE, "-c2", "rdms", "--configfile", "study.yaml"
+    )
     assert (folder / "bare/figures/desc-main_rdms.png").exists()
     assert len(list(folder.glob("bare/sub-*/rdm/*_roi-brain_*.tsv"))) == 3
     assert not (folder / "bare/group").exists() and not (folder / "demo-data").exists()

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import rsa_core as rsa
 from tests.samples import labels
-from tests.workflow.running import run, table
+from tests.workflow.running import run_here, table
 
 CONDITIONS = labels(12)
 INFERENCE = {"n_bootstrap": 50, "tests": ["permutation", "signed_rank"], "n_permutations": 20}
@@ -50,7 +50,11 @@ def study(tmp_path_factory):
     models |= {"mix": {"weighted": ["a", "b"]}, "one": {"select": ["b", "a"]}}
     models |= {"grid": {"manifold": [["a", "b"], ["c", "d"]]}}
     models |= {"columns": {"features": "a.csv", "weighted": True}}
-    run(folder, {"data": {"patterns": "patterns.csv"}, "models": models, "analyses": ANALYSES})
+    run_here(
+        folder,
+        {"data": {"patterns": "patterns.csv"}, "models": models, "analyses": ANALYSES},
+        figures=True,
+    )
     return folder, patterns, features, sigma_k
 
 

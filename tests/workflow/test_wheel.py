@@ -19,4 +19,4 @@ def test_a_wheel_holds_all_that_the_demo_needs(tmp_path):
     )
     assert str(site / "rsa_core/bundled/workflow") in done.stdout + done.stderr
     assert "rule write_report" in done.stdout + done.stderr
-    assert (site / "rsa_core/figures/report.html").exists()
+    assert (site / "rsa_core/report/page.html").exists()

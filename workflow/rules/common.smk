@@ -7,18 +7,16 @@ from pathlib import Path
 from rsa_core.errors import InputError
 from rsa_core.io.files import sidecar_of
 from rsa_core.plan import layout
-from rsa_core.plan.entry import make_plan
+from rsa_core.plan.entry import open_board
 
 try:
-    plan = make_plan(config, workflow.configfiles)
+    plan = open_board(config, workflow.configfiles, workflow.remote_exec)
 except (InputError, OSError) as error:
     sys.exit(f"Error: {error}")
 
 STARTED = time.time()
-STEP = (
-    shlex.quote(sys.executable)
-    + " -P -m rsa_core.steps {input.job:q} {log:q} {threads}"
-)
+PYTHON = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
+STEP = PYTHON + " -P -m rsa_core.steps {input.job:q} {log:q} {threads} {output:q}"
 ENVIRONMENT = "../envs/rsaflow.yaml"
 
 
@@ -26,16 +24,26 @@ wildcard_constraints:
     key="[^/]+",
     subject="[^/]+",
     roi="[^/]+",
-    analysis="|".join(re.escape(layout.safe(name)) for name in plan.settings.analyses),
+    analysis="|".join(re.escape(layout.safe(name)) for name in plan.analyses),
 
 
 def with_sidecar(path):
-    return [path, str(sidecar_of(Path(path)))]
+    """A result's files. Figures and group tables go into Snakemake's own report too."""
+    sidecar = str(sidecar_of(Path(path)))
+    if path.endswith(".png"):
+        vector = path.removesuffix("png") + plan.vector
+        return [report(path, category="Figures"), vector, sidecar]
+    if path.endswith(("_models.tsv", "_pairs.tsv", "_peaks.tsv")):
+        return [report(path, category="Tables"), sidecar]
+    return [path, sidecar]
 
 
-def planned(name):
-    """The outputs of a rule where they depend on the study, each with its sidecar."""
-    return [file for path in plan.outputs.get(name, []) for file in with_sidecar(path)]
+def shapes(step, name):
+    """The name, the job's key and the outputs of each rule that a step needs in this study."""
+    cache = plan.pattern("cache/maps")
+    for i, (key, paths) in enumerate(plan.outputs.get(step, {}).items(), 1):
+        files = ([p] if p.startswith(cache) else with_sidecar(p) for p in paths)
+        yield name + ("_" + str(i)) * (i > 1), key, sum(files, [])
 
 
 def log_of(step, key="{key}"):
@@ -43,14 +51,14 @@ def log_of(step, key="{key}"):
 
 
 def closing_words():
-    (report,) = plan.targets["report"]
-    if report.exists() and report.stat().st_mtime >= STARTED:
-        return "\n".join([*plan.remarks, f"The report is {report.absolute()}"])
-    return "\n".join([*plan.remarks, f"The results are in {report.parent.absolute()}"])
+    page = Path(plan.pattern(layout.REPORT)).absolute()
+    if page.exists():
+        return "\n".join([*set(plan.remarks), f"The report is {page}"])
+    return "\n".join([*set(plan.remarks), f"The results are in {page.parent}"])
 
 
 def failures():
     """What the failed jobs said, once more below Snakemake's own account."""
-    logs = (plan.output / "logs").glob("*/*.log")
+    logs = Path(plan.output, "logs").glob("*/*.log")
     recent = (log.read_text("utf-8") for log in logs if log.stat().st_mtime >= STARTED)
     return "".join(text for text in recent if ": Error: " in text)

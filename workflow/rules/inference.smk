@@ -1,56 +1,65 @@
-# Analyses differ in their models, and so in their outputs.
-SEARCHLIGHTS = [
-    name.split("/")[1] for name in plan.outputs if name.startswith("searchlight/")
-]
-
-for number, label in enumerate(SEARCHLIGHTS, 1):
+# The outputs of these rules depend on the study, and on the models of each analysis.
+for name, key, outputs in shapes("searchlight", "searchlight"):
 
     rule:
         """A subject's patterns, to a map of scores for each model."""
         name:
-            "searchlight" if number == 1 else "searchlight_" + str(number)
+            name
         input:
-            unpack(plan.inputs("searchlight", "sub-{subject}_desc-" + label)),
+            unpack(plan.inputs("searchlight", key)),
         output:
-            planned("searchlight/" + label),
-            plan.pattern(layout.SUBJECT_MAPS.replace("{analysis}", label)),
+            outputs,
         log:
-            log_of("searchlight", "sub-{subject}_desc-" + label),
+            log_of("searchlight", key),
         conda:
             ENVIRONMENT
-        threads: 8
+        threads: plan.threads
+        resources:
+            mem_mb=plan.mem_mb,
+            runtime=plan.runtime,
         shell:
             STEP
 
 
-rule group_map:
-    """All subjects' searchlights, to the group's maps of one test."""
-    input:
-        unpack(plan.inputs("group_map")),
-    output:
-        planned("group_map"),
-        with_sidecar(plan.pattern(layout.PEAKS)),
-    log:
-        log_of("group_map"),
-    conda:
-        ENVIRONMENT
-    threads: 8
-    shell:
-        STEP
+for name, key, outputs in shapes("group_map", "group_map"):
 
-
-if "group" in plan.outputs:
-
-    rule compare_models:
-        """All subjects' RDMs or movies, to the tables of one analysis."""
+    rule:
+        """All subjects' searchlights, to the group's maps of one test."""
+        name:
+            name
         input:
-            unpack(plan.inputs("group", "{analysis}")),
+            unpack(plan.inputs("group_map", key)),
         output:
-            planned("group"),
+            outputs,
         log:
-            log_of("group", "{analysis}"),
+            log_of("group_map", key),
         conda:
             ENVIRONMENT
-        threads: 4
+        threads: plan.threads
+        resources:
+            mem_mb=plan.mem_mb,
+            runtime=plan.runtime,
+        shell:
+            STEP
+
+
+for name, key, outputs in shapes("group", "compare_models"):
+
+    rule:
+        """All subjects' RDMs or movies, to the tables of one analysis."""
+        name:
+            name
+        input:
+            unpack(plan.inputs("group", key)),
+        output:
+            outputs,
+        log:
+            log_of("group", key),
+        conda:
+            ENVIRONMENT
+        threads: plan.threads
+        resources:
+            mem_mb=plan.mem_mb,
+            runtime=plan.runtime,
         shell:
             STEP

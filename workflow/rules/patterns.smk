@@ -7,8 +7,13 @@ rule glm:
         plan.pattern(layout.RUN_MASK),
     log:
         log_of("glm"),
+    group:
+        "subject"
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
     shell:
         STEP
 
@@ -21,7 +26,12 @@ rule gather:
         with_sidecar(plan.pattern(layout.SHEET_PATTERNS)),
     log:
         log_of("gather"),
+    group:
+        "subject"
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
     shell:
         STEP

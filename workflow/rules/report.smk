@@ -1,41 +1,75 @@
-rule figure:
-    """Results, to one figure."""
-    input:
-        unpack(plan.inputs("figure")),
-    output:
-        with_sidecar(plan.pattern(layout.FIGURE)),
-        plan.pattern(layout.VECTOR_FIGURE),
-    log:
-        log_of("figure"),
-    conda:
-        ENVIRONMENT
-    shell:
-        STEP
+for name, key, outputs in shapes("draw", "draw"):
+
+    rule:
+        """An analysis's results, to figures."""
+        name:
+            name
+        input:
+            unpack(plan.inputs("draw", key)),
+        output:
+            outputs,
+        log:
+            log_of("draw", key),
+        conda:
+            ENVIRONMENT
+        resources:
+            mem_mb=plan.mem_mb,
+            runtime=plan.runtime,
+        shell:
+            STEP
 
 
-rule describe:
-    """The description of the output as a BIDS derivative."""
+rule draw_subject:
+    """A subject's runs and regions, to a figure for quality control."""
     input:
-        unpack(plan.inputs("describe", "dataset")),
+        unpack(plan.inputs("draw", "sub-{subject}_quality")),
     output:
-        plan.pattern(layout.DESCRIPTION),
+        with_sidecar(plan.pattern(layout.FIGURE, key="sub-{subject}_quality")),
     log:
-        log_of("describe", "dataset"),
+        log_of("draw", "sub-{subject}_quality"),
+    group:
+        "subject"
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
     shell:
         STEP
 
 
 rule write_report:
-    """All results, to one HTML file."""
+    """All results, to one HTML file and the methods section."""
     input:
         unpack(plan.inputs("report", "study")),
     output:
-        plan.pattern(layout.REPORT),
+        report(plan.pattern(layout.REPORT), category="Report"),
+        plan.pattern(layout.METHODS),
+        plan.pattern(layout.REFERENCES),
     log:
         log_of("report", "study"),
     conda:
         ENVIRONMENT
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
+    shell:
+        STEP
+
+
+rule record:
+    """Remove results that no longer hold, and record how the rest were made."""
+    input:
+        unpack(plan.inputs("record")),
+    output:
+        plan.pattern(layout.STOCK),
+    log:
+        log_of("record"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=plan.mem_mb,
+        runtime=plan.runtime,
     shell:
         STEP

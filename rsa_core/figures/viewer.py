@@ -1,0 +1,53 @@
+"""Maps, packed for the report's viewer."""
+
+import zlib
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+from matplotlib import colormaps
+
+from rsa_core.arrays import Array
+from rsa_core.figures.style import DIVERGING
+from rsa_core.figures.views import Scene
+
+STEPS = 1000  # of a map's largest value
+MOST_VOXELS = 110  # along a side of the viewer's grid
+
+
+def viewer_data(scene: Scene, maps: Mapping[str, tuple[Array, Array | None]]) -> dict[str, Any]:
+    """The scene's grid and surface views, and each map's values and marks at the sites in them."""
+    grids = [(view.title, view.sites.T[None], view.grey.T[None]) for view in scene.surfaces]
+    data: dict[str, Any] = {}
+    if scene.volume:
+        size = scene.box[1] - scene.box[0]
+        step = max(nib.affines.voxel_sizes(scene.volume.affine).min(), size.max() / MOST_VOXELS)
+        # The grid keeps to the voxels' centres, so that a place shows its own voxel's value.
+        first = scene.volume.affine[:3, 3]
+        origin = first + step * np.ceil((scene.box[0] - first) / step)
+        shape = np.floor((scene.box[1] - origin) / step).astype(int) + 1
+        grids.append(("", *scene.sample(origin, shape, step)))
+        data |= {"origin": origin.tolist(), "step": float(step)}
+    sites = np.unique(np.concatenate([own.ravel() for _, own, _ in grids]))
+    sites = sites[sites >= 0]
+    data["grids"] = []
+    for title, own, grey in grids:
+        numbers = np.where(own >= 0, np.searchsorted(sites, own), -1).ravel()
+        steps, greys = np.diff(numbers, prepend=0), (grey * 63).round() * 4 + 3
+        packed = {"steps": _packed(steps, "<i4"), "grey": _packed(greys, "u1")}
+        data["grids"].append({"title": title, "shape": own.shape} | packed)
+    data["maps"] = []
+    for name, (values, marked) in maps.items():
+        limit = float(np.nanmax(np.abs(values), initial=1e-30))
+        levels = np.nan_to_num((values[sites] / limit * STEPS).round(), nan=-2 * STEPS)
+        levels = 2 * levels + (0 if marked is None else marked[sites])
+        entry = {"name": name, "unit": limit / STEPS, "tested": marked is not None}
+        data["maps"].append(entry | {"levels": _packed(levels, "<i2")})
+    data["colours"] = colormaps[DIVERGING](np.linspace(0, 1, 101), bytes=True)[:, :3].tolist()
+    return data | {"steps": STEPS}
+
+
+def _packed(values: Array, dtype: str) -> str:
+    return b64encode(zlib.compress(np.ascontiguousarray(values, dtype).tobytes(), 3)).decode()

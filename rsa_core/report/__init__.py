@@ -1,0 +1,1 @@
+"""Results in words: the report and the methods section."""
