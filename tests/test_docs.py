@@ -10,7 +10,8 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (bundle.ROOT / page).read_text(), re.DOTALL)
 
 
-def test_the_python_page_runs():
+def test_the_python_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {}
     for block in blocks("docs/python.md", "python"):
         exec(block, names)

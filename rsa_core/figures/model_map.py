@@ -58,7 +58,7 @@ def plot_model_map(
     places, ax = arrange(radii, radius(similar)), axes(ax, 4, 4)
     lower, upper = table[["ceiling_lower", "ceiling_upper"]].iloc[0]
     square_view(ax, 1.2 * float(np.nanmax([*radii, radius(lower), 0.1])))
-    if np.isfinite(lower):
+    if lower < 1:
         outer, width = float(radius(lower)), float(radius(lower) - radius(upper))
         ax.add_patch(Wedge((0, 0), outer, 0, 360, width=width, color=GREY, alpha=0.6, lw=0))
     if ax.get_xlim()[1] > 2**0.5:

@@ -1,43 +1,36 @@
 """How well RDMs replicate: within a subject, and between subjects."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from rsa_core.arrays import Array
+from rsa_core.arrays import Array, chunks
 from rsa_core.labels import codes
 from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.rdms import RDMs
 
 
-@dataclass
-class Rows:
-    """Some observations of a source of patterns."""
-
-    source: PatternSource
-    rows: Array
-
-    def __post_init__(self) -> None:
-        self.conditions, self.runs, self.sessions = (
-            [labels[row] for row in self.rows]
-            for labels in (self.source.conditions, self.source.runs, self.source.sessions)
-        )
-        self.times, self.dof = self.source.times, self.source.dof
-
-    @property
-    def n_channels(self) -> int:
-        return self.source.n_channels
-
-    def select(self, channels: Array | slice) -> Patterns:
-        own = self.source.select(channels)
-        labels = self.conditions, self.runs
-        return Patterns(own.values[self.rows], *labels, own.residuals, own.dof, (), self.sessions)
+def run_numbers(patterns: PatternSource) -> Array:
+    return np.array(codes(list(map(repr, zip(patterns.sessions, patterns.runs, strict=True)))))
 
 
-def halves(patterns: PatternSource) -> list[Rows]:
+def without_noise(source: PatternSource, channels: Array, scaled: bool) -> Patterns:
+    """A region's patterns without their residuals; if `scaled`, in units of those."""
+    values = np.empty((len(source.conditions), len(channels)))
+    for part in chunks(len(channels), 512):
+        own = source.select(channels[part])
+        values[:, part] = own.values
+        if scaled and own.residuals is not None:
+            deviation = np.sqrt(np.einsum("tc,tc->c", own.residuals, own.residuals))
+            values[:, part] /= np.where(deviation > 0, deviation, np.nan)
+    return Patterns(values, source.conditions, run_numbers(source))
+
+
+def halves(patterns: Patterns) -> list[Patterns]:
     """The odd runs and the even ones."""
-    run = np.array(codes(list(map(repr, zip(patterns.sessions, patterns.runs, strict=True)))))
-    return [Rows(patterns, np.flatnonzero(run % 2 == half)) for half in (0, 1)]
+    run, conditions = run_numbers(patterns), np.array(patterns.conditions)
+    return [
+        Patterns(patterns.values[own], conditions[own], run[own])
+        for own in (run % 2 == 0, run % 2 == 1)
+    ]
 
 
 def correlation(a: Array, b: Array) -> float:

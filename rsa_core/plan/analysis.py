@@ -135,7 +135,7 @@ class AnalysisPlan:
         own = {"rdms": rdms, "quality": quality, "hypotheses": self.hypotheses} | aids
         reads = [*self.hypotheses.files(), *aids["icons"].values()]
         reads += aids["categories"].files if aids["categories"] else []
-        self.draw("draw_rdms", names, own, cost._replace(bytes=cost.bytes + 300e6), needs, reads)
+        self.draw("draw_rdms", names, own, cost._replace(bytes=cost.bytes + 200e6), needs, reads)
 
     def _plan_tables(self, rdms: RdmFiles) -> None:
         plan, analysis, hypotheses = self.plan, self.analysis, self.hypotheses
@@ -150,7 +150,7 @@ class AnalysisPlan:
             self.sources.n_regions,
             costs.rdms(self.size, 4 * len(hypotheses.models)),
         )
-        drawing = drawing._replace(bytes=drawing.bytes + 300e6)
+        drawing = drawing._replace(bytes=drawing.bytes + 150e6)
         if self.study.has_time:
             own |= {"hypotheses": self.fixed, "pairs": analysis.pairs}
             own["n_permutations"], n_regions = analysis.n_permutations, USUAL_TIMES * n_regions

@@ -16,7 +16,7 @@ class Board:
     analyses: list[str]
     vector: str  # the format of figures
     needs: dict[str, list[str]] = field(default_factory=dict)  # by job file, like `costs`
-    costs: dict[str, tuple[int, int, int]] = field(default_factory=dict)  # threads, MB, minutes
+    costs: dict[str, tuple[int, ...]] = field(default_factory=dict)  # as `Cost.request` gives them
     targets: dict[str, list[str]] = field(default_factory=dict)
     # The outputs of rules, with wildcards, where they depend on the config or the data.
     outputs: dict[str, dict[str, list[str]]] = field(default_factory=dict)
@@ -41,11 +41,12 @@ class Board:
     def threads(self, wildcards: Any, input: Any) -> int:
         return self.costs[input.job][0]
 
-    def mem_mb(self, wildcards: Any, input: Any, attempt: int) -> int:
-        return int(self.costs[input.job][1] * 2 ** (attempt - 1))
+    def mem_mb(self, wildcards: Any, input: Any, threads: int, attempt: int) -> int:
+        _, base, each, _ = self.costs[input.job]
+        return int((base + threads * each) * 2 ** (attempt - 1))
 
     def runtime(self, wildcards: Any, input: Any, attempt: int) -> int:
-        return int(self.costs[input.job][2] * 2 ** (attempt - 1))
+        return int(self.costs[input.job][3] * 2 ** (attempt - 1))
 
     def write(self, path: Path) -> None:
         write_text(path, json.dumps(asdict(self)))

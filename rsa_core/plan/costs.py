@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import NamedTuple
 
-BASE_BYTES = 350e6  # of Python and the libraries
+BASE_BYTES = 300e6  # of Python and the libraries
 FLOPS = 2e10
 MOST_THREADS, SECONDS_FOR_A_THREAD = 8, 10
 
@@ -17,12 +17,16 @@ class Cost(NamedTuple):
     seconds: float = 0
     bytes_per_thread: float = 0  # of a job that can use several
 
-    def request(self) -> tuple[int, int, int]:
-        """Threads, megabytes and minutes. A cluster may grant fewer threads than that."""
+    def request(self) -> tuple[int, int, int, int]:
+        """The most threads, megabytes, megabytes more for each thread, and minutes."""
         threads = min(MOST_THREADS, ceil(self.seconds / SECONDS_FOR_A_THREAD) or 1)
-        threads = threads if self.bytes_per_thread else 1
-        size = BASE_BYTES + 1.25 * self.bytes + min(threads, 4) * self.bytes_per_thread
-        return threads, 50 * ceil(size / 50e6), 2 + ceil(3 * self.seconds / 60)
+        size, each = BASE_BYTES + 1.25 * self.bytes, self.bytes_per_thread
+        return (
+            threads if each else 1,
+            ceil(size / 1e6),
+            ceil(each / 1e6),
+            2 + ceil(self.seconds / 20),
+        )
 
 
 @dataclass
@@ -80,11 +84,11 @@ def estimate(size: Size, regions: list[int]) -> Cost:
     flops = sum(regions) * (
         2 * side * size.columns * (1 if size.volumes else 8) + 4 * size.rows * size.conditions
     )
-    return Cost(held + 100e6, flops / FLOPS + 1e-8 * size.channels * size.columns)
+    return Cost(held, flops / FLOPS + 1e-8 * size.channels * size.columns)
 
 
 def searchlight(size: Size, n_models: int) -> Cost:
-    held = min(2**29, 4 * size.channels * size.columns) + size.index_bytes + 200e6
+    held = min(2**29, 4 * size.channels * size.columns) + size.index_bytes
     each = 4e5 * size.columns**0.5 * (1 if size.volumes else 4) + 300 * size.rows * size.conditions
     return Cost(
         held + 24 * n_models * size.channels,
@@ -95,7 +99,7 @@ def searchlight(size: Size, n_models: int) -> Cost:
 
 def rdms(size: Size, n_rdms: int) -> Cost:
     """To read, write or draw some RDMs."""
-    return Cost(size.pairs * (24 * n_rdms + 60) + 150e6, 10 + size.pairs * (1e-7 * n_rdms + 4e-6))
+    return Cost(size.pairs * (10 * n_rdms + 100), 10 + size.pairs * (1e-7 * n_rdms + 4e-6))
 
 
 def group(
@@ -105,7 +109,7 @@ def group(
     n = n_subjects + n_models
     seconds = n_regions * n_draws * size.pairs * n * (n * 0.3 + 400 * slow) / FLOPS
     held = rdms(size, n_subjects * n_regions).bytes
-    return Cost(held, 5 + n_regions * 0.2 + seconds, 250e6 + 40 * n * size.pairs)
+    return Cost(held, 5 + n_regions * 0.2 + seconds, 200e6 + 40 * n * size.pairs)
 
 
 def group_map(size: Size, n_subjects: int, n_flips: int) -> Cost:
@@ -116,4 +120,4 @@ def group_map(size: Size, n_subjects: int, n_flips: int) -> Cost:
 
 def maps(size: Size, n_maps: int) -> Cost:
     """To draw some maps."""
-    return Cost(400e6 + size.index_bytes + size.sites * (60 + 6 * n_maps), 30 + 3 * n_maps)
+    return Cost(100e6 + size.index_bytes + size.sites * (60 + 6 * n_maps), 30 + 3 * n_maps)

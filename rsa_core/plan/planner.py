@@ -105,6 +105,6 @@ class Plan(Schedule):
             "out_methods": self.path(layout.METHODS),
             "out_references": self.path(layout.REFERENCES),
         }
-        cost = costs.Cost(300e6 + 2e6 * len(study.subjects), 30 + len(study.subjects))
+        cost = costs.Cost(100e6 + 2e6 * len(study.subjects), 30 + len(study.subjects))
         self.add("report", "study", own, cost, needs=[*needs, *quality.values()])
         self.targets["report"] = [out]

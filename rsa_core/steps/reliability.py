@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from rsa_core.errors import InputError
-from rsa_core.geometry.estimation import Estimation
-from rsa_core.inference.reliability import correlation, halves
+from rsa_core.geometry.estimation import estimate_rdms
+from rsa_core.inference.reliability import correlation, halves, without_noise
 from rsa_core.io.files import as_json, write_text
 from rsa_core.io.pattern_store import StoredPatterns
 from rsa_core.io.region_files import stored_regions
@@ -33,13 +33,11 @@ def run(
         found[name] = {name: correlation(*rdms.values)} if len(rdms) == 2 else {}
     for name, (patterns, roi) in regions.items():
         stored, found[name] = StoredPatterns(patterns, exclude), {}
-        parts, noise = halves(stored), "diagonal" if normalised and stored.dof else "none"
-        if not parts[1].runs:
-            continue
-        with suppress(InputError):  # a half may have too few runs for the estimator
-            estimations = [Estimation(part, str(estimator), noise) for part in parts]
-            for label, region in stored_regions(stored, name, roi)[0].items():
-                both = [e.rdms(p, region.channels) for e, p in zip(estimations, parts, strict=True)]
-                found[name][label] = correlation(*RDMs.concatenate(both).values)
+        for label, region in stored_regions(stored, name, roi)[0].items():
+            with suppress(InputError):  # a half may have too few runs for the estimator
+                parts = halves(without_noise(stored, region.channels, normalised))
+                if parts[1].runs:
+                    both = [estimate_rdms(part, str(estimator), "none") for part in parts]
+                    found[name][label] = correlation(*RDMs.concatenate(both).values)
     known = {name: {k: r for k, r in own.items() if r == r} for name, own in found.items()}
     write_text(out, as_json(known))

@@ -109,18 +109,22 @@ def test_bad_input_gets_a_message_and_costs_no_result(study, change, message):
 
 def test_a_failed_job_has_the_last_word(study):
     folder, _ = study
-    nib.Nifti1Image(ATLAS.clip(0, 1), AFFINE + 500 * np.eye(4, k=3)).to_filename(folder / "far.nii")
-    config = CONFIG | {"output": "other", "rois": {"far": "far.nii"}}
+    first, *_, last = sorted(path.name[4:] for path in folder.glob("results/sub-*"))
+    for subject, shift in ((first, 0), (last, 500)):
+        image = nib.Nifti1Image(ATLAS.clip(0, 1), AFFINE + shift * np.eye(4, k=3))
+        image.to_filename(folder / f"{subject}far.nii")
+    config = CONFIG | {"output": "other", "rois": {"far": "{subject}far.nii"}}
     printed = run(folder, config, "rdms", succeeds=False)
-    assert "far.nii does not overlap the subject's data" in printed[-1500:]
+    assert (
+        "far.nii does not overlap the subject's data" in printed[-1500:]
+        and "Error in rule" in printed
+    )
 
 
 def test_the_demo_does_not_leak_into_a_users_run(study):
     folder, _ = study
     run(folder, {"data": CONFIG["data"], "output": "bare"}, "--dry-run")
-    command(
-        folder, "snakemake", "-s", bundle.SNAKEFILE, "-c2", "rdms", "--configfile", "study.yaml"
-    )
+    command(folder, "snakemake", "-s", bundle.SNAKEFILE, "-c2", "--configfile", "study.yaml")
     assert (folder / "bare/figures/desc-main_rdms.png").exists()
     assert len(list(folder.glob("bare/sub-*/rdm/*_roi-brain_*.tsv"))) == 3
     assert not (folder / "bare/group").exists() and not (folder / "demo-data").exists()

@@ -1,0 +1,138 @@
+"""A study of realistic size: the time to plan it, and each rule's memory beside its request.
+
+Subjects share their files, so one subject's jobs run and the others get links to the results.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+
+import rsa_core as rsa
+from rsa_core.plan import layout
+from rsa_core.plan.entry import checked_plan
+from tests.benchmarks.timing import AFFINE, BRAIN, ellipsoid, in_new_process, seconds
+from tests.samples import labels
+
+BIN, SPACE = Path(sys.executable).parent, "space-MNI152NLin2009cAsym"
+CONFIG = {
+    "data": {"bids": "bids"},
+    "glm": {"confounds": []},
+    "rois": {"atlas": {"atlas": "400.nii.gz"}},
+    "models": {f"m{i}": {"rdm": f"m{i}.tsv"} for i in range(10)},
+    "analyses": {
+        "main": {},
+        "maps": {"searchlight": {}, "models": ["m0"], "n_permutations": 500, "n_bootstrap": 2},
+    },
+}
+
+
+@dataclass
+class Step:
+    HEADER = "Step", "Threads", "Wall time", "Peak memory", "Request"
+
+    name: str
+    threads: int
+    time: float
+    peak_mb: float
+    request_mb: float | None = None
+
+    @property
+    def agrees(self):
+        return self.peak_mb < (self.request_mb or np.inf)
+
+    def __str__(self):
+        request = f"{self.request_mb / 1e3:.2f} GB" if self.request_mb else ""
+        return (
+            f"| {self.name} | {self.threads} | {seconds(self.time)} | {self.peak_mb / 1e3:.2f} GB "
+            f"| {request} |"
+        )
+
+
+def write_files():
+    rng, mask = np.random.default_rng(0), ellipsoid(*BRAIN)
+    inside = mask.get_fdata() > 0
+    mask.to_filename("mask.nii.gz")
+    bold = np.zeros((*BRAIN[0], 300), np.int16, order="F")
+    bold[inside] = rng.integers(950, 1050, (inside.sum(), 300), np.int16)
+    nib.Nifti1Image(bold, AFFINE).to_filename("bold.nii.gz")
+    for n in (400, 1000):
+        parcels = np.zeros(BRAIN[0], np.int16)
+        parcels[inside] = 1 + np.arange(inside.sum()) * n // inside.sum()
+        nib.Nifti1Image(parcels, AFFINE).to_filename(f"{n}.nii.gz")
+    for run in range(8):
+        events = {
+            "onset": 6.2 * np.arange(92),
+            "duration": 2,
+            "trial_type": rng.permutation(labels(92)),
+        }
+        pd.DataFrame(events).to_csv(f"events{run}.tsv", sep="\t", index=False)
+    for name in CONFIG["models"]:
+        rsa.write_rdms(rsa.RDMs(rng.random(4186), labels(92)), f"{name}.tsv")
+
+
+def add_subjects(numbers):
+    for subject, run in ((s, r) for s in numbers for r in range(8)):
+        name = f"sub-{subject:03}/func/sub-{subject:03}_task-x_run-{run}"
+        link(f"events{run}.tsv", f"bids/{name}_events.tsv")
+        link("bold.nii.gz", f"bids/derivatives/fmriprep/{name}_{SPACE}_desc-preproc_bold.nii.gz")
+        link("mask.nii.gz", f"bids/derivatives/fmriprep/{name}_{SPACE}_desc-brain_mask.nii.gz")
+    Path("bids/task-x_bold.json").write_text('{"RepetitionTime": 2}')
+
+
+def link(source, target):
+    Path(target).parent.mkdir(parents=True, exist_ok=True)
+    os.link(source, target)
+
+
+def measured(*words):
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(words, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0, words
+    return time.perf_counter() - start, usage.ru_maxrss / 1e3
+
+
+def run_jobs():
+    (plan := checked_plan(CONFIG, "")).save()
+    steps, linked = {}, False
+    for (rule, key), job in sorted(plan.jobs.items(), key=lambda item: item[1].subject is None):
+        if job.subject is None and not linked:
+            for path, s in [
+                (p, s) for p in Path("results").rglob("sub-000*.*") for s in range(1, 30)
+            ]:
+                if not {"jobs", "receipts"} & set(path.parts):
+                    link(path, str(path).replace("sub-000", f"sub-{s:03}"))
+            linked = True
+        if job.subject in (None, "000"):
+            file = plan.pattern(layout.JOB, rule=rule, key=key)
+            threads, base, each, _ = plan.board.costs[file]
+            request = base + each * min(threads, 2)
+            own = measured(
+                sys.executable, "-m", "rsa_core.steps", file, "log", str(min(threads, 2))
+            )
+            steps.setdefault(job.step, Step(job.step, min(threads, 2), *own, request))
+    return steps.values()
+
+
+def rows():
+    with TemporaryDirectory() as folder, chdir(folder):
+        in_new_process(write_files)
+        add_subjects(range(30))
+        yield from run_jobs()
+        add_subjects(range(30, 200))
+        large = CONFIG | {"output": "large", "rois": {"atlas": {"atlas": "1000.nii.gz"}}}
+        Path("large.yaml").write_text(
+            json.dumps(large | {"analyses": {"main": {"searchlight": {}}}})
+        )
+        yield Step("check: 200 subjects", 1, *measured(BIN / "rsaflow", "check", "large.yaml"))
+        dry = BIN / "rsaflow", "run", "large.yaml", "--dry-run", "--quiet", "all"
+        yield Step("dry run: 200 subjects, 1,000 parcels", 1, *measured(*dry))
