@@ -26,7 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     init.add_argument("-o", "--output", type=Path, default=Path("study.yaml"), metavar="CONFIG")
     check = commands.add_parser("check", help="find every problem, and print the study")
     run = commands.add_parser("run", help="run the workflow for a config")
-    for command in (check, run):
+    power = commands.add_parser("power", help="simulate studies of a config's models")
+    for command in (check, run, power):
         command.add_argument("path", metavar="CONFIG", type=Path, help="a YAML file of settings")
     bids = commands.add_parser(
         "bids", help="run as a BIDS App; other options go to Snakemake", allow_abbrev=False
@@ -59,6 +60,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _snakemake(_bids(arguments), others)
         if arguments.command == "init":
             return _init(arguments.path, arguments.derivatives, arguments.output)
+        if arguments.command == "power":
+            from rsa_core.plan.power import simulate_power
+
+            print(simulate_power(arguments.path))
+            return 0
         if arguments.command == "check":
             return _check(arguments.path)
         start = _demo if arguments.command == "demo" else _run

@@ -46,6 +46,8 @@ Label = Annotated[str, BeforeValidator(_label)]
 Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 Choice = Annotated[T, BeforeValidator(lambda v: v.strip().lower() if isinstance(v, str) else v)]
 Several = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+# A section that {} or true turns on with its defaults.
+Switched = Annotated[T | None, BeforeValidator(lambda v: v or (v == {}) or None)]
 Named = Annotated[dict[str, T], BeforeValidator(_names)]
 
 

@@ -11,7 +11,17 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from rsa_core import options
 from rsa_core.errors import InputError, suggestion
-from rsa_core.sections import Choice, Label, Name, Named, Place, Section, Several, describe
+from rsa_core.sections import (
+    Choice,
+    Label,
+    Name,
+    Named,
+    Place,
+    Section,
+    Several,
+    Switched,
+    describe,
+)
 
 # Values of the condition column, or values by column.
 Rows = Annotated[
@@ -20,6 +30,7 @@ Rows = Annotated[
 ]
 # Conditions in order, or a file that lists them.
 Order = Annotated[list[Name] | Place, Field(union_mode="left_to_right")]
+Draws = Annotated[int, Field(ge=1, le=1_000_000)]
 SOURCES = ("bids", "patterns", "spm", "feat", "rdms")
 
 
@@ -111,28 +122,35 @@ class Model(Section):
     metric: Choice[str] = "sqeuclidean"
     categories: Place | None = None
     column: str | None = None
+    network: str | None = None
+    stimuli: Place | None = None
+    layers: Several[Name] = []
     weighted: Literal[True] | Several[Name] | None = None
     select: Several[Name] | None = None
     manifold: list[Name] | list[list[Name]] | None = None
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if self.weighted is True and not self.features:
+        if self.weighted is True and not (self.features or self.network):
             raise ValueError('"weighted: true" weighs the columns of "features". Add that table.')
         flexible = ["select", "manifold"] + ["weighted"] * (self.weighted is not True)
-        self.one_of("rdm", "features", "categories", *flexible)
+        self.one_of("rdm", "features", "categories", "network", *flexible)
+        self.only_with("network", "stimuli", "layers")
+        if self.network and not (self.stimuli and self.layers):
+            raise ValueError('A network needs "stimuli", a folder of pictures, and its "layers".')
         self.only_with("rdm", "kind")
         if self.categories and self.order:
             raise ValueError('A table of categories names its conditions. Remove "order".')
         if not self.files:
             self.only_with("rdm", "order", "key")
-        self.only_with("features", "metric")
+        if not self.network:
+            self.only_with("features", "metric")
         self.only_with("categories", "column")
-        if self.weighted is True and self.metric != self.default("metric"):
+        if self.weighted is True and self.features and self.metric != self.default("metric"):
             raise ValueError('Weighted features are squared differences. Remove "metric".')
         if self.weighted and self.by_subject:
             raise ValueError("A model for each subject cannot be weighted. Remove one of the two.")
-        if not (self.files or self.components):
+        if not (self.files or self.components or self.network):
             raise ValueError("List the models that it is made of.")
         if len({len(row) for row in self.manifold or () if isinstance(row, list)}) > 1:
             raise ValueError("Each row of a manifold needs as many models.")
@@ -186,13 +204,61 @@ class Searchlight(Section):
     radius_mm: Annotated[float, Field(gt=0)] = 6
 
 
+class SplitHalf(Section):
+    n_permutations: Draws = 1000
+
+
+class Decoding(Section):
+    categories: Place | None = None
+    column: str | None = None
+    rating: Place | None = None
+    rating_column: str = "rating"
+    n_permutations: Draws = 200
+
+    @model_validator(mode="after")
+    def _columns(self) -> Self:
+        self.only_with("categories", "column")
+        self.only_with("rating", "rating_column")
+        return self
+
+
+class BetweenRegions(Section):
+    across: Choice[Literal["subjects", "runs"]] | None = None
+    n_permutations: Draws = 1000
+
+
+class Identification(Section):
+    rois: Several[Name] = []
+    steps: Annotated[int, Field(ge=1, le=50)] = 10
+
+
+class Covariates(Section):
+    columns: Annotated[Several[Name], Field(min_length=1)]
+    table: Place | None = None
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        return {"columns": given} if isinstance(given, str | list) else given
+
+
+class Power(Section):
+    subjects: Annotated[Several[Annotated[int, Field(ge=1, le=500)]], Field(min_length=1)] = [
+        5,
+        10,
+        20,
+    ]
+    conditions: Several[int] = []
+    noise: Annotated[Several[Annotated[float, Field(ge=0)]], Field(min_length=1)] = [4, 8, 16]
+    studies: Draws = 50
+
+
 class Inference(Section):
     """The part of an analysis that only the group's tests depend on."""
 
     generalize: Choice[options.Generalize] | None = None
     n_bootstrap: Annotated[int, Field(ge=2, le=1_000_000)] = 1000
     tests: Several[Choice[options.TestName]] = []
-    n_permutations: Annotated[int, Field(ge=1, le=1_000_000)] = 5000
+    n_permutations: Draws = 5000
     correction: Choice[options.Correction] = "holm_fdr"
 
 
@@ -209,9 +275,13 @@ class Analysis(Inference):
     sigma_k: Place | None = None
     window_s: Annotated[float, Field(ge=0)] = 0
     pairs: list[tuple[Name, Name]] = []
-    searchlight: Annotated[
-        Searchlight | None, BeforeValidator(lambda v: v or (v == {}) or None)
-    ] = None
+    searchlight: Switched[Searchlight] = None
+    split_half: Switched[SplitHalf] = None
+    decoding: Switched[Decoding] = None
+    between_regions: Switched[BetweenRegions] = None
+    identification: Switched[Identification] = None
+    covariates: Switched[Covariates] = None
+    power: Switched[Power] = None
 
 
 class Figures(Section):
@@ -248,21 +318,25 @@ class Settings(Section):
                 (f"analyses.{name}.pairs", [m for pair in analysis.pairs for m in pair], True)
             )
             uses.append((f"analyses.{name}.control_for", analysis.control_for, True))
+        known = dict(self.models)
+        for name, model in self.models.items():
+            layer = model.model_copy(update={"weighted": None})
+            known |= {f"{name}.{own}": layer for own in model.layers}
         for place, names, fixed_only in uses:
             for name in names:
-                if name not in self.models:
-                    raise ValueError(
-                        f'{place}: "{name}" is not a model. {suggestion(name, self.models)}'
-                    )
-                if fixed_only and not self.models[name].fixed:
+                if name not in known:
+                    raise ValueError(f'{place}: "{name}" is not a model. {suggestion(name, known)}')
+                if fixed_only and not known[name].fixed:
                     raise ValueError(f'{place}: "{name}" has parameters. Name fixed models here.')
-                if self.models[name].by_subject and not place.endswith((".models", ".pairs")):
+                if known[name].by_subject and not place.endswith((".models", ".pairs")):
                     raise ValueError(f'{place}: "{name}" differs by subject. Name shared models.')
         return self
 
 
 SECTIONS: dict[object, type[Section]] = {"data": Data, "glm": Glm, "times": Times}
 SECTIONS |= {"searchlight": Searchlight, "transform": Transformation, "figures": Figures}
+SECTIONS |= {"split_half": SplitHalf, "decoding": Decoding, "between_regions": BetweenRegions}
+SECTIONS |= {"identification": Identification, "covariates": Covariates, "power": Power}
 ENTRIES: dict[object, type[Section]] = {"rois": Roi, "models": Model, "analyses": Analysis}
 
 

@@ -10,7 +10,7 @@ from rsa_core.errors import InputError
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.comparison import Comparison
-from rsa_core.inference.maps import score_maps
+from rsa_core.inference.maps import ScoreMaps, score_maps
 from rsa_core.inference.models import Fixed
 from rsa_core.io.images import Image, ImageLike, Scan
 from rsa_core.io.map_files import as_images
@@ -50,6 +50,34 @@ def run_searchlight(
     The image's `extra` holds images of the `chance` level and of the mean `distance`, and says
     what was used and left out. Two GIFTI masks give a list of two images.
     """
+    patterns, scan, sites = _at_mask(patterns, mask)
+    estimation = Estimation(patterns, estimator, noise, folds)
+    conditions, meshes = estimation.folds.conditions, read_meshes(surfaces, sites)
+    comparison = Comparison(comparator, transform, control_for, sigma_k, conditions)
+    maps = score_maps(patterns, sites, meshes, models, radius_mm, estimation, comparison, threads)
+    return _images(maps, scan, sites)
+
+
+def decoding_searchlight(
+    patterns: Patterns,
+    mask: ImageLike,
+    categories: Mapping[str, str] | None = None,
+    radius_mm: float = 6.0,
+    threads: int = 1,
+    *,
+    surfaces: Any = None,
+) -> Image:
+    """The accuracy of `decode` around each place, as an image like that of `run_searchlight`."""
+    from rsa_core.analyses.decoding_maps import accuracy_maps
+
+    patterns, scan, sites = _at_mask(patterns, mask)
+    meshes = read_meshes(surfaces, sites)
+    return _images(
+        accuracy_maps(patterns, sites, meshes, radius_mm, categories, threads), scan, sites
+    )
+
+
+def _at_mask(patterns: Patterns, mask: ImageLike) -> tuple[Patterns, Scan, Brain]:
     scan = Scan(mask)
     sites = scan.mask()
     if (n_sites := np.count_nonzero(sites.data)) != patterns.n_channels:
@@ -59,10 +87,10 @@ def run_searchlight(
         )
     if not isinstance(order := scan.file_order(sites), slice):
         patterns = patterns.select(np.argsort(order))
-    estimation = Estimation(patterns, estimator, noise, folds)
-    conditions, meshes = estimation.folds.conditions, read_meshes(surfaces, sites)
-    comparison = Comparison(comparator, transform, control_for, sigma_k, conditions)
-    maps = score_maps(patterns, sites, meshes, models, radius_mm, estimation, comparison, threads)
+    return patterns, scan, sites
+
+
+def _images(maps: ScoreMaps, scan: Scan, sites: Brain) -> Image:
     like = scan.images[0]
     scores, chance = (
         as_images(sites.spread(v), maps.models, like) for v in (maps.scores, maps.chance)
@@ -83,11 +111,14 @@ def group_map(
     n_permutations: int = 5000,
     seed: int = 0,
     threads: int = 1,
+    covariates: Any = None,
+    term: int = 0,
 ) -> "GroupMap":
     """Test one map of each subject, all in one space, by sign flips with TFCE.
 
     Of the images of `run_searchlight`, `model` is tested against chance, or against the model
     `versus` (two-sided). Any other images are tested against 0. NaN marks missing data.
+    With `covariates`, a data frame with a row for each map, the nth `term` of those is tested.
     """
     from rsa_core.inference.group_maps import group_test
 
@@ -98,7 +129,18 @@ def group_map(
     subjects = [(w.spread(np.isfinite(v), False), v[np.isfinite(v)]) for w, v in subjects]
     options = {"n_permutations": n_permutations, "seed": seed, "threads": threads}
     meshes = read_meshes(surfaces, scans[0].whole)
-    result = group_test(subjects, meshes, two_sided=versus is not None, **options)
+    own: dict[str, Any] = {"two_sided": versus is not None}
+    if covariates is not None:
+        from rsa_core.analyses.covariates import Terms, covariate_test
+
+        if len(covariates) != len(scans):
+            raise InputError(
+                f"There are {len(covariates)} rows of covariates for {len(scans)} maps."
+            )
+        terms = Terms.of(list(map(str, range(len(scans)))), covariates.to_dict("list"))
+        subjects = [subjects[int(row)] for row in terms.subjects]
+        own = {"tester": covariate_test, "terms": terms, "term": term}
+    result = group_test(subjects, meshes, **own | options)
 
     def image(name: str, values: Brain) -> Image:
         images = as_images(values, [name], scans[0].images[0])

@@ -4,6 +4,11 @@ from rsa_core import lazy
 
 _HOMES = {
     "plot_atlas": "maps",
+    "plot_by_region": "analyses",
+    "plot_covariate": "analyses",
+    "plot_matrix": "analyses",
+    "plot_power": "analyses",
+    "plot_region_space": "analyses",
     "plot_comparison": "comparison",
     "plot_dendrogram": "arrangements",
     "plot_design": "quality",

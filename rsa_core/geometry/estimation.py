@@ -1,50 +1,25 @@
 """An estimator joined with a noise model: the one recipe of regions and searchlights."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
 import numpy as np
 
 from rsa_core import limits, options
-from rsa_core.arrays import Array, chunks
+from rsa_core.arrays import Array
 from rsa_core.errors import InputError, check_choice, counted, listing
+from rsa_core.geometry.channels import Channels, Preparation
 from rsa_core.geometry.estimators import ESTIMATORS
 from rsa_core.geometry.folds import Folds
 from rsa_core.geometry.noise import FULL, LEAST_DOF, Noise, Repeats
 from rsa_core.geometry.sums import Gathered
-from rsa_core.labels import codes
 from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.rdms import RDMs
 
-VALUES_AT_ONCE = 2**20
 
-
-@dataclass(frozen=True)
-class Channels:
-    """Channels made ready for an estimator, a row each.
-
-    `scales` has a column for each noise estimate. `noises` is empty unless the noise is full.
-    """
-
-    x: Array  # (channels, columns)
-    scales: Array  # (channels, noise estimates)
-    noises: list[Noise]
-
-    def arrays(self) -> list[Array]:
-        return [self.x, self.scales, *(noise.residuals for noise in self.noises)]
-
-    def map(self, change: Callable[[Array], Array]) -> "Channels":
-        noises = [Noise(change(noise.residuals), noise.dof, noise.columns) for noise in self.noises]
-        return Channels(change(self.x), change(self.scales), noises)
-
-    def select(self, rows: Array) -> "Channels":
-        return self.map(lambda array: array[rows])
-
-
-class Estimation:
+class Estimation(Preparation):
     """How distances are estimated for one design. `noise=None` takes the estimator's default."""
 
     def __init__(
@@ -52,9 +27,8 @@ class Estimation:
     ) -> None:
         check_choice("estimator", estimator, ESTIMATORS)
         check_choice("kind of fold", folds, options.names(options.FoldName))
-        runs = list(map(repr, zip(patterns.sessions, patterns.runs, strict=True)))
-        run_of_row = np.array(codes(runs))
-        self._rows_of_run = [np.flatnonzero(run_of_row == run) for run in np.unique(run_of_row)]
+        super().__init__(patterns)
+        runs = self.runs
         if folds == "sessions" and len(set(patterns.sessions)) < 2:
             raise InputError('Folds of sessions need two sessions or more. Set folds to "runs".')
         kinds = {"runs": runs, "sessions": patterns.sessions}
@@ -113,51 +87,10 @@ class Estimation:
             self.notes.append(f"Distances are not normalised by the noise: {cause}.")
         return "training runs" if crossvalidated else "repeats"
 
-    def active(self, values: Array) -> Array:
-        """Whether each run (runs, channels) has a value other than zero."""
-        nonzero = values != 0
-        return np.array([nonzero[rows].any(axis=0) for rows in self._rows_of_run])
-
-    def bytes_per_channel(self, patterns: PatternSource, dtype: type) -> int:
-        _, one = self._prepare(patterns.select(slice(1)), dtype)
-        return sum(part.nbytes for part in one.arrays())
-
-    def load(
-        self,
-        patterns: PatternSource,
-        wanted: Array,
-        dtype: type,
-        each: Callable[..., Any] = map,
-        keep_zeros: bool = False,
-    ) -> tuple[Array, Channels]:
-        """Which of the wanted channels have data in every run, and all of them made ready.
-
-        They are taken a few at a time, through `each`, so that only the result needs memory.
-        """
-        _, one = self._prepare(patterns.select(slice(1)), dtype)
-        channels = one.map(lambda like: np.empty((len(wanted), like.shape[1]), like.dtype))
-        usable = np.zeros(len(wanted), bool)
-
-        def fill(part: slice) -> None:
-            some = wanted[part]
-            together = (np.diff(some) == 1).all()
-            selected = patterns.select(slice(some[0], some[-1] + 1) if together else some)
-            usable[part], ready = self._prepare(selected, dtype, keep_zeros)
-            for target, source in zip(channels.arrays(), ready.arrays(), strict=True):
-                target[part] = source
-
-        size = VALUES_AT_ONCE // (len(patterns.conditions) + int(patterns.dof or 0))
-        list(each(fill, chunks(len(wanted), size)))
-        return usable, channels
-
     def _prepare(
         self, patterns: Patterns, dtype: type, keep_zeros: bool = False
     ) -> tuple[Array, Channels]:
-        values = patterns.values.astype(np.float64, order="C")
-        usable = np.asarray(np.isfinite(values).all(axis=0))
-        values[:, ~usable] = 0
-        if not keep_zeros:
-            usable &= self.active(patterns.values).all(axis=0)
+        usable, values = self._finite(patterns, keep_zeros)
 
         samples: list[tuple[Array, float]] = [(r.residuals(values), r.dof) for r in self.repeats]
         if self.noise != "none" and patterns.residuals is not None and patterns.dof is not None:
@@ -199,7 +132,7 @@ class Estimation:
             x, y = channels.x, np.empty_like(channels.x)
             root = self.estimator.needs_root
             for noise, scale in zip(channels.noises, channels.scales.T[..., None], strict=True):
-                solved = noise.apply(self.noise, x[:, noise.columns] / scale, root)
+                solved, _ = noise.solve(self.noise, x[:, noise.columns] / scale, root)
                 y[:, noise.columns] = solved if root else solved / scale
             x = y if root else x
         return self.estimator.distances(x[None], y[None], Gathered(np.array([len(x)])))[0]

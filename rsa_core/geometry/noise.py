@@ -74,8 +74,8 @@ class Noise:
     dof: float
     columns: slice
 
-    def apply(self, method: str, x: Array, root: bool) -> Array:
-        """Σ⁻¹ x, or with `root` the symmetric Σ^(−1/2) x, for x (channels, columns).
+    def solve(self, method: str, x: Array, root: bool) -> tuple[Array, Array]:
+        """Σ⁻¹ x, or with `root` the symmetric Σ^(−1/2) x, for x (channels, columns); and `kept`.
 
         Works with the smaller of the Gram matrices over channels and over time.
         """
@@ -91,11 +91,11 @@ class Noise:
         gram[np.diag_indices_from(gram)] += ridge
         if not root:
             if over_time:  # Woodbury's identity
-                return (x - z @ np.linalg.solve(gram, z.T @ x) * (kept / self.dof)) / ridge
-            return np.linalg.solve(gram, x)
+                return (x - z @ np.linalg.solve(gram, z.T @ x) * (kept / self.dof)) / ridge, kept
+            return np.linalg.solve(gram, x), kept
         values, vectors = np.linalg.eigh(gram)
         roots, floor = np.sqrt(values)[:, None], np.sqrt(ridge)
         if over_time:
             gain = kept / self.dof / (roots * (roots + floor))
-            return (x - z @ (vectors @ (gain * (vectors.T @ (z.T @ x))))) / floor
-        return vectors @ (vectors.T @ x / roots)
+            return (x - z @ (vectors @ (gain * (vectors.T @ (z.T @ x))))) / floor, kept
+        return vectors @ (vectors.T @ x / roots), kept

@@ -42,11 +42,14 @@ def on_first_grid(subjects: Sequence[tuple[Brain, Array]]) -> tuple[Brain, Array
 
 
 def group_test(
-    subjects: Sequence[tuple[Brain, Array]], meshes: Mapping[str, Mesh], **options: Any
+    subjects: Sequence[tuple[Brain, Array]],
+    meshes: Mapping[str, Mesh],
+    tester: Any = sign_flip_test,
+    **options: Any,
 ) -> GroupMap:
-    """Test the subjects' effects, each at its own mask, with the options of `sign_flip_test`."""
+    """Test the subjects' effects, each at its own mask, with the options of the `tester`."""
     mask, effects = on_first_grid(subjects)
-    test = sign_flip_test(effects, touching(mask, meshes), **options)
+    test = tester(effects, touching(mask, meshes), **options)
     values = {"effect": test.effect, "t": test.t, "logpfwe": np.log10(1 / test.p), "n": test.n}
     values["tfce"] = test.enhanced
     maps = {name: mask.spread(own.astype(np.float32)) for name, own in values.items()}

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,10 @@ from rsa_core.inference.models import Fixed, align
 from rsa_core.inference.permutation import relabelled, relabellings
 from rsa_core.patterns import PatternSource
 from rsa_core.rdms import RDMs
-from rsa_core.regions.brains import VOLUME, Brain
+from rsa_core.regions.brains import Brain
 from rsa_core.regions.meshes import Mesh
-from rsa_core.regions.neighbourhoods import Discs, Neighbourhoods, Spheres
+from rsa_core.regions.neighbourhoods import neighbourhoods
+from rsa_core.regions.routes import choose_route
 from rsa_core.regions.searchlight import Searchlight
 
 ORDERS_FOR_CHANCE = 8  # relabellings, where chance has no closed form
@@ -56,6 +58,12 @@ class MapScorer:
         return np.column_stack([scores[:, : self.n], chance, kept @ self.mean])
 
 
+def own_seed(patterns: PatternSource) -> int:
+    """Each subject gets relabellings of their own, so that their error is noise to a group test."""
+    some = patterns.select(np.arange(0, patterns.n_channels, patterns.n_channels // 20 + 1)).values
+    return zlib.crc32(np.sort(some, axis=None).tobytes())
+
+
 def score_maps(
     patterns: PatternSource,
     mask: Brain,
@@ -67,21 +75,13 @@ def score_maps(
     threads: int,
 ) -> ScoreMaps:
     """Score the sphere around each voxel of `mask`, and the disc around each vertex."""
-    parts: list[Neighbourhoods] = [
-        Spheres(part, radius_mm)
-        if name == VOLUME
-        else Discs(part.data.ravel(), meshes[name], radius_mm)
-        for name, part in mask.parts()
-        if part.data.any()
-    ]
+    parts = neighbourhoods(mask, meshes, radius_mm)
     conditions = estimation.folds.conditions
     aligned = align(models, conditions)
     present = estimation.estimator.measurable & np.isfinite(aligned.values.sum(axis=0))
     measure, n = comparison.measure(conditions, present), len(aligned)
-    # Each subject gets relabellings of their own, so that their error is noise to a group test.
-    some = patterns.select(np.arange(0, patterns.n_channels, patterns.n_channels // 20 + 1)).values
-    scorer = MapScorer(measure, aligned, zlib.crc32(np.sort(some, axis=None).tobytes()))
-    light = Searchlight(patterns, estimation, scorer, 2 * n + 1)
+    scorer = MapScorer(measure, aligned, own_seed(patterns))
+    light = Searchlight(patterns, estimation, partial(choose_route, estimation), scorer, 2 * n + 1)
     light.run(parts, threads)
     usable, scores = light.usable, light.scores[:, :n]
     if not usable.any():

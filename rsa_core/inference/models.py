@@ -10,12 +10,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from rsa_core import limits
-from rsa_core.arrays import Array, pair_indices
+from rsa_core.arrays import Array, chunks, pair_indices
 from rsa_core.errors import InputError, listing
+from rsa_core.geometry.features import BY_PRODUCTS, VALUES_AT_ONCE, distances_by_products
 from rsa_core.labels import as_labels, codes, find, match, repeated
 from rsa_core.rdms import RDMs
 
 MOST_COMPONENTS = 500
+MANY_FEATURES = 4096  # with fewer, differences are taken exactly, which keeps ties
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,11 @@ def feature_model(
 
     table, labels = _feature_table(features, conditions)
     try:
-        distances = pdist(table, metric)
+        if metric in BY_PRODUCTS and table.shape[1] > MANY_FEATURES:
+            blocks = (table[:, part] for part in _columns(table))
+            distances = distances_by_products(blocks, metric)
+        else:
+            distances = pdist(np.asarray(table, float), metric)
     except ValueError as error:
         raise InputError(f'The metric "{metric}" cannot be used. {error}') from None
     if not np.isfinite(distances).all():
@@ -119,7 +125,7 @@ def single_features(
     table, labels = _feature_table(features, conditions)
     _check_components(table.shape[1])
     limits.check_bytes(4 * table.size * len(table), "A component for each feature", "Use fewer.")
-    first, second = pair_indices(len(table))
+    (first, second), table = pair_indices(len(table)), table.astype(float)
     return RDMs((table[first] - table[second]).T ** 2, labels, names)
 
 
@@ -219,13 +225,19 @@ def _check_components(n: int) -> None:
         )
 
 
+def _columns(table: Array) -> Iterable[slice]:
+    return chunks(table.shape[1], VALUES_AT_ONCE // max(len(table), 1))
+
+
 def _feature_table(features: ArrayLike, conditions: Iterable[object]) -> tuple[Array, list[str]]:
-    table, labels = np.asarray(features, float), as_labels(conditions)
+    table, labels = np.asarray(features), as_labels(conditions)
+    table = table if table.dtype.kind in "biuf" else table.astype(float)
     _check_conditions(len(labels))
-    table = table.reshape(len(table), -1)
+    table = table.reshape(len(table), -1, order="A")
     if len(table) != len(labels):
         raise InputError(f"There are {len(table)} rows of features for {len(labels)} conditions.")
-    if (lacking := ~np.isfinite(table).all(axis=1)).any():
+    known = [np.isfinite(table[:, part]).all(axis=1) for part in _columns(table)]
+    if (lacking := ~np.all(known, axis=0)).any():
         raise InputError(
             f"Features are missing for {listing(np.array(labels)[lacking])}. Fill them in, or "
             "leave out those features."

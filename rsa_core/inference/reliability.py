@@ -3,6 +3,7 @@
 import numpy as np
 
 from rsa_core.arrays import Array, chunks
+from rsa_core.errors import InputError
 from rsa_core.labels import codes
 from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.rdms import RDMs
@@ -27,6 +28,8 @@ def without_noise(source: PatternSource, channels: Array, scaled: bool) -> Patte
 def halves(patterns: Patterns) -> list[Patterns]:
     """The odd runs and the even ones."""
     run, conditions = run_numbers(patterns), np.array(patterns.conditions)
+    if not run.any():
+        raise InputError("Halves of the runs need two runs or more.")
     return [
         Patterns(patterns.values[own], conditions[own], run[own])
         for own in (run % 2 == 0, run % 2 == 1)

@@ -1,5 +1,6 @@
 """A group test over space or time: sign flips, TFCE, and the maximum for family-wise error."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -95,17 +96,51 @@ def sign_flip_test(
             "A group test needs two subjects or more, and places where half of them have data. "
             "Check that the subjects are in one space."
         )
-    size, kept = int(tested.sum()), effects[:, tested]
+    kept, signs = effects[:, tested], sign_flips(n_subjects, n_permutations, seed)
+    known = np.where(np.isfinite(kept), kept, np.nan).astype(float)
+    effect, se = np.nanmean(known, axis=0), np.nanstd(known, axis=0, ddof=1) / np.sqrt(n[tested])
+    t = effect / np.maximum(se, np.maximum(np.abs(effect) / MOST_T, 1e-300))
+    test = enhanced_test(
+        FlippedT(kept),
+        signs,
+        (effect, se, t),
+        n,
+        tested,
+        touching,
+        two_sided,
+        threads,
+        "Sign flips",
+    )
+    test.info.update(subjects=n_subjects, sign_flips=len(signs))
+    if (least := max((1 + two_sided) / 2**n_subjects, 1 / len(signs))) > ALPHA:
+        test.notes.append(f"With {len(signs)} sign flips, no p value can be below {least:.2g}.")
+    return test
+
+
+def enhanced_test(
+    t_under: Callable[[Array], Array],
+    draws: Array,
+    observed: tuple[Array, Array, Array],
+    n: Array,
+    tested: Array,
+    touching: Array,
+    two_sided: bool,
+    threads: int,
+    task: str,
+) -> MapTest:
+    """TFCE of the `tested` channels' t under each draw, of which the first leaves the data as is.
+
+    `observed` has their effect, standard error and t, and `n` the subjects at every channel.
+    """
+    size, (effect, se, t), progress = int(tested.sum()), observed, Progress(task, len(draws))
     ends = (np.cumsum(tested) - 1)[touching[tested[touching].all(axis=1)]]
     graph = sparse.csr_array((np.ones(len(ends), bool), ends.T), (size, size))
     graph = graph + graph.T
     adjacency = graph.indptr.astype(np.int32), graph.indices.astype(np.int32)
-    flipped, signs = FlippedT(kept), sign_flips(n_subjects, n_permutations, seed)
-    progress = Progress("Sign flips", len(signs))
 
     def enhance(part: slice) -> Array:
-        t = flipped(signs[part]).T
-        return tfce.tfce(t, adjacency=adjacency, E=EXTENT, H=HEIGHT, two_sided=two_sided)
+        own = t_under(draws[part]).T
+        return tfce.tfce(own, adjacency=adjacency, E=EXTENT, H=HEIGHT, two_sided=two_sided)
 
     def greatest(part: slice) -> Array:
         maxima = np.abs(enhance(part)).max(axis=0)
@@ -114,21 +149,16 @@ def sign_flip_test(
 
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
         enhanced = enhance(slice(1))[:, 0]
-        null = np.sort(np.concatenate(list(pool.map(greatest, chunks(len(signs), 2**20 // size)))))
+        null = np.sort(np.concatenate(list(pool.map(greatest, chunks(len(draws), 2**20 // size)))))
     # The margin keeps rounding from ranking the unflipped map above itself.
     p = np.maximum(len(null) - np.searchsorted(null, np.abs(enhanced) * (1 - 1e-4)), 1) / len(null)
 
-    known = np.where(np.isfinite(kept), kept, np.nan).astype(float)
-    effect, se = np.nanmean(known, axis=0), np.nanstd(known, axis=0, ddof=1) / np.sqrt(n[tested])
-    t = effect / np.maximum(se, np.maximum(np.abs(effect) / MOST_T, 1e-300))
     peaks, sizes = _peaks(graph, enhanced, p <= ALPHA, t if not two_sided else np.abs(t))
-    info = {"subjects": n_subjects, "sign_flips": len(signs), "two_sided": two_sided}
+    info: dict[str, Any] = {"two_sided": two_sided}
     info |= {"channels": size, "channels_left_out": int(np.count_nonzero(n) - size)}
     notes = []
     if few := info["channels_left_out"]:
         notes.append(f"No test at {counted(few, 'place')} where too few subjects have data.")
-    if (least := max((1 + two_sided) / 2**n_subjects, 1 / len(signs))) > ALPHA:
-        notes.append(f"With {len(signs)} sign flips, no p value can be below {least:.2g}.")
     values = np.full((5, len(n)), np.nan)
     values[:, tested] = effect, se, t, enhanced, p
     return MapTest(*values, n, np.flatnonzero(tested)[peaks], sizes, info, notes)  # type: ignore[call-arg]

@@ -1,9 +1,10 @@
 """RDMs on disk: one as a labelled square table, or a stack as a NumPy archive."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -80,22 +81,26 @@ def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
         raise InputError(f"{path}: write one RDM to a .tsv, or any number to an .npz or .h5.")
 
 
-def read_group(entries: Mapping[str, Mapping[str, Path]]) -> dict[str, RDMs]:
-    """Each region's RDMs, named by subject, from the files of each ROI entry and subject.
+def region_names(keys: Iterable[Any]) -> dict[tuple[str, str], str]:
+    """By ROI entry and region. A parcel whose name stands in several entries is entry:parcel."""
+    own = list(dict.fromkeys(keys))
+    twice = set(repeated(region for _, region in own))
+    return {(e, r): f"{e}:{r}" if r in twice and r != e else r for e, r in own}
 
-    A parcel whose name stands in several entries is called entry:parcel.
-    """
+
+def read_group(entries: Mapping[str, Mapping[str, Path]]) -> dict[str, RDMs]:
+    """Each region's RDMs, named by subject, from the files of each ROI entry and subject."""
     found: dict[tuple[str, str], dict[str, RDMs]] = {}
     for entry, files in entries.items():
         for subject, file in files.items():
             rdms = read_rdms(file)
             for i, region in enumerate(rdms.names):
                 found.setdefault((entry, region), {})[subject] = rdms[i]
-    twice = set(repeated(region for _, region in found))
+    names = region_names(found)
     group = {}
     for entry, region in list(found):
         by_subject = found.pop((entry, region))
-        name = f"{entry}:{region}" if region in twice and region != entry else region
+        name = names[entry, region]
         group[name] = RDMs.concatenate(list(by_subject.values()), by_subject)
         about = {subject: rdms.info for subject, rdms in by_subject.items()}
         group[name].info = {"entry": entry, "region": region, "subjects": about}

@@ -1,12 +1,14 @@
-"""The group tables, read back."""
+"""The group tables on disk."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from rsa_core.inference.results import Evaluation
-from rsa_core.io.files import check_format, read_json, sidecar_of
+from rsa_core.io.files import check_format, read_json, sidecar_of, write_sidecar
+from rsa_core.io.tables import write_table
 
 LABELS = (
     "subject",
@@ -18,7 +20,30 @@ LABELS = (
     "test",
     "part",
     "generalize",
+    "condition",
+    "class",
+    "true",
+    "predicted",
+    "roi_a",
+    "roi_b",
+    "transform",
+    "measure",
+    "term",
 )
+
+
+def write_results(
+    paths: Mapping[str, Path],
+    tables: Mapping[str, pd.DataFrame],
+    info: Mapping[str, Any],
+    sources: Iterable[object],
+    notes: list[str],
+) -> None:
+    """Write each named table, with a sidecar."""
+    sources = list(sources)
+    for name, path in paths.items():
+        write_table(path, list(tables[name].columns), tables[name].itertuples(index=False))
+        write_sidecar(path, info, sources, notes)
 
 
 def read_result(path: Path) -> pd.DataFrame:

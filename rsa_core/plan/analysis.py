@@ -13,9 +13,10 @@ from rsa_core.labels import distinct
 from rsa_core.plan import costs, layout
 from rsa_core.plan.anatomy import Anatomy, mesh_files
 from rsa_core.plan.checks import check_hypotheses
+from rsa_core.plan.extras import Extras
 from rsa_core.plan.layout import safe
 from rsa_core.plan.searchlights import SearchlightPlan
-from rsa_core.plan.sources import RdmFiles, Sources
+from rsa_core.plan.sources import RdmFiles, Sources, all_files
 from rsa_core.settings import Analysis, Inference
 
 USUAL_TIMES = 500  # samples of a time axis, for a job's request
@@ -43,10 +44,12 @@ class AnalysisPlan:
         self.section["models"] = self.hypotheses.scored
         self.fixed = self._fixed() if analysis.searchlight or self.study.has_time else None
 
+        self.extras, self.halves = Extras(self), dict[str, Path]()
         if rdms := sources.rdms(self.method, analysis.window_s):
             self._plan_rdms(rdms, aids)
             if self.hypotheses.scored:
                 self._plan_tables(rdms)
+        self.extras.plan_jobs(rdms, self.halves)
         if analysis.searchlight and self.fixed:
             SearchlightPlan(self, self.fixed, analysis.searchlight.radius_mm)
 
@@ -70,7 +73,7 @@ class AnalysisPlan:
             hypotheses = replace(hypotheses, subjects=self.study.subjects)
             note = f"{listing(own)} differs between subjects, and so may pass the noise ceiling."
             self.section["notes"].append(note)
-        if scored:
+        if scored and not self.plan.made & set(hypotheses.files()):
             check_hypotheses(hypotheses, self.study)
         reason = f"model_scale is {analysis.model_scale}"
         if analysis.model_scale == "ratio" and comparator != "whitened_cosine":
@@ -87,7 +90,11 @@ class AnalysisPlan:
         """The models that can be scored in one subject alone."""
         scored = self.hypotheses.scored
         fitted = [name for name in scored if not self.settings.models[name].fixed]
-        if fitted == scored and (scored or self.analysis.searchlight):
+        if (
+            fitted == scored
+            and not self.analysis.decoding
+            and (scored or self.analysis.searchlight)
+        ):
             raise InputError("Searchlights and time courses need a fixed model to score. Add one.")
         if fitted:
             note = f"{listing(fitted)} is fitted across subjects, and so has no map or time course."
@@ -122,11 +129,11 @@ class AnalysisPlan:
                 self.section["sidecars"][f"sub-{subject}, {roi}"] = out
                 plan.aim("rdms", [out], subject)
         cost = costs.rdms(self.size, self.sources.n_regions * len(self.study.subjects))
-        needs, names, quality = _all(rdms), ["rdms"], None
+        needs, names, quality = all_files(rdms), ["rdms"], None
         if not has_time:
             estimator = self.method["estimator"]
             normalised = (self.analysis.noise or options.default_noise(estimator)) != "none"
-            halves = self.sources.reliabilities(estimator, normalised)
+            self.halves = halves = self.sources.reliabilities(estimator, normalised)
             quality = plan.path(layout.QUALITY, analysis=self.name)
             own = {"rdms": rdms, "reliabilities": halves, "out": quality}
             plan.add("quality", safe(self.name), own, cost, needs=[*needs, *halves.values()])
@@ -164,7 +171,7 @@ class AnalysisPlan:
             safe(self.name),
             own,
             costs.group(self.size, *sizes, slow),
-            needs=_all(rdms),
+            needs=all_files(rdms),
             reads=own["hypotheses"].files(),
             step="timecourses" if self.study.has_time else "group",
         )
@@ -191,7 +198,3 @@ class AnalysisPlan:
             own |= {"surfaces": surfaces, "anatomy": anatomy.template}
             cost, reads = costs.maps(self.size, 12), roi.files + mesh_files(surfaces)
             self.draw("draw_atlas", [f"atlas-{safe(name)}"], own, cost, [table, patterns[0]], reads)
-
-
-def _all(rdms: RdmFiles) -> list[Path]:
-    return [path for by_subject in rdms.values() for path in by_subject.values()]

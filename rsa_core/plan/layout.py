@@ -25,11 +25,15 @@ TIME_TABLES = ("subjects", "timecourses", "peaks")
 # A map has a file for each hemisphere of GIFTI data, and the extension of its format.
 SCORE_MAP = "sub-{subject}/searchlight/sub-{subject}_model-{model}_desc-{analysis}{hemi}_score{ext}"
 DISTANCE_MAP = "sub-{subject}/searchlight/sub-{subject}_desc-{analysis}{hemi}_distance{ext}"
+ACCURACY_MAP = "sub-{subject}/searchlight/sub-{subject}_desc-{analysis}{hemi}_accuracy{ext}"
 GROUP_MAP = "group/searchlight/{key}{hemi}_stat-{stat}_statmap{ext}"
 PEAKS = "group/searchlight/{key}_peaks.tsv"
 STATISTICS = ("effect", "t", "logpfwe", "n")
 
-RELIABILITY = "cache/reliability/{key}.json"
+RELIABILITY = "cache/reliability/{key}.npz"
+CLASSIFIED = "cache/classified/{key}.json"
+MODEL_RDMS = "cache/models/{key}.npz"
+DECODING_MAPS = "cache/maps/sub-{subject}_desc-{analysis}_decoding.npz"
 VIEWER = "cache/maps/desc-{analysis}_viewer.json"
 FIGURE = "figures/{key}.png"
 METHODS = "methods.md"

@@ -9,6 +9,7 @@ from rsa_core.io.selection import plain
 from rsa_core.plan import costs, layout
 from rsa_core.plan.analysis import AnalysisPlan
 from rsa_core.plan.checks import check_model, check_output, check_study, figure_aids
+from rsa_core.plan.models import plan_models
 from rsa_core.plan.schedule import Schedule
 from rsa_core.plan.sources import Sources
 from rsa_core.plan.survey import survey
@@ -24,7 +25,7 @@ class Plan(Schedule):
     def __init__(self, settings: Settings, problems: Problems | None = None) -> None:
         super().__init__(settings)
         problems = problems or Problems()
-        self.settings, self.study = settings, survey(settings.data, problems)
+        self.given, self.study = settings, survey(settings.data, problems)
         self.subjects: list[str] | None = None  # whose own jobs alone are to run
         with problems.noted():
             check_output(settings)
@@ -34,8 +35,9 @@ class Plan(Schedule):
             if self.study.shown:
                 check_study(settings, self.study)
                 self.subjects = self._participants()
+        self.settings = settings = plan_models(self, settings, self.study.conditions, problems)
         for name, model in settings.models.items():
-            if model.files:
+            if model.files and model.rdm not in self.made:
                 check_model(name, model, self.study, problems)
         # An analysis of unsound parts would only repeat their problems.
         if sound := self.study.shown and len(problems.found) == before:
@@ -64,7 +66,7 @@ class Plan(Schedule):
                 key += "-" + hashlib.sha256(repr(self.subjects).encode()).hexdigest()[:12]
             stock = self.path(layout.STOCK, key=key)
             arguments = {
-                "settings": self.settings.model_dump(exclude={"participants"}),
+                "settings": self.given.model_dump(exclude={"participants"}),
                 "out": stock,
             }
             arguments |= {"tickets": tickets, "complete": not own}
@@ -76,7 +78,7 @@ class Plan(Schedule):
 
     def _participants(self) -> list[str] | None:
         known = {plain(subject): subject for subject in self.study.subjects}
-        wanted = [plain(label.removeprefix("sub-")) for label in self.settings.participants]
+        wanted = [plain(label.removeprefix("sub-")) for label in self.given.participants]
         wanted = list(known) if wanted == ["*"] else wanted
         if unknown := [label for label in wanted if label not in known]:
             raise InputError(

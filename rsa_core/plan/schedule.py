@@ -20,6 +20,7 @@ class Schedule:
         self.jobs: dict[tuple[str, str], Job] = {}
         self.targets: dict[str, list[Path]] = defaultdict(list)
         self.own: dict[str, list[Path]] = defaultdict(list)  # each subject's results
+        self.made: set[Path] = set()  # models' files that a job writes
 
     def path(self, template: str, **names: str) -> Path:
         return Path(self.pattern(template, **names))
@@ -38,6 +39,8 @@ class Schedule:
     ) -> None:
         """Arguments whose names start with "out", and `files`, are the job's results."""
         files = list(dict.fromkeys(filter(None, reads)))
+        needs = [*needs, *(file for file in files if file in self.made)]
+        files = [file for file in files if file not in self.made]
         job = self.jobs[rule, key] = Job(
             step or rule, arguments, list(dict.fromkeys(needs)), files, subject
         )
@@ -76,6 +79,6 @@ class Schedule:
         """Write the files of all jobs, or of those about some subjects."""
         files, chosen = JobFiles(self.output), None if subjects is None else set(subjects)
         for (rule, key), job in self.jobs.items():
-            if chosen is None or job.subject in chosen:
+            if chosen is None or job.subject in chosen or rule == "model":
                 files.save(job, self.path(layout.JOB, rule=rule, key=key))
         return files

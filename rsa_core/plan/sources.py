@@ -20,6 +20,10 @@ WHOLE_MASK = "brain"  # the region of a study that names no ROI and no searchlig
 RdmFiles: TypeAlias = dict[str, dict[str, Path]]  # by ROI entry and subject
 
 
+def all_files(rdms: RdmFiles) -> list[Path]:
+    return [path for by_subject in rdms.values() for path in by_subject.values()]
+
+
 class Sources:
     def __init__(
         self, plan: Schedule, settings: Settings, study: Study, problems: Problems
@@ -75,19 +79,17 @@ class Sources:
                 }
                 own |= method | {"exclude": study.excluded_of(subject), "out": out}
                 links: dict[str, Any] = {"needs": patterns, "reads": roi.files if roi else []}
-                plan.add(
-                    "estimate", key, own, self._cost(subject, [name]), subject=subject, **links
-                )
+                plan.add("estimate", key, own, self.cost(subject, [name]), subject=subject, **links)
         return rdms
 
     def reliabilities(self, estimator: str | None, normalised: bool) -> dict[str, Path]:
-        """Each subject's file of split-half reliabilities."""
+        """Each subject's RDMs from the halves of the runs."""
         study, files = self.study, {}
         given = defaultdict[str, dict[str, Any]](dict)
         for (subject, name), rows in study.rdms.items():
             given[subject][name] = rows
         for subject in study.subjects:
-            regions = {name: own[subject] for name, own in self.entries.items() if subject in own}
+            regions, links = self.regions_of(subject)
             key = f"sub-{safe(subject)}_est-{estimator}" + "_plain" * (not normalised)
             files[subject] = out = self.plan.path(layout.RELIABILITY, key=key)
             own: dict[str, Any] = {
@@ -97,16 +99,9 @@ class Sources:
                 "out": out,
             }
             own |= {"estimator": estimator, "normalised": normalised}
-            reads = [path for _, roi in regions.values() if roi for path in roi.files]
-            self.plan.add(
-                "reliability",
-                key,
-                own | {"exclude": study.excluded_of(subject)},
-                self._cost(subject, list(regions)),
-                needs=[path for patterns, _ in regions.values() for path in patterns],
-                reads=reads + [row.path for rows in given[subject].values() for row in rows],
-                subject=subject,
-            )
+            links["reads"] += [row.path for rows in given[subject].values() for row in rows]
+            own["exclude"] = study.excluded_of(subject)
+            self.plan.add("reliability", key, own, self.cost(subject, list(regions)), **links)
             self.plan.own[subject].append(out)
         return files
 
@@ -131,7 +126,14 @@ class Sources:
                 self.plan.own[subject].append(out)
         return figures
 
-    def _cost(self, subject: str, names: list[str]) -> costs.Cost:
+    def regions_of(self, subject: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        """A subject's ROI entries, and the links of a job that reads them all."""
+        regions = {name: own[subject] for name, own in self.entries.items() if subject in own}
+        needs = [path for patterns, _ in regions.values() for path in patterns]
+        reads = [path for _, roi in regions.values() if roi for path in roi.files]
+        return regions, {"needs": needs, "reads": reads, "subject": subject}
+
+    def cost(self, subject: str, names: list[str]) -> costs.Cost:
         size = self.checks.size(subject)
         shares = [share for name in names for share in self.checks.parcels.get(name, [1])]
         return costs.estimate(size, [int(share * size.channels) for share in shares] or [0])

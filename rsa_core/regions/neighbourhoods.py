@@ -1,6 +1,6 @@
 """Searchlight regions: for each channel of a mask, the channels around it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from rsa_core.arrays import Array, chunks
 from rsa_core.compiled import kernel
 from rsa_core.errors import InputError
+from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 from rsa_core.regions.meshes import Mesh
 
@@ -115,6 +116,19 @@ class Discs(Neighbourhoods):
     def groups(self, centres: Array, edge: int) -> Iterator[Array]:
         centres = centres[np.argsort(self._position[centres])]
         return (centres[part] for part in chunks(len(centres), edge**3))
+
+
+def neighbourhoods(
+    mask: Brain, meshes: Mapping[str, Mesh], radius_mm: float
+) -> list[Neighbourhoods]:
+    """The spheres or discs of each part of a mask."""
+    return [
+        Spheres(part, radius_mm)
+        if name == VOLUME
+        else Discs(part.data.ravel(), meshes[name], radius_mm)
+        for name, part in mask.parts()
+        if part.data.any()
+    ]
 
 
 def _nested_order(points: Array) -> Array:

@@ -1,13 +1,15 @@
 """The RDMs of a tile's regions, by the cheapest route that the estimator and noise allow."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from rsa_core.arrays import Array, chunks
 from rsa_core.compiled import kernel
-from rsa_core.geometry.estimation import Channels, Estimation
+from rsa_core.geometry.channels import Channels
+from rsa_core.geometry.estimation import Estimation
 from rsa_core.geometry.sums import Gathered
 from rsa_core.regions.neighbourhoods import Neighbourhoods, Tile
 from rsa_core.regions.sliding import Sliding
@@ -18,26 +20,28 @@ GATHERED_BYTES = 2**20  # keeps the copies for a batch of regions in the process
 
 
 class Route(NamedTuple):
-    rdms: Callable[[Estimation, Channels, Tile], Iterator[Array]]  # in batches (regions, pairs)
+    results: Callable[[Channels, Tile], Iterator[Array]]  # in batches (regions, pairs)
     edge: int  # a tile has up to edge³ centres
+
+
+def shared_edge(regions: Neighbourhoods, n_estimates: int) -> int:
+    """The edge of the largest tile whose covariances fit in memory; 0 if there is none."""
+    sizes = {edge: 4 * (n_estimates + 1) * regions.most_channels(edge) ** 2 for edge in range(1, 5)}
+    return max((edge for edge in sizes if sizes[edge] < 2 * TILE_BYTES), default=0)
 
 
 def choose_route(estimation: Estimation, regions: Neighbourhoods) -> Route:
     n_pairs = estimation.folds.n_conditions**2 // 2
     if estimation.full:
-        for edge in range(4, 0, -1):
-            if (
-                4 * (len(estimation.columns) + 1) * regions.most_channels(edge) ** 2
-                < 2 * TILE_BYTES
-            ):
-                fused = estimation.estimator.squares and len(estimation.columns) == 1
-                return Route(_whitened if fused else _gathered, edge)
-        return Route(_one_by_one, 2)
+        if not (edge := shared_edge(regions, len(estimation.columns))):
+            return Route(partial(_one_by_one, estimation), 2)
+        fused = estimation.estimator.squares and len(estimation.columns) == 1
+        return Route(partial(_whitened if fused else _gathered, estimation), edge)
     if estimation.estimator.additive:
         for edge in (16, 12, 8, 6, 4, 2):
             if 4 * n_pairs * edge**3 < (TILE_BYTES if edge <= 8 else TILE_BYTES // 8):
-                return Route(_sliding, edge)
-    return Route(_gathered, 8)
+                return Route(partial(_sliding, estimation), edge)
+    return Route(partial(_gathered, estimation), 8)
 
 
 def _sliding(estimation: Estimation, channels: Channels, tile: Tile) -> Iterator[Array]:
@@ -70,8 +74,8 @@ def _copier(
     sums = Sliding(tile)
     noises = [SharedNoise(noise, estimation.noise, tile, sums) for noise in channels.noises]
 
-    def gather(values: Array, part: slice) -> Array:
-        return _gather(values, tile.members[part], tile.sizes[part])
+    def own(values: Array, part: slice) -> Array:
+        return gather(values, tile.members[part], tile.sizes[part])
 
     if len(noises) > 1:
         scales = 1 / channels.scales.T[..., None]
@@ -79,7 +83,7 @@ def _copier(
         held_out = [Columns.of(channels.x[:, columns] * scale) for columns, scale in runs]
 
         def by_run(part: slice) -> tuple[Array, Array]:
-            x = gather(channels.x, part)
+            x = own(channels.x, part)
             y = np.empty_like(x)
             for i, columns in enumerate(estimation.columns):
                 solved = noises[i].solve(part, held_out[i], twice=True)
@@ -89,7 +93,7 @@ def _copier(
         return by_run
     x, y = estimation.scaled(channels)
     if not noises:
-        return lambda part: [gather(x, part)] * 2 if y is x else [gather(x, part), gather(y, part)]
+        return lambda part: [own(x, part)] * 2 if y is x else [own(x, part), own(y, part)]
     if not estimation.estimator.needs_root:
         whole = Columns.of(x)
         return lambda part: [noises[0].solve(part, whole, twice=False)] * 2
@@ -111,7 +115,7 @@ def _one_by_one(estimation: Estimation, channels: Channels, tile: Tile) -> Itera
 
 
 @kernel
-def _gather(values: Array, members: Array, sizes: Array) -> Array:
+def gather(values: Array, members: Array, sizes: Array) -> Array:
     copies = np.empty((*members.shape, values.shape[1]), values.dtype)
     for region in range(len(sizes)):
         for i in range(sizes[region]):

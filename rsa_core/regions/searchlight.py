@@ -11,27 +11,29 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rsa_core.arrays import Array
-from rsa_core.geometry.estimation import Channels, Estimation
+from rsa_core.geometry.channels import Channels, Preparation
 from rsa_core.patterns import PatternSource
 from rsa_core.progress import Progress
 from rsa_core.regions.neighbourhoods import Neighbourhoods
-from rsa_core.regions.routes import choose_route
+from rsa_core.regions.routes import Route
 
 BLOCK_BYTES = 2**29
 SCORED_VALUES = 2**20
 
 
 class Searchlight:
-    """`score` turns RDMs (regions, pairs) into (regions, n_scores)."""
+    """`score` turns what a route gives, such as RDMs (regions, pairs), into (regions, n_scores)."""
 
     def __init__(
         self,
         patterns: PatternSource,
-        estimation: Estimation,
+        estimation: Preparation,
+        route: Callable[[Neighbourhoods], Route],
         score: Callable[[Array], Array],
         n_scores: int,
     ) -> None:
         self.patterns, self.estimation, self.score = patterns, estimation, score
+        self.route = route
         self.scores = np.full((patterns.n_channels, n_scores), np.nan, np.float32)
         self.usable = np.zeros(patterns.n_channels, bool)  # a centre without data scores NaN
         self._progress = Progress("Searchlight centres", patterns.n_channels)
@@ -52,7 +54,7 @@ class Searchlight:
     def _block(
         self, part: Neighbourhoods, block: Array, first: int, pool: ThreadPoolExecutor
     ) -> None:
-        wanted, route = part.reached(block), choose_route(self.estimation, part)
+        wanted, route = part.reached(block), self.route(part)
         usable, channels = self.estimation.load(self.patterns, first + wanted, np.float32, pool.map)
         rows = np.full(len(part.places), -1, np.int32)
         rows[wanted[usable]] = np.flatnonzero(usable)
@@ -64,7 +66,7 @@ class Searchlight:
             tile = part.tile(own, rows)
             selected: Channels = channels.select(tile.channels)
             done, waiting = 0, []
-            for rdms in route.rdms(self.estimation, selected, tile):
+            for rdms in route.results(selected, tile):
                 waiting.append(rdms.astype(np.float32, copy=False))
                 count = sum(map(len, waiting))
                 if done + count == len(own) or count * rdms.shape[1] > SCORED_VALUES:

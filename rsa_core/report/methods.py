@@ -136,6 +136,8 @@ class Methods:
         return "\n\n".join(_entries()[key] for key in sorted(self.cited)) + "\n"
 
     def _distances(self, used: Used) -> str:
+        if not used["estimator"] and used["classes"]:
+            return "patterns were classified."
         if not used["estimator"]:
             averaged = max(used["sessions"], default=1) > 1
             return f"the RDMs were given{', and averaged over sessions' * averaged}."
@@ -213,13 +215,20 @@ class Methods:
 
     def _maps(self, used: Used, tested: bool) -> None:
         if used["radius_mm"]:
+            tasks = {"comparator": "scored the models", "classes": "decoded the classes"}
+            does = " and ".join(task for key, task in tasks.items() if used[key])
             place = (
                 f"A searchlight{self.cite('Kriegeskorte2006')} with a radius of "
-                f"{used.text('radius_mm')} mm scored the models around each place in the mask."
+                f"{used.text('radius_mm')} mm "
+                f"{does} around each place in the mask."
             )
         else:
             place = (
                 f"Models were scored at each time point, in a window of {used.text('window_s')} s."
+            )
+        if used["permutations"]:
+            place += (
+                f" Covariates were tested on its maps by {used.text('permutations')} permutations."
             )
         flips = used.text("sign_flips") or f"up to {used.text('n_permutations')}"
         self.add(

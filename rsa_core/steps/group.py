@@ -11,10 +11,9 @@ from rsa_core.inference.evaluation import evaluate_group
 from rsa_core.inference.group import Group
 from rsa_core.inference.information import information_test
 from rsa_core.inference.results import Evaluation, with_corrections
-from rsa_core.io.files import write_sidecar
 from rsa_core.io.hypotheses import Hypotheses
 from rsa_core.io.rdm_files import read_group
-from rsa_core.io.tables import write_table
+from rsa_core.io.results import write_results
 from rsa_core.rdms import RDMs
 from rsa_core.settings import Inference
 
@@ -62,6 +61,4 @@ def run(
     info = settings.model_dump() | hypotheses.info() | {"seed": seed} | group.info
     info["conditions"] = group.conditions
     sources = [file for files in rdms.values() for file in files.values()] + hypotheses.files()
-    for name, path in out.items():
-        write_table(path, list(tables[name].columns), tables[name].itertuples(index=False))
-        write_sidecar(path, info, sources, reasons + group.notes)
+    write_results(out, tables, info, sources, reasons + group.notes)

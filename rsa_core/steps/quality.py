@@ -2,21 +2,25 @@
 
 from pathlib import Path
 
-from rsa_core.inference.reliability import agreement
-from rsa_core.io.files import read_json, write_sidecar
-from rsa_core.io.rdm_files import read_group
+from rsa_core.inference.reliability import agreement, correlation
+from rsa_core.io.files import write_sidecar
+from rsa_core.io.rdm_files import read_group, read_rdms
 from rsa_core.io.tables import write_table
 
 COLUMNS = ("subject", "roi", "channels", "channels_left_out", "reliability", "agreement")
 
 
 def run(rdms: dict[str, dict[str, Path]], reliabilities: dict[str, Path], out: Path) -> None:
-    reliable, rows = {subject: read_json(path) for subject, path in reliabilities.items()}, []
+    reliable, rows = {}, []
+    for subject, path in reliabilities.items():
+        halves = read_rdms(path)
+        for i, key in enumerate(halves.info["regions"]):
+            reliable[subject, *key] = correlation(*halves.values[2 * i : 2 * i + 2])
     for roi, group in read_group(rdms).items():
         entry, region = group.info["entry"], group.info["region"]
         for subject, r in zip(group.names, agreement(group), strict=True):
             counts = [group.info["subjects"][subject].get(key, "n/a") for key in COLUMNS[2:4]]
             counts = [n[region] if isinstance(n, dict) else n for n in counts]
-            rows.append([subject, roi, *counts, reliable[subject][entry].get(region, "n/a"), r])
+            rows.append([subject, roi, *counts, reliable.get((subject, entry, region), "n/a"), r])
     write_table(out, COLUMNS, rows)
     write_sidecar(out, {}, [file for files in rdms.values() for file in files.values()], [])

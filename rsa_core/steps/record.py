@@ -15,6 +15,7 @@ NOT_BIDS = (
     "figures/",
     "group/",
     "logs/",
+    "power/",
     "provenance/",
     "quality/",
     "rdm/",

@@ -1,4 +1,4 @@
-"""One subject's patterns or sessions, to each region's split-half reliability."""
+"""One subject's patterns or sessions, to each region's RDMs from the odd and the even ones."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,9 +7,9 @@ import numpy as np
 
 from rsa_core.errors import InputError
 from rsa_core.geometry.estimation import estimate_rdms
-from rsa_core.inference.reliability import correlation, halves, without_noise
-from rsa_core.io.files import as_json, write_text
+from rsa_core.inference.reliability import halves, without_noise
 from rsa_core.io.pattern_store import StoredPatterns
+from rsa_core.io.rdm_files import write_rdms
 from rsa_core.io.region_files import stored_regions
 from rsa_core.io.sheets import RdmRow, read_listed
 from rsa_core.rdms import RDMs
@@ -25,19 +25,20 @@ def run(
     exclude: list[str],
     out: Path,
 ) -> None:
-    """Writes, by ROI entry and region, the r between odd and even runs, where there are enough."""
-    found: dict[str, dict[str, float]] = {}
+    """Writes two RDMs for each region with enough data, whose entries and names are in `info`."""
+    found: dict[tuple[str, str], RDMs] = {}
     for name, rows in sessions.items():
-        rdms = RDMs.concatenate([read_listed(row, order) for row in rows], np.arange(len(rows)) % 2)
-        rdms = rdms.mean_by_name().reindex([c for c in rdms.conditions if c not in exclude])
-        found[name] = {name: correlation(*rdms.values)} if len(rdms) == 2 else {}
+        if len(rows) > 1:
+            rdms = RDMs.concatenate([read_listed(r, order) for r in rows], np.arange(len(rows)) % 2)
+            kept = [condition for condition in rdms.conditions if condition not in exclude]
+            found[name, name] = rdms.mean_by_name().reindex(kept)
     for name, (patterns, roi) in regions.items():
-        stored, found[name] = StoredPatterns(patterns, exclude), {}
+        stored = StoredPatterns(patterns, exclude)
         for label, region in stored_regions(stored, name, roi)[0].items():
             with suppress(InputError):  # a half may have too few runs for the estimator
                 parts = halves(without_noise(stored, region.channels, normalised))
-                if parts[1].runs:
-                    both = [estimate_rdms(part, str(estimator), "none") for part in parts]
-                    found[name][label] = correlation(*RDMs.concatenate(both).values)
-    known = {name: {k: r for k, r in own.items() if r == r} for name, own in found.items()}
-    write_text(out, as_json(known))
+                both = [estimate_rdms(part, str(estimator), "none") for part in parts]
+                found[name, label] = RDMs.concatenate(both)
+    stack = RDMs.concatenate(list(found.values())) if found else RDMs(np.empty((0, 1)), "ab")
+    stack.info = {"regions": list(found)}
+    write_rdms(stack, out)

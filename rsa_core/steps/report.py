@@ -9,13 +9,28 @@ import pandas as pd
 
 from rsa_core.io.files import read_json, sidecar_of, write_text
 from rsa_core.io.results import read_result
+from rsa_core.report import analyses as extras
 from rsa_core.report import findings
 from rsa_core.report.methods import Methods, Used
 from rsa_core.report.page import Picture, Section, grouped, render_report
 
 SHOWN = ("estimator", "noise", "noise_from", "folds", "comparator", "transform", "control_for")
 SHOWN_TOO = ("sigma_k", "n_bootstrap", "correction", "radius_mm", "window_s", "sign_flips")
-FIRST = ("models", "timecourses", "modelmap", "regions", "atlas", "weights", "maps")
+FIRST = (
+    "models",
+    "timecourses",
+    "modelmap",
+    "regions",
+    "atlas",
+    "weights",
+    "maps",
+    "splithalf",
+    "decoding",
+    "betweenregions",
+    "identification",
+    "covariates",
+    "power",
+)
 
 
 @dataclass
@@ -29,6 +44,7 @@ class Results:
     tables: dict[str, Path]
     peaks: dict[str, Path] = field(default_factory=dict)
     viewer: Path | None = None
+    extras: list[str] = field(default_factory=list)  # the main table of each further analysis
 
 
 def run(
@@ -51,6 +67,8 @@ def run(
         methods.glm(used)
     for name, results in analyses.items():
         methods.analysis(name, _used(sidecars[name]), results.models)
+        for table, own in _sidecars({t: results.tables[t] for t in results.extras}).items():
+            methods.add(extras.method(table, own["Settings"], methods.cite))
     sections = {name: _section(results, sidecars[name]) for name, results in analyses.items()}
     subjects = {
         subject: Section(figures=[_picture(path, small=True)], notes=_notes(sources[subject]))
@@ -80,6 +98,9 @@ def _section(results: Results, sidecars: dict[str, dict[str, Any]]) -> Section:
         section.findings = findings.of_peaks(
             peaks.assign(map=peaks["model"] + " in " + peaks["roi"])
         )
+    for name, own in _sidecars({t: results.tables[t] for t in results.extras}).items():
+        section.findings += extras.findings(name, tables[name])
+        section.notes += own["Notes"]
     section.findings = section.findings or ["This analysis has no group tests."]
     section.tables = dict(sorted(tables.items(), key=lambda t: t[0] in ("subjects", "quality")))
     return section

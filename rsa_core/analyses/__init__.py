@@ -1,0 +1,1 @@
+"""The analyses around RSA, on the same patterns and RDMs."""

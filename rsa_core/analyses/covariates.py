@@ -1,0 +1,152 @@
+"""Regressions over subjects, tested by permuting the residuals of the other terms.
+
+t values use standard errors that allow for unequal variances (HC2); of two groups, that is Welch's.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError, counted, listing
+from rsa_core.inference.signflips import MapTest, enhanced_test
+from rsa_core.labels import natural
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A design without its constant, for the subjects that have every covariate."""
+
+    subjects: list[str]
+    names: list[str]
+    values: list[list[float]]  # (subjects, terms)
+
+    @classmethod
+    def of(cls, subjects: Sequence[str], columns: Mapping[str, Sequence[Any]]) -> "Terms":
+        """A column of numbers is a term. Of text, each level is one against the first."""
+        rows = [i for i in range(len(subjects)) if not any(pd.isna(c[i]) for c in columns.values())]
+        terms: dict[str, list[float]] = {}
+        for name, column in columns.items():
+            own = [column[i] for i in rows]
+            if len(set(own)) < 2:
+                raise InputError(
+                    f'"{name}" does not vary over the subjects that have all covariates.'
+                )
+            if not any(isinstance(value, str) for value in own):
+                terms[name] = list(map(float, own))
+                continue
+            first, *levels = sorted(set(map(str, own)), key=natural)
+            terms |= {f"{name}: {x} − {first}": [float(v == x) for v in own] for x in levels}
+        design = np.column_stack([np.ones(len(rows)), *terms.values()])
+        if not estimable(design):
+            raise InputError(
+                f"{counted(len(rows), 'subject')} cannot tell the terms {listing(terms)} apart. "
+                "Each "
+                "group needs two subjects, and no covariate may follow from the others. Use fewer."
+            )
+        return cls([subjects[i] for i in rows], list(terms), design[:, 1:].tolist())
+
+    @property
+    def design(self) -> Array:
+        return np.column_stack([self.values, np.ones(len(self.subjects))])
+
+
+def estimable(design: Array) -> bool:
+    if len(design) < design.shape[1] + 2 or np.linalg.matrix_rank(design) < design.shape[1]:
+        return False
+    return bool(np.vecdot(design, np.linalg.pinv(design).T).max() < 1 - 1e-9)
+
+
+class PermutedT:
+    """One term's estimate and t for effects (S, columns), under any order of the subjects."""
+
+    def __init__(self, effects: Array, design: Array, term: int) -> None:
+        inverse, others = np.linalg.pinv(design), np.delete(design, term, axis=1)
+        self.residuals = (effects - others @ (np.linalg.pinv(others) @ effects)).astype(
+            effects.dtype
+        )
+        left = np.eye(len(design)) - design @ inverse
+        self.rows = np.vstack(
+            [inverse[term], left * (inverse[term] / left.diagonal() ** 0.5)[:, None]]
+        )
+        self.estimate = inverse[term] @ effects
+        self.floor = 1e-6 * np.abs(effects).max(axis=0) * np.linalg.norm(inverse[term]) + 1e-30
+
+    def __call__(self, orders: Array) -> Array:
+        """t (orders, columns)."""
+        t = np.empty((len(orders), self.residuals.shape[1]), self.residuals.dtype)
+        for i, order in enumerate(orders):
+            parts = self.rows[:, order].astype(t.dtype) @ self.residuals
+            t[i] = parts[0] / np.maximum(
+                np.sqrt(np.einsum("sc,sc->c", parts[1:], parts[1:])), self.floor
+            )
+        return t
+
+
+def _orders(n_subjects: int, n_permutations: int, seed: int) -> Array:
+    orders = np.tile(np.arange(n_subjects), (n_permutations + 1, 1))
+    orders[1:] = np.random.default_rng([seed, 7]).permuted(orders[1:], axis=1)
+    return orders
+
+
+def regress(
+    effects: pd.DataFrame,
+    covariates: pd.DataFrame | Terms,
+    n_permutations: int = 5000,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Regress each column of `effects` on all `covariates`. Their rows are named by subject.
+
+    Tests are two-sided. `p_corrected` holds a term's family-wise error over the columns.
+    """
+    effects = effects.rename(index=str)
+    if isinstance(covariates, Terms):
+        terms = covariates
+    else:
+        own = covariates.rename(index=str).reindex(sorted(effects.index, key=natural))
+        terms = Terms.of(own.index.tolist(), {name: own[name].tolist() for name in own})
+    values, tables = effects.reindex(terms.subjects).to_numpy(float), []
+    orders, design = _orders(len(values), n_permutations, seed), terms.design
+    patterns, which = np.unique(np.isfinite(values), axis=1, return_inverse=True)
+    for term, name in enumerate(terms.names):
+        estimate, t, p = np.full((3, values.shape[1]), np.nan)
+        greatest = np.zeros(len(orders))
+        for i, known in enumerate(patterns.T):
+            if estimable(design[known]):
+                permuted = PermutedT(values[known][:, which == i], design[known], term)
+                null = permuted(np.argsort(np.argsort(orders[:, known])))
+                estimate[which == i], t[which == i] = permuted.estimate, null[0]
+                p[which == i] = np.mean(np.abs(null) >= np.abs(null[0]) - 1e-9, axis=0)
+                greatest = np.maximum(greatest, np.abs(null).max(axis=1))
+        corrected = 1 - np.searchsorted(np.sort(greatest), np.abs(t) - 1e-9) / len(orders)
+        columns = {"term": name, "n": np.isfinite(values).sum(axis=0), "estimate": estimate}
+        columns |= {"t": t, "p": p, "p_corrected": np.where(np.isnan(t), np.nan, corrected)}
+        tables.append(pd.DataFrame(columns, effects.columns))
+    return pd.concat(tables).reset_index()
+
+
+def covariate_test(
+    effects: Array,
+    touching: Array,
+    terms: Terms,
+    term: int,
+    n_permutations: int = 5000,
+    seed: int = 0,
+    threads: int = 1,
+) -> MapTest:
+    """Test one term on effects (S, channels) with TFCE, where every subject has data."""
+    n = np.isfinite(effects).sum(axis=0)
+    if not (tested := n == len(effects)).any():
+        raise InputError("No place has data of all subjects. Check that they are in one space.")
+    permuted = PermutedT(effects[:, tested].astype(np.float32), terms.design, term)
+    orders = _orders(len(effects), n_permutations, seed)
+    (t,) = permuted(orders[:1])
+    observed = permuted.estimate, np.abs(permuted.estimate) / np.maximum(np.abs(t), 1e-30), t
+    test = enhanced_test(
+        permuted, orders, observed, n, tested, touching, True, threads, "Permutations"
+    )
+    test.info["permutations"] = len(orders)
+    return test

@@ -1,0 +1,49 @@
+"""Decoding around each place of a mask."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from rsa_core.analyses.decoding import Decoder
+from rsa_core.errors import InputError, counted
+from rsa_core.inference.maps import ORDERS_FOR_CHANCE, ScoreMaps, own_seed
+from rsa_core.patterns import PatternSource
+from rsa_core.regions.brains import Brain
+from rsa_core.regions.meshes import Mesh
+from rsa_core.regions.neighbourhoods import Neighbourhoods, neighbourhoods
+from rsa_core.regions.routes import Route, shared_edge
+from rsa_core.regions.searchlight import Searchlight
+
+
+def accuracy_maps(
+    patterns: PatternSource,
+    mask: Brain,
+    meshes: Mapping[str, Mesh],
+    radius_mm: float,
+    categories: Mapping[str, str] | None,
+    threads: int,
+) -> ScoreMaps:
+    """Chance is one in the number of conditions; for categories, the mean of a few regroupings."""
+    decoder = Decoder(
+        patterns, categories, ORDERS_FOR_CHANCE * bool(categories), own_seed(patterns)
+    )
+
+    def route(regions: Neighbourhoods) -> Route:
+        edge = shared_edge(regions, 1)
+        return Route(decoder.in_tile, edge) if edge else Route(decoder.in_regions, 2)
+
+    light = Searchlight(patterns, decoder, route, lambda found: found, len(decoder.labellings))
+    light.run(neighbourhoods(mask, meshes, radius_mm), threads)
+    if not light.usable.any():
+        raise InputError("No channel has data: each is zero or not finite in at least one run.")
+    accuracy, empty = light.scores[:, :1], int((~light.usable).sum())
+    chance = (
+        light.scores[:, 1:].mean(axis=1, keepdims=True)
+        if categories
+        else 0 * accuracy + 1 / len(decoder.classes)
+    )
+    info = {"radius_mm": radius_mm, "classes": len(decoder.classes), "channels_left_out": empty}
+    notes = decoder.notes + [f"Left out {counted(empty, 'channel')} without data."] * bool(empty)
+    return ScoreMaps(
+        accuracy, chance, np.full(len(accuracy), np.nan, np.float32), ["accuracy"], info, notes
+    )

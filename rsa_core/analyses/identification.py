@@ -1,0 +1,133 @@
+"""How well a held-out subject's RDM reveals its region (Lin and Kriegeskorte 2024)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rsa_core import limits
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError, counted, listing
+from rsa_core.geometry.transforms import Transform
+from rsa_core.inference.permutation import p_permutation
+from rsa_core.inference.significance import p_different
+from rsa_core.labels import natural
+from rsa_core.rdms import RDMs
+
+MOST_RDMS = 2500
+KINDS = ("geotopological", "geodesic")
+
+
+@dataclass(frozen=True)
+class Identification:
+    """The `grid` of all thresholds, and a `summary` of the plain RDM and each kind's best."""
+
+    grid: pd.DataFrame
+    summary: pd.DataFrame
+    notes: list[str]
+
+
+def identify(
+    regions: Mapping[str, RDMs], steps: int = 10, n_bootstrap: int = 1000, seed: int = 0
+) -> Identification:
+    """Assign each RDM to the region whose mean over the other subjects is nearest.
+
+    `regions` has each region's RDMs, named by subject. Thresholds are quantiles in `steps` steps.
+    A subject is scored under the thresholds that are best without any of that subject's data.
+    """
+    values, present, notes = _complete(regions)
+    n_subjects, n_regions = values.shape[:2]
+    quantiles = (np.arange(steps + 1) / steps).tolist()
+    # The plain RDM comes first, so that it wins a tie.
+    cells = [(low, high) for low in quantiles for high in quantiles[::-1] if low <= high]
+    own, without = np.empty((2, len(cells), n_subjects)), np.empty((2, len(cells), n_subjects))
+    for k, i in np.ndindex(own.shape[:2]):
+        points = Transform(KINDS[k], *cells[i])(values.reshape(-1, len(present)), present)[
+            :, present
+        ]
+        points = (points - points.mean(axis=0)).astype(float)
+        products = (points @ points.T).reshape(n_subjects, n_regions, n_subjects, n_regions)
+        own[k, i], without[k, i] = _accuracies(products), _without_each(products)
+        if k == i == 0:
+            p_chance = _p_chance(products, n_bootstrap, seed)
+    grid = pd.DataFrame(
+        [(KINDS[k], *cells[i], own[k, i].mean()) for k, i in np.ndindex(own.shape[:2])],
+        columns=["transform", "lower", "upper", "accuracy"],
+    )
+    draws = np.random.default_rng([seed, 5]).integers(n_subjects, size=(n_bootstrap, n_subjects))
+    rows = [{"transform": "plain", "accuracy": own[0, 0].mean(), "p_chance": p_chance}]
+    for kind, scored, others in zip(KINDS, own, without, strict=True):
+        held_out = scored[others.round(9).argmax(axis=0), np.arange(n_subjects)]
+        gain, (low, high) = held_out - own[0, 0], cells[scored.mean(axis=1).round(9).argmax()]
+        # Subjects are each other's templates, which can double the variance of their mean.
+        se = np.sqrt(
+            2 * n_subjects / (n_subjects - 1) * gain[draws].mean(axis=1).var(keepdims=True)
+        )
+        (p,) = p_different(gain.mean(keepdims=True), se, n_subjects - 1)
+        rows.append({"transform": kind, "accuracy": held_out.mean(), "lower": low, "upper": high})
+        rows[-1] |= {"difference": gain.mean(), "se": se[0], "p": p, "p_corrected": min(1, 2 * p)}
+    summary = pd.DataFrame(rows)
+    summary.insert(2, "chance", 1 / n_regions)
+    return Identification(grid, summary, notes)
+
+
+def _complete(regions: Mapping[str, RDMs]) -> tuple[Array, Array, list[str]]:
+    """RDMs (subjects, regions, pairs) of the subjects that have all, and the pairs of all those."""
+    own = [rdms.mean_by_name() for rdms in regions.values()]
+    everyone = {name for rdms in own for name in rdms.names}
+    having = (
+        {n for n, v in zip(r.names, r.values, strict=True) if np.isfinite(v).any()} for r in own
+    )
+    subjects = sorted(everyone.intersection(*having), key=natural)
+    if len(subjects) < 3 or len(own) < 2:
+        raise InputError("Identification needs two regions or more, and three subjects with all.")
+    remedy = "Choose regions with identification.rois."
+    limits.check(len(subjects) * len(own), MOST_RDMS, "Identification would take {} RDMs", remedy)
+    stack = RDMs.concatenate([rdms[subject] for subject in subjects for rdms in own])
+    present, notes = np.isfinite(stack.values.sum(axis=0)), []
+    if present.sum() < 3:
+        raise InputError("Identification needs three pairs of conditions that all RDMs have.")
+    if lacking := sorted(everyone - set(subjects)):
+        notes.append(f"Identification leaves out {listing(lacking, 50)}, who lack a region.")
+    if not present.all():
+        notes.append(f"Identification leaves out {counted(int((~present).sum()), 'pair')}.")
+    return stack.values.reshape(len(subjects), len(own), -1), present, notes
+
+
+def _hits(products: Array, squares: Array, n: int) -> Array:
+    """Accuracy, from products (..., regions, regions) with sums of n RDMs, and their squares."""
+    nearness = products / n - squares[..., None, :] / (2 * n * n)
+    best = nearness >= nearness.max(axis=-1, keepdims=True) - 1e-9
+    return (best.diagonal(axis1=-2, axis2=-1) / best.sum(axis=-1)).mean(axis=-1)
+
+
+def _parts(products: Array) -> tuple[Array, Array, Array]:
+    """Each subject's products with the others' sums, those sums' squares, and like with like."""
+    alike = np.einsum("srtr->str", products)
+    squares = alike.sum(axis=(0, 1)) - 2 * alike.sum(axis=1) + np.einsum("ssr->sr", alike)
+    return products.sum(axis=2) - np.einsum("srsq->srq", products), squares, alike
+
+
+def _accuracies(products: Array) -> Array:
+    return _hits(*_parts(products)[:2], len(products) - 1)
+
+
+def _without_each(products: Array) -> Array:
+    """For each subject, the mean accuracy of the others when that subject is not there."""
+    (rest, squares, alike), n = _parts(products), len(products)
+    pair_squares = squares[:, None] + squares - alike.sum(axis=(0, 1)) + 2 * alike
+    hits = _hits(rest - products.transpose(2, 0, 1, 3), pair_squares, n - 2)
+    return (hits.sum(axis=1) - hits.diagonal()) / (n - 1)
+
+
+def _p_chance(products: Array, n_permutations: int, seed: int) -> float:
+    """By shuffling each subject's regions."""
+    rng, (n, n_regions) = np.random.default_rng([seed, 6]), products.shape[:2]
+    flat, rows = products.reshape(n * n_regions, -1), np.arange(n * n_regions).reshape(n, -1)
+    orders = [
+        rows,
+        *(rng.permuted(rows, axis=1) for _ in range(min(n_permutations, 2**31 // flat.size))),
+    ]
+    shuffled = (flat[order.ravel()][:, order.ravel()].reshape(products.shape) for order in orders)
+    return float(p_permutation(np.array([_accuracies(own).mean() for own in shuffled])))

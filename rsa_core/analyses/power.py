@@ -1,0 +1,104 @@
+"""How often simulated studies recover the true one of some models."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError
+from rsa_core.geometry.estimation import Estimation
+from rsa_core.geometry.sums import Gathered
+from rsa_core.inference.comparison import Comparison, Scorer
+from rsa_core.inference.evaluation import evaluate_group
+from rsa_core.inference.group import Group
+from rsa_core.inference.models import Fixed, align
+from rsa_core.patterns import Patterns
+from rsa_core.progress import Progress
+from rsa_core.rdms import RDMs
+
+CHANNELS, RUNS, DRAWS = 100, 4, 200
+INDIVIDUALITY = 0.5  # of each subject's own patterns, in units of the model's
+
+
+def power(
+    models: Fixed,
+    subjects: Sequence[int] = (5, 10, 20),
+    conditions: Sequence[int] = (),
+    noise: Sequence[float] = (4, 8, 16),
+    n_studies: int = 50,
+    comparator: str | Comparison = "whitened_pearson",
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The share of studies whose true model scores highest, and beats all others significantly.
+
+    Models take turns at being true. A study draws its conditions from theirs; by default a quarter,
+    half or all of them. `noise` is a run's standard deviation over that of the model's patterns.
+    """
+    parts = list(models) if isinstance(models, Sequence) else [models]
+    shared = [c for c in parts[0].conditions if all(c in part.conditions for part in parts)]
+    aligned, k = align(parts, shared), len(shared)
+    sizes = conditions or sorted({max(min(k, 6), k // share) for share in (4, 2, 1)})
+    if not 4 <= min(sizes) <= max(sizes) <= k or not np.isfinite(aligned.values).all():
+        raise InputError(
+            f"A simulated study needs from 4 to the {k} conditions that the models share, and a "
+            "value for every pair. Change power.conditions."
+        )
+    comparison = Comparison(comparator) if isinstance(comparator, str) else comparator
+    Scorer(comparison.measure(shared, np.ones(k * (k - 1) // 2, bool)), aligned.values).refuse_flat(
+        aligned.names
+    )
+    cells, rows = list(product(sizes, noise)), []
+    progress, factors = (
+        Progress("Simulated studies", len(cells) * n_studies),
+        list(map(_factor, aligned.square())),
+    )
+    for (size, level), study in product(cells, range(n_studies)):
+        rng, truth = np.random.default_rng([seed, size, study]), study % len(aligned)
+        drawn = np.sort(rng.permutation(k)[:size])
+        data = _measured(
+            factors[truth][drawn], [shared[i] for i in drawn], max(subjects), level, rng
+        )
+        for n in subjects:
+            rows.append((n, size, level, *_recovered(data[:n], aligned, truth, comparison, study)))
+        progress(1)
+    names = ["subjects", "conditions", "noise"]
+    table = pd.DataFrame(rows, columns=[*names, "recovered", "significant"])
+    return table.groupby(names).mean().reset_index().assign(studies=n_studies)
+
+
+def _factor(square: Array) -> Array:
+    """Features (K, rank) of unit mean square, whose squared distances are nearest to an RDM."""
+    centre = np.eye(len(square)) - 1 / len(square)
+    values, vectors = np.linalg.eigh(-0.5 * centre @ square @ centre)
+    kept = values > 1e-9 * values[-1]
+    return vectors[:, kept] * np.sqrt(values[kept] * len(square) / values[kept].sum())
+
+
+def _measured(
+    features: Array, labels: list[str], n_subjects: int, noise: float, rng: np.random.Generator
+) -> RDMs:
+    """Crossnobis RDMs of simulated subjects."""
+    k = len(labels)
+    true = rng.standard_normal((n_subjects, CHANNELS, features.shape[1])) @ features.T
+    true += INDIVIDUALITY * rng.standard_normal(true.shape)
+    x = np.tile(true, RUNS) + noise * rng.standard_normal((n_subjects, CHANNELS, RUNS * k))
+    design = Patterns(x[0].T, labels * RUNS, np.arange(RUNS * k) // k)
+    estimator = Estimation(design, "crossnobis", "none").estimator
+    return RDMs(estimator.distances(x, x, Gathered(np.full(n_subjects, CHANNELS))), labels)
+
+
+def _recovered(
+    data: RDMs, models: RDMs, truth: int, comparison: Comparison, seed: int
+) -> tuple[bool, bool]:
+    name = models.names[truth]
+    try:
+        result = evaluate_group(Group(data, models, comparison, seed), None, DRAWS, (), 0)
+    except InputError:  # on these conditions, a model is constant
+        return False, False
+    result = result.corrected("holm_fdr")
+    scores, pairs = result.models["score"].to_numpy(), result.pairs
+    best = bool((np.delete(scores, truth) < scores[truth]).all())
+    p = [*pairs["p_corrected"][(pairs["model_a"] == name) | (pairs["model_b"] == name)]]
+    return best, best and bool(np.max([*p, result.models["p_chance_corrected"][truth]]) < 0.05)

@@ -1,0 +1,115 @@
+"""Pictures of the analyses around RSA. Each takes that analysis's table."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from rsa_core.figures.arrangements import MOST_NAMES, mds
+from rsa_core.figures.labelling import PointLabels, name_ticks, square_view
+from rsa_core.figures.style import (
+    ALPHA,
+    BLUE,
+    DARK,
+    DIVERGING,
+    GREY,
+    RED,
+    add_colourbar,
+    add_legend,
+    axes,
+    look,
+    styled,
+    wrapped,
+)
+
+
+@styled()
+def plot_by_region(table: pd.DataFrame, column: str, ax: Axes | None = None) -> Axes:
+    """A column of a table with a row for each subject and region, beside its `chance` or 0."""
+    regions = table["roi"].unique().tolist()
+    ax, rows = axes(ax, 5, min(10, 1.2 + 0.25 * len(regions))), range(len(regions))
+    means = (
+        table.assign(chance=table.get("chance", 0))
+        .groupby("roi", sort=False)[[column, "chance"]]
+        .mean()
+    )
+    ax.barh(rows, means[column], 0.72, color=BLUE, alpha=0.55, label="Mean")
+    ax.vlines(
+        means["chance"], np.subtract(rows, 0.5), np.add(rows, 0.5), DARK, lw=0.8, label="Chance"
+    )
+    if len(regions) <= 40:
+        places = table["roi"].map(regions.index)
+        ax.plot(table[column], places, ".", color=DARK, ms=3, alpha=0.6, label="Subjects")
+    name_ticks(ax.yaxis, rows, regions)
+    ax.locator_params(axis="x", nbins=5)
+    ax.set(ylim=(len(regions) - 0.4, -0.6), xlabel=column.capitalize())
+    add_legend(ax)
+    return ax
+
+
+@styled()
+def plot_matrix(matrix: pd.DataFrame, ax: Axes | None = None, *, label: str = "") -> Axes:
+    """A labelled table of numbers, such as confusions, as a heat map."""
+    ax, values = axes(ax, 4.6, 4), matrix.to_numpy(float)
+    limit = np.nanmax(np.abs(values), initial=1e-9)
+    signed = {"cmap": DIVERGING, "vmin": -limit, "vmax": limit} if (values < 0).any() else {}
+    image = ax.imshow(values, aspect="auto", interpolation="nearest", **signed)
+    for axis, labels in ((ax.xaxis, matrix.columns), (ax.yaxis, matrix.index)):
+        name_ticks(axis, range(len(labels)), list(map(str, labels)))
+        axis.set_label_text(str(labels.name or "").capitalize())
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    add_colourbar(ax, image, label)
+    return ax
+
+
+def similarities(table: pd.DataFrame) -> pd.DataFrame:
+    """The table of `between_regions` as a square."""
+    names = table["roi_a"].unique()
+    upper = table.pivot(index="roi_a", columns="roi_b", values="similarity").loc[names, names]
+    return pd.DataFrame(np.fmax(upper.to_numpy(), upper.to_numpy().T), names, names)
+
+
+@styled()
+def plot_region_space(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Regions and models in a plane, at √(2 − 2 × similarity) as nearly as can be."""
+    square, ax = similarities(table), axes(ax, 4.6, 4)
+    distances = np.sqrt(2 * (1 - square.fillna(0).to_numpy()).clip(0)) * (1 - np.eye(len(square)))
+    places, model = mds(distances), square.index.str.startswith("Model: ")
+    places /= np.abs(places).max() or 1
+    square_view(ax, 1.3)
+    ax.plot(*places[~model].T, "o", color=BLUE, ms=4, mew=0, label="Regions")
+    ax.plot(*places[model].T, "s", color=RED, ms=4, mew=0, label="Models")
+    named = model & (model.cumsum() <= MOST_NAMES) | (len(square) <= MOST_NAMES)
+    PointLabels(ax, places[named], [name.removeprefix("Model: ") for name in square.index[named]])
+    add_legend(ax)
+    return ax
+
+
+@styled()
+def plot_covariate(values: pd.Series, covariate: pd.Series, ax: Axes | None = None) -> Axes:
+    """Subjects' values against a covariate, matched by name, with the line through them alone."""
+    ax, both = axes(ax, 3.5, 3), pd.concat([covariate, values], axis=1, keys=["x", "y"]).dropna()
+    ax.plot(both["x"], both["y"], "o", color=BLUE, ms=4, mew=0, alpha=0.7)
+    ends = np.array([both["x"].min(), both["x"].max()])
+    ax.plot(ends, np.polyval(np.polyfit(both["x"], both["y"], 1), ends), color=DARK, lw=1)
+    ax.locator_params(nbins=4, integer=False)
+    if set(both["x"]) == {0, 1}:
+        ax.set_xticks([0, 1])
+    ax.set(xlabel=wrapped(str(covariate.name)), ylabel=wrapped(str(values.name)))
+    return ax
+
+
+@styled()
+def plot_power(table: pd.DataFrame, ax: Axes | None = None, *, noise: float | None = None) -> Axes:
+    """At one level of noise (by default the first), how often the true model is recovered."""
+    ax, noise = axes(ax, 5, 3.2), table["noise"].iloc[0] if noise is None else noise
+    for i, (k, rows) in enumerate(table[table["noise"] == noise].groupby("conditions")):
+        ax.plot(rows["subjects"], rows["significant"], ms=4, label=f"{k:g} conditions", **look(i))
+        ax.plot(rows["subjects"], rows["recovered"], ls=":", ms=4, mfc="white", **look(i))
+    ax.axhline(1 - 4 * ALPHA, color=GREY, lw=0.5, zorder=0)
+    ax.locator_params(axis="x", nbins=5, integer=True)
+    ax.set(
+        xlabel="Subjects", ylabel="Share of studies", ylim=(-0.03, 1.03), title=f"Noise {noise:g}"
+    )
+    add_legend(ax)
+    return ax
