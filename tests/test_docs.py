@@ -19,7 +19,15 @@ def test_the_python_page_runs(tmp_path, monkeypatch):
 
 
 def test_the_example_configs_are_valid():
-    examples = blocks("README.md", "yaml") + blocks("config/README.md", "yaml")
-    assert len(examples) >= 3
+    pages = ["README.md", "config/README.md", *bundle.ROOT.glob("docs/*.md")]
+    examples = [block for page in pages for block in blocks(page, "yaml")]
+    assert len(examples) >= 7
     for example in examples:
         parse_settings({"data": {"bids": "study"}} | yaml.safe_load(example))
+
+
+def test_links_lead_somewhere():
+    for page in [*bundle.ROOT.glob("*.md"), *bundle.ROOT.glob("[cd]*/*.md")]:
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            assert (target := page.parent / file if file else page).exists(), (page, file)
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()

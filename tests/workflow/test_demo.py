@@ -91,9 +91,9 @@ def test_plain_snakemake_finds_the_demo_done(demo):
     )
 
 
-def test_a_changed_model_reruns_no_glm_and_no_rdm(demo):
-    config = yaml.safe_load((demo / "config/config.yaml").read_text())
-    config["models"]["shape"]["metric"] = "euclidean"
+def test_the_tutorials_models_rerun_no_glm_and_no_rdm(demo):
+    tutorial = (bundle.ROOT / "docs/tutorial.md").read_text()
+    config = yaml.safe_load(tutorial.split("```yaml\n")[1].split("```")[0])
     jobs = run(demo, config, "--dry-run")
     assert "rule compare_models" in jobs and "rule searchlight" in jobs
     assert "rule glm" not in jobs and "rule estimate" not in jobs
