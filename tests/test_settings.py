@@ -49,7 +49,7 @@ def test_every_setting_is_documented():
 
 
 def test_every_setting_is_used():
-    files = [p for p in (bundle.ROOT / "rsa_core").glob("*/*.py")]
+    files = (bundle.ROOT / "rsa_core").glob("*/*.py")
     source = "".join(path.read_text() for path in files)
     for section in [*settings.Section.__subclasses__(), settings.Analysis]:
         for key in set(section.model_fields) - {"exclude_subjects"}:  # its name is put together

@@ -10,6 +10,7 @@ import rsa_core as rsa
 from rsa_core import options
 from rsa_core.geometry.comparators import Measure
 from rsa_core.inference.ceilings import Pools
+from rsa_core.inference.models import ModelSet
 from rsa_core.inference.scoring import Scoring
 from rsa_core.inference.significance import correct
 from tests import peers, reference
@@ -26,7 +27,9 @@ def test_weights_equal_copies(rng, comparator, gaps):
     conditions = np.array([[1] * 8, [2, 0, 1, 3, 0, 1, 1, 0], [5, 1, 1, 0, 0, 0, 0, 1]] * 4)
     subjects = np.array([[1] * 5, [2, 0, 1, 2, 0], [0, 0, 1, 1, 3]] * 4)
     measure = Measure(comparator, np.isfinite(data.values[0]))
-    space, people, predictions = Scoring(measure, data.values, models.values).embed(conditions)
+    space, people, predictions = Scoring(
+        measure, data.values, ModelSet.of(models, data.conditions)
+    ).embed(conditions)
     scores, pools = space.scores(people, predictions), Pools(space, people)
     lower, upper = pools.lower(subjects * 1.0), pools.upper(subjects * 1.0)
     for draw in range(3):
