@@ -16,7 +16,8 @@ except (InputError, OSError) as error:
 
 STARTED = time.time()
 PYTHON = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
-STEP = PYTHON + " -P -m rsa_core.steps {input.job:q} {log:q} {threads} {output:q}"
+ARGUMENTS = "{input.job:q} {log:q} {threads} {output:q}"
+STEP = " ".join([PYTHON, "-P -m rsa_core.steps", ARGUMENTS])
 ENVIRONMENT = "../envs/rsaflow.yaml"
 
 
@@ -31,7 +32,7 @@ def with_sidecar(path):
     """A result's files. Figures and group tables go into Snakemake's own report too."""
     sidecar = str(sidecar_of(Path(path)))
     if path.endswith(".png"):
-        vector = path.removesuffix("png") + plan.vector
+        vector = "".join([path.removesuffix("png"), plan.vector])
         return [report(path, category="Figures"), vector, sidecar]
     if path.endswith(("_models.tsv", "_pairs.tsv", "_peaks.tsv")):
         return [report(path, category="Tables"), sidecar]
@@ -43,7 +44,7 @@ def shapes(step, name):
     cache = plan.pattern("cache/maps")
     for i, (key, paths) in enumerate(plan.outputs.get(step, {}).items(), 1):
         files = ([p] if p.startswith(cache) else with_sidecar(p) for p in paths)
-        yield name + ("_" + str(i)) * (i > 1), key, sum(files, [])
+        yield "_".join([name, str(i)]) if i > 1 else name, key, sum(files, [])
 
 
 def log_of(step, key="{key}"):
