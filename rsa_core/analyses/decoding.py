@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from rsa_core.arrays import Array, chunks
+from rsa_core.compiled import kernel
 from rsa_core.errors import InputError, counted, listing
 from rsa_core.geometry.channels import Channels, Preparation
 from rsa_core.geometry.folds import group_means
@@ -23,6 +25,9 @@ from rsa_core.regions.neighbourhoods import Tile
 from rsa_core.regions.routes import gather
 from rsa_core.regions.sliding import Sliding
 from rsa_core.regions.whitening import Columns, SharedNoise
+
+# These keep a searchlight's Σ positive definite in float32, even on data without noise.
+SCATTER_LEFT, LEAST_RIDGE = 1e-4, 1e-3
 
 
 @dataclass(frozen=True)
@@ -111,23 +116,27 @@ class Decoder(Preparation):
 
     def in_tile(self, channels: Channels, tile: Tile) -> Iterator[Array]:
         """The accuracies (regions, labellings) of a searchlight's tile."""
-        sums, everywhere, n = Sliding(tile), slice(None), len(self.labellings)
+        sums, n = Sliding(tile), len(self.labellings)
         predicted = np.empty((len(tile.sizes), *self.labellings.shape), np.int32)
         for test, noise, x in self._folds(channels):
-            shared, (weights, counts) = (
-                SharedNoise(noise, "shrinkage", tile, sums),
-                self._means(test),
-            )
-            means = x @ weights.reshape(-1, len(test)).T.astype(x.dtype)
-            solved = shared.solve(everywhere, Columns.of(means), twice=True)
-            solved, own = (
-                a.reshape(*a.shape[:2], n, -1).swapaxes(1, 2)
-                for a in (solved, gather(means, tile.members, tile.sizes))
-            )
-            held_out = gather(np.ascontiguousarray(x[:, test]), tile.members, tile.sizes)[:, None]
-            scatter = shared.kept[:, None, None] * counts / noise.dof
-            scores = _discriminants(own.mT @ solved, held_out.mT @ solved, scatter, counts)
-            predicted[..., test] = scores.argmax(axis=-1)
+            shared = SharedNoise(noise, "shrinkage", tile, sums)
+            shared.ridge = np.maximum(shared.ridge, LEAST_RIDGE)
+            means, counts = self._means(np.ascontiguousarray(x.T), test)
+            means = np.ascontiguousarray(means.reshape(-1, len(x)).T)
+            share = (1 - SCATTER_LEFT) / noise.dof
+            if n == 1:  # the classes' scatter can leave the tile's covariance at once
+                shared.covariance -= means * (share * counts) @ means.T
+            solved = shared.solve(slice(None), Columns.of(means), twice=True)
+            own = gather(means, tile.members, tile.sizes)
+            solved, own = (a.reshape(*a.shape[:2], n, -1).swapaxes(1, 2) for a in (solved, own))
+            held_out = gather(np.ascontiguousarray(x[:, test]), tile.members, tile.sizes)
+            scores = held_out[:, None].mT @ solved
+            if n == 1:
+                scores -= 0.5 * np.einsum("rlck,rlck->rlk", own, solved)[:, :, None]
+            else:
+                shares = share * shared.kept[:, None, None]
+                scores = _discriminants(own.mT @ solved, scores, shares, counts)
+            predicted[..., test] = _best(scores, counts)
         yield self._accuracies(predicted)
 
     def in_regions(self, channels: Channels, tile: Tile) -> Iterator[Array]:
@@ -152,11 +161,9 @@ class Decoder(Preparation):
             x /= np.where(deviation > 1e-6 * np.abs(x).max(axis=1), deviation, np.inf)[:, None]
             yield test, Noise(np.ascontiguousarray(x[:, ~test]), dof, slice(None)), x
 
-    def _means(self, test: Array, which: slice = slice(None)) -> tuple[Array, Array]:
-        """Weights (labellings, classes, rows) for the training means, and the classes' sizes."""
-        members = (self.labellings[which, None] == np.arange(len(self.classes))[:, None]) & ~test
-        counts = members.sum(axis=2)
-        return members / np.maximum(counts, 1)[..., None], counts
+    def _means(self, rows: Array, test: Array, which: slice = slice(None)) -> tuple[Array, Array]:
+        """Training means (labellings, classes, columns) of some rows, and the classes' sizes."""
+        return _class_means(rows, np.where(test, -1, self.labellings[which]), len(self.classes))
 
     def _classify(self, channels: Channels) -> tuple[Array, Array]:
         """The predictions (labellings, rows), and the true labelling's scores (rows, classes)."""
@@ -164,16 +171,13 @@ class Decoder(Preparation):
         scores = np.empty((len(self.rows), len(self.classes)))
         for test, noise, x in self._folds(channels):
             solved, kept = noise.solve("shrinkage", x, root=False)
-            products = (x.T @ solved).astype(np.float32 if len(test) > 200 else float)
-            for part in chunks(len(predicted), 2**21 // scores.size):
-                weights, counts = self._means(test, part)
-                weights = weights.astype(products.dtype)
-                with_means = (weights.reshape(-1, len(test)) @ products).reshape(weights.shape)
-                scatter = kept * counts / noise.dof
-                own = _discriminants(
-                    with_means @ weights.mT, with_means[..., test].mT, scatter, counts
-                )
-                predicted[part, test] = own.argmax(axis=-1)
+            if len(x) > len(test):  # the rows' products are the shorter description
+                x, solved = np.eye(len(test)), x.T @ solved
+            x, solved = (np.ascontiguousarray(a.T) for a in (x, solved))
+            for part in chunks(len(predicted), 2**17 // (len(self.classes) * x.shape[1])):
+                (means, counts), (dual, _) = (self._means(a, test, part) for a in (x, solved))
+                own = _discriminants(means @ dual.mT, x[test] @ dual.mT, kept / noise.dof, counts)
+                predicted[part, test] = _best(own, counts)
                 if not part.start:
                     scores[test] = own[0]
         return predicted, scores
@@ -181,18 +185,40 @@ class Decoder(Preparation):
     def _accuracies(self, predicted: Array) -> Array:
         n = len(self.classes)
         sizes = np.array([np.bincount(own, minlength=n)[own] for own in self.labellings])
-        return np.sum((predicted == self.labellings) / sizes, axis=-1) / n
+        return (np.sum((predicted == self.labellings) / sizes, axis=-1) / n).round(12)
 
 
-def _discriminants(means: Array, held_out: Array, scatter: Array, counts: Array) -> Array:
+@kernel
+def _class_means(rows: Array, labellings: Array, n_classes: int) -> tuple[Array, Array]:
+    means = np.zeros((len(labellings), n_classes, rows.shape[1]), rows.dtype)
+    counts = np.zeros((len(labellings), n_classes), rows.dtype)
+    for i, labels in enumerate(labellings):
+        for label in labels[labels >= 0]:
+            counts[i, label] += 1
+        for row, label in enumerate(labels):
+            if label >= 0:
+                out, share = means[i, label], np.float32(1) / counts[i, label]
+                for column in range(len(out)):
+                    out[column] += share * rows[row, column]
+    return means, counts
+
+
+def _discriminants(means: Array, held_out: Array, share: Array, counts: Array) -> Array:
     """t′Σ⁻¹m − ½ m′Σ⁻¹m (..., rows, classes), with Σ the covariance within classes.
 
     `means` and `held_out` are products with the class means under the total covariance, which is Σ
-    plus `scatter` times each mean's square.
+    plus `share` × `counts` times each mean's square.
     """
-    lifted = np.linalg.inv(np.eye(means.shape[-1]) - scatter[..., None] * means)
-    scores = held_out @ lifted - 0.5 * np.vecdot(means, lifted.mT)[..., None, :]
-    return np.where(counts[..., None, :] > 0, scores, -np.inf)
+    root = np.sqrt(np.maximum(counts, 1))[..., None]
+    rest = means * (-share[..., None] * root * root.mT).astype(means.dtype)
+    rest += np.eye(means.shape[-1], dtype=means.dtype)
+    lifted = linalg.inv(rest, check_finite=False, assume_a="pos") * (root / root.mT)
+    return held_out @ lifted - 0.5 * np.einsum("...ij,...ji->...i", means, lifted)[..., None, :]
+
+
+def _best(scores: Array, counts: Array) -> Array:
+    """A class that the training runs lack is never chosen."""
+    return np.where(counts[..., None, :] > 0, scores, -np.inf).argmax(axis=-1)
 
 
 def decode(

@@ -105,3 +105,15 @@ def test_a_centre_equals_the_decoding_of_its_sphere(rng, groups):
             rsa.decode(patterns.select(sphere), groups, 1).accuracy
         )
     assert np.isnan(found).sum() == 1
+
+
+@pytest.mark.parametrize("noise", [1e-2, 1e-6])
+@pytest.mark.parametrize(("k", "n_runs"), [(2, 2), (2, 120), (4, 3), (60, 4)])
+def test_classes_that_are_almost_free_of_noise_are_decoded(k, n_runs, noise):
+    rng, mask = np.random.default_rng(0), nib.Nifti1Image(np.ones((7, 7, 7)), np.eye(4))
+    side = np.tile(np.arange(k) % 2, n_runs)
+    values = rng.normal(size=(2, 343))[side] + noise * rng.normal(size=(k * n_runs, 343))
+    patterns = rsa.Patterns(values, labels(k) * n_runs, np.arange(k * n_runs) // k)
+    categories = dict(zip(labels(k), side, strict=False)) if k > 2 else None
+    assert rsa.decode(patterns, categories, 3).accuracy == 1
+    assert (rsa.decoding_searchlight(patterns, mask, categories, 3).get_fdata() == 1).all()

@@ -11,19 +11,8 @@ import pandas as pd
 import rsa_core as rsa
 from tests.analyses.test_patterns import fingers, study, with_sklearn
 from tests.benchmarks.searchlight import make_study
-from tests.benchmarks.timing import Cost, Row, in_new_process, peak_gb, seconds, timed
+from tests.benchmarks.timing import Cells, Cost, Row, in_new_process, peak_gb, seconds, timed
 from tests.samples import labels
-
-
-@dataclass
-class Sizes:
-    HEADER = "Analysis", "Small", "Time", "Large", "Time"
-
-    cells: list
-    agrees: bool = True
-
-    def __str__(self):
-        return f"| {' | '.join(self.cells)} |"
 
 
 def cases(rng, k, n_runs, n_channels, n_subjects, n_regions):
@@ -83,4 +72,5 @@ def rows():
     small, large = cases(rng, 8, 6, 200, 8, 3), cases(rng, 92, 8, 2000, 30, 20)
     for name in small:
         (a, first), (b, second) = small[name], large[name]
-        yield Sizes([name, a, seconds(timed(first, 2)[1]), b, seconds(timed(second, 1)[1])])
+        cells = [name, a, seconds(timed(first, 2)[1]), b, seconds(timed(second, 1)[1])]
+        yield Cells(("Analysis", "Small", "Time", "Large", "Time"), cells)

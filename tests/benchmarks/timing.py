@@ -1,5 +1,8 @@
 """What the benchmarks share."""
 
+import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -9,8 +12,21 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
+BIN = Path(sys.executable).parent
 AFFINE = np.diag([2.0, 2, 2, 1])
 BRAIN = (97, 115, 97), (35.5, 45, 35.1)  # a 2 mm grid, and radii that give 235,000 voxels
+
+
+@dataclass
+class Cells:
+    """A row of any table."""
+
+    HEADER: tuple
+    cells: list
+    agrees: bool = True
+
+    def __str__(self):
+        return f"| {' | '.join(self.cells)} |"
 
 
 @dataclass
@@ -67,6 +83,14 @@ def timed(function, repeats=3, clock=time.process_time):
         result = function()
         times.append(clock() - start)
     return result, min(times)
+
+
+def measured(*words):
+    """The wall time of a command, and the peak megabytes of its largest process."""
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(words, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0, words
+    return time.perf_counter() - start, usage.ru_maxrss / 1e3
 
 
 def peak_gb():

@@ -20,10 +20,10 @@ import pandas as pd
 import rsa_core as rsa
 from rsa_core.plan import layout
 from rsa_core.plan.entry import checked_plan
-from tests.benchmarks.timing import AFFINE, BRAIN, ellipsoid, in_new_process, seconds
+from tests.benchmarks.timing import AFFINE, BIN, BRAIN, ellipsoid, in_new_process, measured, seconds
 from tests.samples import labels
 
-BIN, SPACE = Path(sys.executable).parent, "space-MNI152NLin2009cAsym"
+SPACE = "space-MNI152NLin2009cAsym"
 CONFIG = {
     "data": {"bids": "bids"},
     "glm": {"confounds": []},
@@ -92,13 +92,6 @@ def add_subjects(numbers):
 def link(source, target):
     Path(target).parent.mkdir(parents=True, exist_ok=True)
     os.link(source, target)
-
-
-def measured(*words):
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(words, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0, words
-    return time.perf_counter() - start, usage.ru_maxrss / 1e3
 
 
 def run_jobs():
