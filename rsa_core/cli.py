@@ -13,6 +13,31 @@ from rsa_core.errors import InputError, located
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    arguments, others = parser.parse_known_args(argv)
+    if others and arguments.command != "bids":
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    others = _with_profiles(getattr(arguments, "rest", others))
+    try:
+        if arguments.command == "bids":
+            return _snakemake(_bids(arguments), others)
+        if arguments.command == "init":
+            return _init(arguments.path, arguments.derivatives, arguments.output)
+        if arguments.command == "power":
+            from rsa_core.plan.power import simulate_power
+
+            print(simulate_power(arguments.path))
+            return 0
+        if arguments.command == "check":
+            return _check(arguments.path)
+        start = _demo if arguments.command == "demo" else _run
+        return _snakemake(start(arguments.path), others)
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "rsaflow", description="Representational similarity analysis, from BIDS to a report."
     )
@@ -51,27 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             nargs=argparse.REMAINDER,
             help="TARGET is patterns, rdms, tables, maps or report; by default, all of them",
         )
-    arguments, others = parser.parse_known_args(argv)
-    if others and arguments.command != "bids":
-        parser.error(f"unrecognized arguments: {' '.join(others)}")
-    others = _with_profiles(getattr(arguments, "rest", others))
-    try:
-        if arguments.command == "bids":
-            return _snakemake(_bids(arguments), others)
-        if arguments.command == "init":
-            return _init(arguments.path, arguments.derivatives, arguments.output)
-        if arguments.command == "power":
-            from rsa_core.plan.power import simulate_power
-
-            print(simulate_power(arguments.path))
-            return 0
-        if arguments.command == "check":
-            return _check(arguments.path)
-        start = _demo if arguments.command == "demo" else _run
-        return _snakemake(start(arguments.path), others)
-    except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 1
+    return parser
 
 
 def _init(bids: Path, derivatives: Path | None, config: Path) -> int:
@@ -109,8 +114,7 @@ def _demo(folder: Path) -> list[str]:
 
 
 def _run(config: Path) -> list[str]:
-    from rsa_core.io.config import read_config
-    from rsa_core.settings import parse_settings
+    from rsa_core.io.config import parse_settings, read_config
 
     content = read_config(config)
     with located(config):
@@ -128,10 +132,8 @@ def _bids(arguments: argparse.Namespace) -> list[str]:
     content = (read_config(arguments.config) if arguments.config else None) or {}
     if not isinstance(content, dict) or not isinstance(content.get("data") or {}, dict):
         raise InputError(f"{arguments.config} must hold settings, as in {{name: value}}.")
-    data, labels = (
-        (content.get("data") or {}) | {"bids": arguments.bids},
-        arguments.participant_label,
-    )
+    data = (content.get("data") or {}) | {"bids": arguments.bids}
+    labels = arguments.participant_label
     content |= {"data": data, "output": arguments.output}
     if arguments.level == "participant":
         content["participants"] = labels or ["*"]
@@ -142,9 +144,9 @@ def _bids(arguments: argparse.Namespace) -> list[str]:
 
 def _from_output(content: object, place: object) -> list[str]:
     """Work in the output folder, with a copy of the config whose paths hold from anywhere."""
+    from rsa_core.io.config import parse_settings
     from rsa_core.io.files import write_text
     from rsa_core.plan.checks import check_output
-    from rsa_core.settings import parse_settings
 
     with located(place):
         settings = parse_settings(content, Path.cwd())

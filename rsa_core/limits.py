@@ -6,6 +6,7 @@ CONDITIONS = 10_000
 SITES = 2**27  # of one image's grid: a whole head at 0.35 mm
 VOLUMES = 50_000  # of one image
 EVENTS = 10_000  # of one run
+IDENTIFIED_RDMS = 2_500  # subjects × regions
 TABLE_BYTES = 2**31
 ARRAY_BYTES = 2**34  # of what one job holds at once: a run, a region, a group's RDMs
 

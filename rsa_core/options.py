@@ -31,8 +31,10 @@ Trials = Literal["pooled", "lsa", "lss"]
 MatrixKind = Literal["dissimilarity", "similarity", "confusion"]
 GlmNoise = Literal["ar1", "ols"]
 
+ALPHA = 0.05  # the level at which figures, peaks and findings call a test significant
+ENOUGH_POWER = 0.8
 CROSSVALIDATED = ("crossnobis", "ldt", "crosspoisson")
-THRESHOLDS = (0.1, 0.9)  # of the topological transforms
+UPPER_QUANTILE = 0.9  # of the topological transforms
 CONDITIONS_TO_GENERALIZE = 12
 POPULATIONS = {
     "both": "new subjects and new conditions",
@@ -82,6 +84,11 @@ def default_comparator(
         return "rho_a"
     unbiased = estimator in CROSSVALIDATED and not altered
     return "whitened_cosine" if unbiased and model_scale == "ratio" else "whitened_pearson"
+
+
+def default_lower(transform: object) -> float:
+    """The lower quantile. Paths of length 0 would join nearly all of many conditions."""
+    return 0.0 if transform == "geodesic" else 0.1
 
 
 def default_generalize(n_subjects: int, n_conditions: int) -> Generalize:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from rsa_core.arrays import Array
 from rsa_core.errors import InputError
-from rsa_core.labels import as_labels
+from rsa_core.labels import as_labels, codes
 
 
 class Patterns:
@@ -124,6 +124,16 @@ class PatternSource(Protocol):
     def n_channels(self) -> int: ...
 
     def select(self, channels: Array | slice) -> Patterns: ...
+
+
+def run_labels(patterns: PatternSource) -> list[str]:
+    """The run of each row, told apart across sessions."""
+    return list(map(repr, zip(patterns.sessions, patterns.runs, strict=True)))
+
+
+def run_numbers(patterns: PatternSource) -> Array:
+    """The run of each row, counted over all sessions in order of first appearance."""
+    return np.array(codes(run_labels(patterns)))
 
 
 def _time_major(values: Array, times: Array) -> Array:

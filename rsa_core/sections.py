@@ -1,4 +1,4 @@
-"""What all sections of the settings share: their short forms, and the wording of mistakes."""
+"""What all sections of the settings share: their types and short forms."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -78,16 +78,3 @@ class Section(BaseModel):
     @classmethod
     def default(cls, key: str) -> object:
         return cls.model_fields[key].default
-
-
-def describe(problem: Mapping[str, Any]) -> str:
-    message = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "missing":
-        message = "This setting is required. Add it."
-    elif problem["type"] == "path_type":
-        message = f"It must be a path, not {problem['input']!r}."
-    elif problem["type"] in ("model_type", "dict_type"):
-        message = f"It must hold settings, as in {{name: value}}, not {problem['input']!r}."
-    elif problem["type"] != "value_error":
-        message = f"{message}, not {problem['input']!r}."
-    return ": ".join(filter(None, [".".join(map(str, problem["loc"])), message]))

@@ -1,16 +1,13 @@
 """Every setting, with its type and default. config/README.md explains them."""
 
 from collections.abc import Mapping
-from copy import deepcopy
-from difflib import get_close_matches
-from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from rsa_core import options
-from rsa_core.errors import InputError, suggestion
+from rsa_core.errors import suggestion
 from rsa_core.sections import (
     Choice,
     Label,
@@ -20,7 +17,6 @@ from rsa_core.sections import (
     Section,
     Several,
     Switched,
-    describe,
 )
 
 # Values of the condition column, or values by column.
@@ -184,8 +180,8 @@ class Model(Section):
 
 class Transformation(Section):
     name: Choice[options.TransformName]
-    lower: Annotated[float, Field(ge=0, le=1)] = options.THRESHOLDS[0]
-    upper: Annotated[float, Field(ge=0, le=1)] = options.THRESHOLDS[1]
+    lower: Annotated[float, Field(ge=0, le=1)] | None = None
+    upper: Annotated[float, Field(ge=0, le=1)] = options.UPPER_QUANTILE
 
     @classmethod
     def expand(cls, given: Any) -> Any:
@@ -193,9 +189,9 @@ class Transformation(Section):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.lower > self.upper:
+        if (options.default_lower(self.name) if self.lower is None else self.lower) > self.upper:
             raise ValueError("lower must not be above upper.")
-        if self.name in ("rank", "sqrt") and (self.lower, self.upper) != options.THRESHOLDS:
+        if self.name in ("rank", "sqrt") and (self.lower or self.upper != self.default("upper")):
             raise ValueError(f"{self.name} has no thresholds. Remove them.")
         return self
 
@@ -331,48 +327,3 @@ class Settings(Section):
                 if known[name].by_subject and not place.endswith((".models", ".pairs")):
                     raise ValueError(f'{place}: "{name}" differs by subject. Name shared models.')
         return self
-
-
-SECTIONS: dict[object, type[Section]] = {"data": Data, "glm": Glm, "times": Times}
-SECTIONS |= {"searchlight": Searchlight, "transform": Transformation, "figures": Figures}
-SECTIONS |= {"split_half": SplitHalf, "decoding": Decoding, "between_regions": BetweenRegions}
-SECTIONS |= {"identification": Identification, "covariates": Covariates, "power": Power}
-ENTRIES: dict[object, type[Section]] = {"rois": Roi, "models": Model, "analyses": Analysis}
-
-
-def parse_settings(
-    config: object, base: Path | None = None, misspelt: list[str] | None = None
-) -> Settings:
-    """Check a config. With `base`, its paths are taken from there.
-
-    Given a list `misspelt`, unknown keys are reported there, so that further checks can go on.
-    """
-    config, unknown, others = deepcopy(config), list[str](), list[str]()
-    while not others:
-        try:
-            settings = Settings.model_validate(config, context=base)
-        except ValidationError as error:
-            keys = [
-                e["loc"] for e in error.errors() if e["type"] in ("extra_forbidden", "invalid_key")
-            ]
-            unknown += [_mend(config, *place) for place in keys]
-            others = [] if keys else list(map(describe, error.errors()))
-        else:
-            if misspelt is not None or not unknown:
-                (unknown if misspelt is None else misspelt).extend(unknown)
-                return settings
-            break
-    raise InputError("\n  ".join(["These settings need correcting:", *unknown, *others]))
-
-
-def _mend(config: Any, *place: Any) -> str:
-    """Give an unknown key the nearest known name, or else drop it. Returns the complaint."""
-    *above, key = place
-    section = Settings if not above else ENTRIES.get(above[0]) if len(above) == 2 else None
-    known = (section or SECTIONS[above[-1]]).model_fields
-    entries = reduce(lambda d, k: {str(n).strip(): v for n, v in d.items()}[k], above, config)
-    value = entries.pop(next(own for own in entries if own == key or str(own) == key))
-    for near in get_close_matches(str(key).lower(), known, n=1):
-        entries.setdefault(near, value)
-    complaint = f'"{key}" is not a setting. {suggestion(key, known)}'
-    return ": ".join(filter(None, [".".join(above), complaint]))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from rsa_core.arrays import Array
+from rsa_core.geometry.features import classical_scaling
 from rsa_core.glm.design import task_regressors
 from rsa_core.glm.events import Events
 from rsa_core.io.confounds import MOTION
@@ -70,10 +71,8 @@ def true_patterns(model: RDMs, n_channels: int, rng: np.random.Generator) -> Arr
     That is exact for a model of squared Euclidean distances, given K channels or more.
     """
     n = len(model.conditions)
-    centre = np.eye(n) - 1 / n
-    values, vectors = np.linalg.eigh(-0.5 * centre @ model.square()[0] @ centre)
     left, _, right = np.linalg.svd(rng.standard_normal((n, n_channels)), full_matrices=False)
-    patterns = vectors * np.sqrt(values.clip(0)) @ left @ right
+    patterns = classical_scaling(model.square()[0]) @ left @ right
     return patterns / np.sqrt(np.mean(patterns**2))
 
 

@@ -27,7 +27,7 @@ def cells(patterns):
 
 
 def training_precision(patterns, held_out, method):
-    rows = np.array(patterns.runs) != held_out
+    rows = ~np.isin(patterns.runs, held_out)
     factors = (np.array(labels)[rows] for labels in (patterns.conditions, patterns.runs))
     design = np.hstack([f[:, None] == np.unique(f) for f in factors]).astype(float)
     residuals = patterns.values[rows] - design @ np.linalg.pinv(design) @ patterns.values[rows]
@@ -38,7 +38,9 @@ def training_precision(patterns, held_out, method):
 def crossnobis(patterns, method):
     """Over the runs that each pair shares."""
     if patterns.residuals is None:
-        precision = {run: training_precision(patterns, run, method) for run in set(patterns.runs)}
+        runs = sorted(set(patterns.runs), key=lambda run: (len(run), run))
+        blocks = np.array_split(runs, min(len(runs), 16))
+        precision = {run: training_precision(patterns, b, method) for b in blocks for run in b}
     else:
         pooled = np.linalg.inv(covariance(patterns.residuals, patterns.dof, method))
         precision = dict.fromkeys(patterns.runs, pooled)

@@ -3,7 +3,7 @@ import re
 import yaml
 
 from rsa_core import bundle
-from rsa_core.settings import parse_settings
+from rsa_core.io.config import parse_settings
 
 
 def blocks(page, language):

@@ -19,10 +19,8 @@ LEVEL = {part: i for i, parts in enumerate(MATHEMATICS + ABOVE, 1) for part in p
 
 def test_imports_run_one_way():
     for path in (package := bundle.ROOT / "rsa_core").rglob("*.py"):
-        own, text = (
-            LEVEL.get(path.relative_to(package).parts[0].removesuffix(".py"), 0),
-            path.read_text(),
-        )
+        own = LEVEL.get(path.relative_to(package).parts[0].removesuffix(".py"), 0)
+        text = path.read_text()
         used = re.findall(r"from rsa_core(?:\.| import )(\w+)", text)
         assert all(LEVEL.get(part, 0) <= own for part in used), path
         if own <= len(MATHEMATICS):

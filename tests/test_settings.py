@@ -3,7 +3,7 @@ import re
 import pytest
 
 from rsa_core import InputError, bundle, settings
-from rsa_core.io.config import read_config
+from rsa_core.io.config import parse_settings, read_config
 
 DATA = {"data": {"rdms": "rdms.tsv"}}
 
@@ -12,6 +12,8 @@ DATA = {"data": {"rdms": "rdms.tsv"}}
     ("config", "message"),
     [
         (DATA | {"analyses": {"a": {"estimater": 1}}}, 'analyses.a: .*Did you mean "estimator"'),
+        (DATA | {"analyses": {"a": {"power": {"nois": 1}}}}, 'a.power: .*Did you mean "noise"'),
+        ({"data": {"patterns": "a", "times": {"step": 1}}}, 'times: .*Did you mean "step_s"'),
         (DATA | {"glm": {"hrf": "gamma"}}, "glm.hrf: .*'spm' or 'glover'"),
         (DATA | {"models": {"m": "m.tsv"}}, "models.m: It must hold settings"),
         (DATA | {"rois": {"vt": "a.nii", "VT": "b.nii"}}, "differ beyond case"),
@@ -23,16 +25,16 @@ DATA = {"data": {"rdms": "rdms.tsv"}}
 )
 def test_mistakes_are_named(config, message):
     with pytest.raises(InputError, match=message):
-        settings.parse_settings(config)
+        parse_settings(config)
 
 
 def test_short_forms_are_understood():
     analyses = {"a": None, "b": {"noise": "None", "searchlight": {}}, 3: {"searchlight": False}}
-    parsed = settings.parse_settings(DATA | {"analyses": analyses, "glm": {"confounds": "csf"}})
+    parsed = parse_settings(DATA | {"analyses": analyses, "glm": {"confounds": "csf"}})
     assert parsed.analyses["b"].noise == "none" and parsed.analyses["b"].searchlight.radius_mm == 6
     assert parsed.analyses["3"] == parsed.analyses["a"]
     assert parsed.glm.confounds == ["csf"]
-    assert settings.parse_settings(parsed.model_dump(mode="json")) == parsed
+    assert parse_settings(parsed.model_dump(mode="json")) == parsed
 
 
 def test_a_key_that_stands_twice_is_refused(tmp_path):

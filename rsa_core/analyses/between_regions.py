@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rsa_core.arrays import Array
-from rsa_core.errors import InputError
+from rsa_core.errors import InputError, counted
 from rsa_core.inference.comparison import Comparison, Scorer
 from rsa_core.inference.models import Fixed, align
 from rsa_core.inference.permutation import relabelled, relabellings
@@ -41,7 +41,7 @@ def between_regions(
 
     Give each region's RDMs named by subject, and odd subjects are compared with even ones. Or give
     pairs of RDMs named by region, such as a subject's from odd and from even runs. A region's
-    similarity with itself is its reliability.
+    similarity with itself is its reliability. The table's `attrs["notes"]` say what was left out.
     """
     pairs = [by_subject_halves(regions)] if isinstance(regions, Mapping) else regions
     stack = RDMs.concatenate([half for pair in pairs for half in pair])
@@ -51,19 +51,15 @@ def between_regions(
     given = align(models, stack.conditions) if models else stack[:0]
     comparison = Comparison(comparator) if isinstance(comparator, str) else comparator
     present = np.isfinite(stack.values[varies].sum(axis=0) + given.values.sum(axis=0))
-    n, (orders, _) = (
-        len(names) + len(given),
-        relabellings(len(stack.conditions), n_permutations, seed),
-    )
+    n = len(names) + len(given)
+    (orders, _) = relabellings(len(stack.conditions), n_permutations, seed)
     # Where a pair has no value it takes the mean, so that any relabelling leaves a whole RDM.
     whole = comparison.measure(stack.conditions, np.ones_like(present))
     sides, start = [], 0
     for half in (half for pair in pairs for half in pair):
         values, rows = np.full((n, len(present)), np.nan), slice(start, start := start + len(half))
-        values[[names.index(name) for name in half.names]], values[len(names) :] = (
-            stack.values[rows],
-            given.values,
-        )
+        values[[names.index(name) for name in half.names]] = stack.values[rows]
+        values[len(names) :] = given.values
         values[:, ~present] = values[:, present].mean(axis=1, keepdims=True)
         sides.append(values)
     scorers = [Scorer(whole, side, np.float32) for side in sides[::2]]
@@ -87,4 +83,7 @@ def between_regions(
     p = np.where(np.isnan(observed[a, b]) | (a >= len(names)), np.nan, reached[a, b] / len(orders))
     columns = {"roi_a": labels[a], "roi_b": labels[b], "similarity": observed[a, b]}
     columns |= {"chance": total[a, b] / (len(orders) - 1), "p": p, "p_corrected": correct(p, "fdr")}
-    return pd.DataFrame(columns)
+    table = pd.DataFrame(columns)
+    note = f"Left out {counted(int((~present).sum()), 'pair')} of conditions that some RDM lacks."
+    table.attrs["notes"] = [] if present.all() else [note]
+    return table

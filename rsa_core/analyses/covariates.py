@@ -12,6 +12,7 @@ import pandas as pd
 
 from rsa_core.arrays import Array
 from rsa_core.errors import InputError, counted, listing
+from rsa_core.inference.permutation import shuffles
 from rsa_core.inference.signflips import MapTest, enhanced_test
 from rsa_core.labels import natural
 
@@ -44,8 +45,8 @@ class Terms:
         if not estimable(design):
             raise InputError(
                 f"{counted(len(rows), 'subject')} cannot tell the terms {listing(terms)} apart. "
-                "Each "
-                "group needs two subjects, and no covariate may follow from the others. Use fewer."
+                "Each group needs two subjects, and no covariate may follow from the others. Use "
+                "fewer."
             )
         return cls([subjects[i] for i in rows], list(terms), design[:, 1:].tolist())
 
@@ -87,9 +88,7 @@ class PermutedT:
 
 
 def _orders(n_subjects: int, n_permutations: int, seed: int) -> Array:
-    orders = np.tile(np.arange(n_subjects), (n_permutations + 1, 1))
-    orders[1:] = np.random.default_rng([seed, 7]).permuted(orders[1:], axis=1)
-    return orders
+    return shuffles(n_subjects, n_permutations, np.random.default_rng([seed, 7]))
 
 
 def regress(

@@ -13,12 +13,11 @@ from scipy import linalg
 
 from rsa_core.arrays import Array, chunks
 from rsa_core.compiled import kernel
-from rsa_core.errors import InputError, counted, listing
-from rsa_core.geometry.channels import Channels, Preparation
+from rsa_core.errors import InputError, listing
+from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.folds import group_means
 from rsa_core.geometry.noise import Noise
 from rsa_core.inference.permutation import p_permutation
-from rsa_core.inference.reliability import run_numbers
 from rsa_core.labels import as_labels, match, natural
 from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.regions.neighbourhoods import Tile
@@ -65,7 +64,7 @@ class Decoder(Preparation):
         if categories is not None:
             labels, values = as_labels(categories), as_labels(categories.values())
             names = [values[i] for i in match(names, labels, "The table of categories")]
-        run, of_row = run_numbers(patterns), np.array(names)[item]
+        run, of_row = self.run_of_row, np.array(names)[item]
         known = {name: len(set(run[of_row == name])) > 1 for name in set(names)}
         self.classes = sorted((name for name in known if known[name]), key=natural)
         if len(self.classes) < 2:
@@ -92,8 +91,7 @@ class Decoder(Preparation):
 
     def decode(self, patterns: PatternSource, region: Array) -> Decoded:
         usable, channels = self.load(patterns, region, np.float64)
-        if not usable.any():
-            raise InputError("No channel has data: each is zero or not finite in at least one run.")
+        notes = self.notes + note_empty(int(usable.sum()), int((~usable).sum()))
         channels, truth = channels.select(usable), self.labellings[0]
         predicted, scores = self._classify(channels)
         accuracies, n = self._accuracies(predicted), len(self.classes)
@@ -104,15 +102,10 @@ class Decoder(Preparation):
         means = group_means(np.column_stack(columns), self.item).T.tolist()
         items = {"condition": self.conditions, "class": [self.classes[i] for i in self.of_item]}
         items |= dict(zip(("accuracy", "score", "axis"), means, strict=True))
-        empty = int((~usable).sum())
-        notes = self.notes + [f"Left out {counted(empty, 'channel')} without data."] * bool(empty)
-        tested = (
-            float(accuracies[0]),
-            float(accuracies[1:].mean()),
-            float(p_permutation(accuracies)),
-        )
+        accuracy, chance = float(accuracies[0]), float(accuracies[1:].mean())
+        p = float(p_permutation(accuracies))
         shares = counts / counts.sum(axis=1, keepdims=True)
-        return Decoded(*tested, self.classes, shares, items, int(usable.sum()), notes)
+        return Decoded(accuracy, chance, p, self.classes, shares, items, int(usable.sum()), notes)
 
     def in_tile(self, channels: Channels, tile: Tile) -> Iterator[Array]:
         """The accuracies (regions, labellings) of a searchlight's tile."""

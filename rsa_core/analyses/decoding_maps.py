@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rsa_core.analyses.decoding import Decoder
-from rsa_core.errors import InputError, counted
+from rsa_core.geometry.channels import note_empty
 from rsa_core.inference.maps import ORDERS_FOR_CHANCE, ScoreMaps, own_seed
 from rsa_core.patterns import PatternSource
 from rsa_core.regions.brains import Brain
@@ -34,16 +34,12 @@ def accuracy_maps(
 
     light = Searchlight(patterns, decoder, route, lambda found: found, len(decoder.labellings))
     light.run(neighbourhoods(mask, meshes, radius_mm), threads)
-    if not light.usable.any():
-        raise InputError("No channel has data: each is zero or not finite in at least one run.")
     accuracy, empty = light.scores[:, :1], int((~light.usable).sum())
-    chance = (
-        light.scores[:, 1:].mean(axis=1, keepdims=True)
-        if categories
-        else 0 * accuracy + 1 / len(decoder.classes)
-    )
+    notes = decoder.notes + note_empty(int(light.usable.sum()), empty)
+    if categories:
+        chance = light.scores[:, 1:].mean(axis=1, keepdims=True)
+    else:
+        chance = 0 * accuracy + 1 / len(decoder.classes)
     info = {"radius_mm": radius_mm, "classes": len(decoder.classes), "channels_left_out": empty}
-    notes = decoder.notes + [f"Left out {counted(empty, 'channel')} without data."] * bool(empty)
-    return ScoreMaps(
-        accuracy, chance, np.full(len(accuracy), np.nan, np.float32), ["accuracy"], info, notes
-    )
+    distance = np.full(len(accuracy), np.nan, np.float32)
+    return ScoreMaps(accuracy, chance, distance, ["accuracy"], info, notes)

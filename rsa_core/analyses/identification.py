@@ -15,7 +15,6 @@ from rsa_core.inference.significance import p_different
 from rsa_core.labels import natural
 from rsa_core.rdms import RDMs
 
-MOST_RDMS = 2500
 KINDS = ("geotopological", "geodesic")
 
 
@@ -43,9 +42,8 @@ def identify(
     cells = [(low, high) for low in quantiles for high in quantiles[::-1] if low <= high]
     own, without = np.empty((2, len(cells), n_subjects)), np.empty((2, len(cells), n_subjects))
     for k, i in np.ndindex(own.shape[:2]):
-        points = Transform(KINDS[k], *cells[i])(values.reshape(-1, len(present)), present)[
-            :, present
-        ]
+        transform = Transform(KINDS[k], *cells[i])
+        points = transform(values.reshape(-1, len(present)), present)[:, present]
         points = (points - points.mean(axis=0)).astype(float)
         products = (points @ points.T).reshape(n_subjects, n_regions, n_subjects, n_regions)
         own[k, i], without[k, i] = _accuracies(products), _without_each(products)
@@ -83,7 +81,8 @@ def _complete(regions: Mapping[str, RDMs]) -> tuple[Array, Array, list[str]]:
     if len(subjects) < 3 or len(own) < 2:
         raise InputError("Identification needs two regions or more, and three subjects with all.")
     remedy = "Choose regions with identification.rois."
-    limits.check(len(subjects) * len(own), MOST_RDMS, "Identification would take {} RDMs", remedy)
+    n_rdms = len(subjects) * len(own)
+    limits.check(n_rdms, limits.IDENTIFIED_RDMS, "Identification would take {} RDMs", remedy)
     stack = RDMs.concatenate([rdms[subject] for subject in subjects for rdms in own])
     present, notes = np.isfinite(stack.values.sum(axis=0)), []
     if present.sum() < 3:

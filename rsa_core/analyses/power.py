@@ -9,11 +9,13 @@ import pandas as pd
 from rsa_core.arrays import Array
 from rsa_core.errors import InputError
 from rsa_core.geometry.estimation import Estimation
+from rsa_core.geometry.features import classical_scaling
 from rsa_core.geometry.sums import Gathered
 from rsa_core.inference.comparison import Comparison, Scorer
 from rsa_core.inference.evaluation import evaluate_group
 from rsa_core.inference.group import Group
 from rsa_core.inference.models import Fixed, align
+from rsa_core.options import ALPHA
 from rsa_core.patterns import Patterns
 from rsa_core.progress import Progress
 from rsa_core.rdms import RDMs
@@ -50,10 +52,8 @@ def power(
         aligned.names
     )
     cells, rows = list(product(sizes, noise)), []
-    progress, factors = (
-        Progress("Simulated studies", len(cells) * n_studies),
-        list(map(_factor, aligned.square())),
-    )
+    progress = Progress("Simulated studies", len(cells) * n_studies)
+    factors = list(map(_factor, aligned.square()))
     for (size, level), study in product(cells, range(n_studies)):
         rng, truth = np.random.default_rng([seed, size, study]), study % len(aligned)
         drawn = np.sort(rng.permutation(k)[:size])
@@ -70,10 +70,9 @@ def power(
 
 def _factor(square: Array) -> Array:
     """Features (K, rank) of unit mean square, whose squared distances are nearest to an RDM."""
-    centre = np.eye(len(square)) - 1 / len(square)
-    values, vectors = np.linalg.eigh(-0.5 * centre @ square @ centre)
-    kept = values > 1e-9 * values[-1]
-    return vectors[:, kept] * np.sqrt(values[kept] * len(square) / values[kept].sum())
+    features = classical_scaling(square)
+    variances = np.mean(features**2, axis=0)
+    return features[:, variances > 1e-9 * variances[-1]] / np.sqrt(variances.sum())
 
 
 def _measured(
@@ -101,4 +100,4 @@ def _recovered(
     scores, pairs = result.models["score"].to_numpy(), result.pairs
     best = bool((np.delete(scores, truth) < scores[truth]).all())
     p = [*pairs["p_corrected"][(pairs["model_a"] == name) | (pairs["model_b"] == name)]]
-    return best, best and bool(np.max([*p, result.models["p_chance_corrected"][truth]]) < 0.05)
+    return best, best and bool(np.max([*p, result.models["p_chance_corrected"][truth]]) < ALPHA)

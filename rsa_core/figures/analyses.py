@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from rsa_core.figures.arrangements import MOST_NAMES, mds
 from rsa_core.figures.labelling import PointLabels, name_ticks, square_view
 from rsa_core.figures.style import (
-    ALPHA,
     BLUE,
     DARK,
     DIVERGING,
@@ -20,6 +19,7 @@ from rsa_core.figures.style import (
     styled,
     wrapped,
 )
+from rsa_core.options import ENOUGH_POWER
 
 
 @styled()
@@ -106,7 +106,7 @@ def plot_power(table: pd.DataFrame, ax: Axes | None = None, *, noise: float | No
     for i, (k, rows) in enumerate(table[table["noise"] == noise].groupby("conditions")):
         ax.plot(rows["subjects"], rows["significant"], ms=4, label=f"{k:g} conditions", **look(i))
         ax.plot(rows["subjects"], rows["recovered"], ls=":", ms=4, mfc="white", **look(i))
-    ax.axhline(1 - 4 * ALPHA, color=GREY, lw=0.5, zorder=0)
+    ax.axhline(ENOUGH_POWER, color=GREY, lw=0.5, zorder=0)
     ax.locator_params(axis="x", nbins=5, integer=True)
     ax.set(
         xlabel="Subjects", ylabel="Share of studies", ylim=(-0.03, 1.03), title=f"Noise {noise:g}"

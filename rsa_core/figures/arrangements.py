@@ -8,6 +8,7 @@ from rsa_core.arrays import Array
 from rsa_core.figures.labelling import PointLabels, name_ticks, square_view
 from rsa_core.figures.rdms import Categories, Icons, arranged
 from rsa_core.figures.style import DARK, add_legend, axes, look, shortened, styled, wrapped
+from rsa_core.geometry.features import classical_scaling
 from rsa_core.labels import distinct
 from rsa_core.rdms import RDMs
 
@@ -16,9 +17,7 @@ MOST_NAMES, MOST_ICONS, MOST_CATEGORIES = 30, 200, 32
 
 def mds(distances: Array) -> Array:
     """Points (K, 2) that fit square distances: classical scaling, then stress majorisation."""
-    centre = np.eye(len(distances)) - 1 / len(distances)
-    values, vectors = np.linalg.eigh(-0.5 * centre @ distances**2 @ centre)
-    places = vectors[:, :-3:-1] * np.sqrt(values[:-3:-1].clip(0))
+    places = classical_scaling(distances**2)[:, :-3:-1]
     for _ in range(50):
         own = np.hypot(*(axis[:, None] - axis for axis in places.T))
         ratios = distances / np.where(own > 0, own, np.inf)

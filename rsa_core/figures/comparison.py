@@ -10,7 +10,6 @@ from matplotlib.path import Path
 from rsa_core.errors import InputError, check_choice
 from rsa_core.figures.labelling import name_ticks
 from rsa_core.figures.style import (
-    ALPHA,
     BLUE,
     DARK,
     DIVERGING,
@@ -23,6 +22,7 @@ from rsa_core.figures.style import (
     wrapped,
 )
 from rsa_core.inference.results import Evaluation
+from rsa_core.options import ALPHA
 
 MOST_WEIGHTS = 20
 

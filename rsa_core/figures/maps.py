@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from rsa_core.arrays import Array
 from rsa_core.figures.layout import panels
 from rsa_core.figures.style import (
-    ALPHA,
     COLOURS,
     DARK,
     DIVERGING,
@@ -23,6 +22,7 @@ from rsa_core.figures.style import (
     wrapped,
 )
 from rsa_core.figures.views import Scene, View, mni_template
+from rsa_core.options import ALPHA
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 

@@ -9,7 +9,6 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 
-ALPHA = 0.05
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes tell further ones.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
 MARKERS = "osD^vP*Xph<>"
@@ -20,6 +19,7 @@ SMALL = 7  # points, the least size of text
 STYLE = {
     "font.size": 8,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,  # or each drawing would measure all ticks to place it
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.fontsize": SMALL,

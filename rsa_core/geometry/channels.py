@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from rsa_core.arrays import Array, chunks
+from rsa_core.errors import InputError, counted
 from rsa_core.geometry.noise import Noise
-from rsa_core.labels import codes
-from rsa_core.patterns import Patterns, PatternSource
+from rsa_core.patterns import Patterns, PatternSource, run_numbers
 
 VALUES_AT_ONCE = 2**20
 
@@ -36,12 +36,18 @@ class Channels:
         return self.map(lambda array: array[rows])
 
 
+def note_empty(n_used: int, n_empty: int) -> list[str]:
+    """The note on channels without data; an error if there are no others."""
+    if not n_used:
+        raise InputError("No channel has data: each is zero or not finite in at least one run.")
+    return [f"Left out {counted(n_empty, 'channel')} without data."] if n_empty else []
+
+
 class Preparation:
     """A way to make the channels of some patterns ready for an analysis."""
 
     def __init__(self, patterns: PatternSource) -> None:
-        self.runs = runs = list(map(repr, zip(patterns.sessions, patterns.runs, strict=True)))
-        run_of_row = np.array(codes(runs))
+        self.run_of_row = run_of_row = run_numbers(patterns)
         self._rows_of_run = [np.flatnonzero(run_of_row == run) for run in np.unique(run_of_row)]
 
     def active(self, values: Array) -> Array:

@@ -174,9 +174,8 @@ class DiscriminantT(Crossnobis):
                 spread = np.maximum(test - contrast * contrast, np.finfo(x.dtype).eps * test)
                 t = np.where(spread > 0, contrast / np.sqrt(spread), 0)
             i, j = (shown[side] for side in pair_indices(len(shown)))
-            total[
-                :, slice(None) if folds.complete else pair_position(i, j, folds.n_conditions)
-            ] += t
+            pairs = slice(None) if folds.complete else pair_position(i, j, folds.n_conditions)
+            total[:, pairs] += t
         dof = np.where(sums.sizes > 1, sums.sizes - 1, np.nan)[:, None]
         total *= np.sqrt(dof).astype(x.dtype)
         return total / np.where(self.measurable, folds.shared, np.nan).astype(x.dtype)

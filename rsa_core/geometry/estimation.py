@@ -10,13 +10,15 @@ import numpy as np
 from rsa_core import limits, options
 from rsa_core.arrays import Array
 from rsa_core.errors import InputError, check_choice, counted, listing
-from rsa_core.geometry.channels import Channels, Preparation
+from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.estimators import ESTIMATORS
 from rsa_core.geometry.folds import Folds
 from rsa_core.geometry.noise import FULL, LEAST_DOF, Noise, Repeats
 from rsa_core.geometry.sums import Gathered
-from rsa_core.patterns import Patterns, PatternSource
+from rsa_core.patterns import Patterns, PatternSource, run_labels
 from rsa_core.rdms import RDMs
+
+MOST_NOISE_ESTIMATES = 16  # one for each of many runs would cost their number squared
 
 
 class Estimation(Preparation):
@@ -28,7 +30,7 @@ class Estimation(Preparation):
         check_choice("estimator", estimator, ESTIMATORS)
         check_choice("kind of fold", folds, options.names(options.FoldName))
         super().__init__(patterns)
-        runs = self.runs
+        runs = run_labels(patterns)
         if folds == "sessions" and len(set(patterns.sessions)) < 2:
             raise InputError('Folds of sessions need two sessions or more. Set folds to "runs".')
         kinds = {"runs": runs, "sessions": patterns.sessions}
@@ -70,12 +72,17 @@ class Estimation(Preparation):
     def _use_repeats(self, requested: bool) -> str:
         """Without residuals, noise comes from repeats, and never from the run under test."""
         folds, crossvalidated = self.folds, self.estimator.crossvalidated
-        held_out = range(folds.n_runs) if crossvalidated else [-1]
-        rows = [np.flatnonzero(folds.run_of_row != run) for run in held_out]
+        n_blocks = min(folds.n_runs, MOST_NOISE_ESTIMATES)
+        blocks = (
+            np.array_split(np.arange(folds.n_runs), n_blocks) if crossvalidated else [np.zeros(0)]
+        )
+        rows = [np.flatnonzero(~np.isin(folds.run_of_row, held_out)) for held_out in blocks]
         repeats = [Repeats(folds, training, run_effects=crossvalidated) for training in rows]
         if min(estimate.dof for estimate in repeats) >= LEAST_DOF:
             self.repeats = repeats
-            self.columns = self.estimator.columns_of_run if crossvalidated else self.columns
+            if crossvalidated:
+                own = self.estimator.columns_of_run
+                self.columns = [slice(own[runs[0]].start, own[runs[-1]].stop) for runs in blocks]
         else:
             cause = "there are no residuals, and too few repeats to estimate the noise from"
             if requested:
@@ -174,8 +181,5 @@ def estimate_rdms(
     rdms = Estimation(patterns, estimator, noise, folds).rdms(
         patterns, np.arange(patterns.n_channels)
     )
-    if not rdms.info["channels"]:
-        raise InputError("No channel has data: each is zero or not finite in at least one run.")
-    if empty := rdms.info["channels_left_out"]:
-        rdms.notes.append(f"Left out {counted(empty, 'channel')} without data.")
+    rdms.notes += note_empty(rdms.info["channels"], rdms.info["channels_left_out"])
     return rdms

@@ -1,4 +1,4 @@
-"""Distances between rows of many features, which come a block of columns at a time."""
+"""From features to distances, a block of columns at a time; and from distances to features."""
 
 from collections.abc import Iterable
 
@@ -29,3 +29,10 @@ def distances_by_products(blocks: Iterable[Array], metric: str) -> Array:
     (first, second), lengths = pair_indices(len(products)), np.sqrt(products.diagonal().clip(0))
     lengths[lengths == 0] = np.nan
     return 1 - products[first, second] / lengths[first] / lengths[second]
+
+
+def classical_scaling(square: Array) -> Array:
+    """Features (K, K) whose squared distances are nearest to an RDM, the widest column last."""
+    centre = np.eye(len(square)) - 1 / len(square)
+    values, vectors = np.linalg.eigh(-0.5 * centre @ square @ centre)
+    return vectors * np.sqrt(values.clip(0))

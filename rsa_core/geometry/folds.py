@@ -6,18 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from rsa_core.arrays import Array, pair_indices
-from rsa_core.labels import codes, distinct
+from rsa_core.labels import codes, distinct, natural
 
 
 class Folds:
     """The cells of a design: one for each condition in each run that shows it.
 
-    Cells are ordered by run, then condition. So a complete design reshapes to (runs, K).
+    Cells are ordered by run label, then condition. So a complete design reshapes to (runs, K).
     """
 
     def __init__(self, conditions: Sequence[str], runs: Sequence[str]) -> None:
         self.conditions = distinct(conditions)
-        self.condition_of_row, self.run_of_row = np.array(codes(conditions)), np.array(codes(runs))
+        number = {run: i for i, run in enumerate(sorted(set(runs), key=natural))}
+        self.condition_of_row = np.array(codes(conditions))
+        self.run_of_row = np.array([number[run] for run in runs])
         self.n_conditions, self.n_runs = len(self.conditions), len(set(runs))
         cells, self.cell_of_row = np.unique(
             self.run_of_row * self.n_conditions + self.condition_of_row, return_inverse=True

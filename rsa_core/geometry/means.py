@@ -16,9 +16,7 @@ class Euclidean:
     needs_root = False  # whether the patterns themselves must be whitened, not just their products
     needs_float64 = False  # whether its columns keep an offset
     additive = True  # whether `distances` can work from any `ChannelSums`
-    squares = (
-        True  # whether it asks for no more than one sum of products of factors with themselves
-    )
+    squares = True  # whether it needs only one sum of products of factors with themselves
 
     def __init__(self, folds: Folds) -> None:
         self.folds = folds

@@ -1,7 +1,5 @@
 """Transforms of RDMs. Each works on one RDM at a time, and leaves its input as it is."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rsa_core import options
@@ -12,16 +10,15 @@ from rsa_core.geometry.ranks import mid_ranks
 from rsa_core.rdms import RDMs
 
 
-@dataclass(frozen=True)
 class Transform:
     """A transform by name. The topological ones have thresholds, which are quantiles."""
 
-    name: str
-    lower: float = options.THRESHOLDS[0]
-    upper: float = options.THRESHOLDS[1]
-
-    def __post_init__(self) -> None:
-        check_choice("transform", self.name, options.names(options.TransformName))
+    def __init__(
+        self, name: str, lower: float | None = None, upper: float = options.UPPER_QUANTILE
+    ) -> None:
+        check_choice("transform", name, options.names(options.TransformName))
+        self.name, self.upper = name, upper
+        self.lower = options.default_lower(name) if lower is None else lower
         if not 0 <= self.lower <= self.upper <= 1:
             raise InputError(
                 f"The thresholds are {self.lower:g} and {self.upper:g}. They are quantiles, so "

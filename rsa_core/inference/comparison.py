@@ -54,6 +54,7 @@ class Scorer:
     def refuse_flat(self, names: Sequence[str], what: str = "Model") -> "Scorer":
         if (flat := np.isnan(self.against.squares[0])).any():
             cause = "is the same for every pair of the data's conditions"
+            cause += " after the transform" * bool(self.measure.transform)
             cause += "" if self.measure.controls is None else ", or follows from control_for"
             raise InputError(
                 f"{what} {listing(np.array(names)[flat])} {cause}, so {self.measure.name} is "

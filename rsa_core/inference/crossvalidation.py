@@ -12,7 +12,7 @@ from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.ceilings import Pools, with_others
 from rsa_core.inference.fitting import fit_weights
-from rsa_core.inference.models import ModelSet
+from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.resampling import LEAST_CONDITIONS
 from rsa_core.inference.scoring import Scoring, Summary
 

@@ -9,7 +9,8 @@ from rsa_core.arrays import Array
 from rsa_core.errors import InputError, listing
 from rsa_core.inference.comparison import Comparison, Scorer, score_each
 from rsa_core.inference.crossvalidation import CONDITIONS_TO_FIT, CrossValidation
-from rsa_core.inference.models import Flexible, Models, ModelSet
+from rsa_core.inference.model_sets import ModelSet
+from rsa_core.inference.models import Flexible, Models
 from rsa_core.inference.permutation import relabellings, scores_under
 from rsa_core.inference.sample import common_sample
 from rsa_core.inference.scoring import Scoring, Summary
@@ -24,12 +25,10 @@ class Group:
 
     def __init__(self, rdms: RDMs, models: Models, comparison: Comparison, seed: int) -> None:
         sample = common_sample(rdms)
-        self.data, self.notes, self.comparison, self.seed = (
-            sample.data,
-            sample.notes,
-            comparison,
-            seed,
-        )
+        self.data = sample.data
+        self.notes = sample.notes
+        self.comparison = comparison
+        self.seed = seed
         conditions = self.data.conditions
         self.models = ModelSet.of(models, conditions, self.data.names)
         if self.models.flexible and len(conditions) < CONDITIONS_TO_FIT:
@@ -86,12 +85,11 @@ class Group:
             )
             return folds.summary().scores
 
-        score = (
-            (lambda batch: np.stack(list(map(refitted, batch)))) if self.models.flexible else fixed
-        )
-        return scores_under(
-            orders, np.where(shared, self.models.rdms.values, np.nan), score
-        ), exhaustive
+        def flexible(batch: Array) -> Array:
+            return np.stack(list(map(refitted, batch)))
+
+        values = np.where(shared, self.models.rdms.values, np.nan)
+        return scores_under(orders, values, flexible if self.models.flexible else fixed), exhaustive
 
     def weights(self, scoring: CrossValidation) -> list[tuple[str, str, float]]:
         rows: list[tuple[str, str, float]] = []

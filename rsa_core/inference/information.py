@@ -42,9 +42,7 @@ def information_test(
     statistic = MeanDistance(sample)
     generalize = population(generalize, statistic.n_subjects, statistic.n_conditions)
     draws = bootstrap(statistic, generalize, n_bootstrap, seed)
-    distance, (se,) = (
-        sample.data.values[:, sample.present].mean(),
-        draws.standard_error(np.array([0])),
-    )
+    distance = sample.data.values[:, sample.present].mean()
+    (se,) = draws.standard_error(np.array([0]))
     (p,) = p_greater(np.array([distance]), np.array([se]), draws.dof, rounding=0)
     return {"distance": distance, "se": se, "dof": draws.dof, "p": p, "generalize": generalize}

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from rsa_core.arrays import Array
-from rsa_core.errors import InputError, counted
+from rsa_core.errors import counted
+from rsa_core.geometry.channels import note_empty
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.inference.comparison import Comparison, Scorer
@@ -84,17 +85,12 @@ def score_maps(
     light = Searchlight(patterns, estimation, partial(choose_route, estimation), scorer, 2 * n + 1)
     light.run(parts, threads)
     usable, scores = light.usable, light.scores[:, :n]
-    if not usable.any():
-        raise InputError("No channel has data: each is zero or not finite in at least one run.")
-
     empty, unscored = int((~usable).sum()), int((usable & np.isnan(scores).any(axis=1)).sum())
     info: dict[str, Any] = estimation.info | {"comparator": measure.name, "radius_mm": radius_mm}
     info["most_channels_in_a_region"] = max(len(part.offsets) for part in parts)
     info |= {"channels": int(usable.sum()), "channels_left_out": empty}
     info |= {"centres_left_out": unscored, "pairs_left_out": int((~measure.present).sum())}
-    notes = list(estimation.notes)
-    if empty:
-        notes.append(f"Left out {counted(empty, 'channel')} without data.")
+    notes = estimation.notes + note_empty(info["channels"], empty)
     if unscored:
         notes.append(
             f"No score for {counted(unscored, 'centre')} with a constant or undefined RDM."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -13,7 +12,7 @@ from rsa_core import limits
 from rsa_core.arrays import Array, chunks, pair_indices
 from rsa_core.errors import InputError, listing
 from rsa_core.geometry.features import BY_PRODUCTS, VALUES_AT_ONCE, distances_by_products
-from rsa_core.labels import as_labels, codes, find, match, repeated
+from rsa_core.labels import as_labels, codes, find, match
 from rsa_core.rdms import RDMs
 
 MOST_COMPONENTS = 500
@@ -135,70 +134,6 @@ def align(models: Fixed, conditions: Sequence[str]) -> RDMs:
     for part in parts:
         match(conditions, part.conditions, f"Model {listing(part.names)}")
     return RDMs.concatenate([part.reindex(conditions) for part in parts])
-
-
-@dataclass(frozen=True)
-class ModelSet:
-    """Models over the data's conditions. Each is some `rows` of one stack of RDMs."""
-
-    names: list[str]
-    rdms: RDMs
-    rows: list[slice]
-    supports: list[Array | None]  # None for a fixed model, which has one row or one a subject
-
-    @classmethod
-    def of(
-        cls, models: Models, conditions: Sequence[str], subjects: Sequence[str] = ()
-    ) -> "ModelSet":
-        given = list(models) if isinstance(models, Sequence) else [models]
-        fixed = [model for model in given if not isinstance(model, Flexible | SubjectModel)]
-        own = align(fixed, conditions) if fixed or not given else None
-        shared = count()
-        names: list[str] = []
-        stack: list[RDMs] = []
-        supports: list[Array | None] = []
-        for model in given:
-            if isinstance(model, Flexible):
-                stack.append(align(model.components, conditions))
-                names.append(model.name)
-                supports.append(model.supports)
-                continue
-            if isinstance(model, SubjectModel):
-                stack.append(align(model.of(subjects), conditions))
-                stack[-1].names = [f"{model.name}, {subject}" for subject in subjects]
-                names.append(model.name)
-                supports.append(None)
-                continue
-            assert own is not None
-            for _ in range(len(model)):
-                stack.append(own[next(shared)])
-                names += stack[-1].names
-                supports.append(None)
-        if twice := repeated(names):
-            raise InputError(f"Several models are named {listing(twice)}. Give each its own name.")
-        edges = np.cumsum([0, *map(len, stack)]).tolist()
-        rdms = RDMs.concatenate(stack, [name for part in stack for name in part.names])
-        return cls(names, rdms, [slice(a, b) for a, b in pairwise(edges)], supports)
-
-    @property
-    def flexible(self) -> list[int]:
-        return [i for i, supports in enumerate(self.supports) if supports is not None]
-
-    def fixed(self) -> RDMs:
-        rows = np.arange(len(self.rdms))
-        return self.rdms[[i for own in self._fixed_rows for i in rows[own]]]
-
-    def own(self, scores: Array) -> Array:
-        """From scores (..., S, rows of `fixed`), each subject's for each fixed model."""
-        sizes = np.array([own.stop - own.start for own in self._fixed_rows], int)
-        if (sizes == 1).all():
-            return scores
-        subjects = np.arange(scores.shape[-2])[:, None]
-        return scores[..., subjects, np.cumsum(sizes) - sizes + subjects % sizes]
-
-    @property
-    def _fixed_rows(self) -> list[slice]:
-        return [rows for rows, s in zip(self.rows, self.supports, strict=True) if s is None]
 
 
 def _parts(models: Fixed) -> list[RDMs]:

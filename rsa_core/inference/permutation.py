@@ -13,9 +13,14 @@ def relabellings(n_conditions: int, most: int, seed: int) -> tuple[Array, bool]:
     """Orders of the conditions, the given one first, and whether they are all that there are."""
     if n_conditions < 12 and factorial(n_conditions) <= most + 1:
         return np.array(list(permutations(range(n_conditions)))), True
-    orders = np.tile(np.arange(n_conditions), (most + 1, 1))
-    orders[1:] = np.random.default_rng([seed, 2]).permuted(orders[1:], axis=1)
-    return orders, False
+    return shuffles(n_conditions, most, np.random.default_rng([seed, 2])), False
+
+
+def shuffles(n: int, count: int, rng: np.random.Generator) -> Array:
+    """The given order of n items, then `count` random ones."""
+    orders = np.tile(np.arange(n), (count + 1, 1))
+    orders[1:] = rng.permuted(orders[1:], axis=1)
+    return orders
 
 
 def relabelled(values: Array, orders: Array) -> Iterator[Array]:

@@ -4,13 +4,8 @@ import numpy as np
 
 from rsa_core.arrays import Array, chunks
 from rsa_core.errors import InputError
-from rsa_core.labels import codes
-from rsa_core.patterns import Patterns, PatternSource
+from rsa_core.patterns import Patterns, PatternSource, run_numbers
 from rsa_core.rdms import RDMs
-
-
-def run_numbers(patterns: PatternSource) -> Array:
-    return np.array(codes(list(map(repr, zip(patterns.sessions, patterns.runs, strict=True)))))
 
 
 def without_noise(source: PatternSource, channels: Array, scaled: bool) -> Patterns:

@@ -15,6 +15,8 @@ from rsa_core.inference.scoring import Summary
 from rsa_core.inference.significance import correct, half_interval, p_different, p_greater
 from rsa_core.labels import natural
 
+TABLES = ("subjects", "models", "pairs", "weights")
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -41,28 +43,19 @@ class Evaluation:
         cls, regions: Mapping[str, "Evaluation"], correction: str = "holm_fdr"
     ) -> "Evaluation":
         """The evaluations of several regions in one, corrected across all of them."""
-
-        def stacked(table: str) -> pd.DataFrame:
-            parts = {roi: getattr(result, table) for roi, result in regions.items()}
-            return pd.concat(parts, names=["roi"]).reset_index(level=0).reset_index(drop=True)
-
-        subjects = stacked("subjects")
+        subjects, models, pairs, weights = (by_region(regions, table) for table in TABLES)
         subjects.insert(0, "subject", subjects.pop("subject"))
         info: dict[str, Any] = {"regions": {roi: result.info for roi, result in regions.items()}}
-        first = next(iter(regions.values()))
-        info["comparator"] = first.info["comparator"]
+        info["comparator"] = next(iter(regions.values())).info["comparator"]
         conditions = sorted({c for own in regions.values() for c in own.conditions}, key=natural)
         notes = [f"{roi}: {note}" for roi, result in regions.items() for note in result.notes]
-        combined = cls(
-            subjects,
-            stacked("models"),
-            stacked("pairs"),
-            stacked("weights"),
-            info,
-            notes,
-            conditions,
-        )
-        return combined.corrected(correction)
+        return cls(subjects, models, pairs, weights, info, notes, conditions).corrected(correction)
+
+
+def by_region(results: Mapping[str, Any], table: str) -> pd.DataFrame:
+    """One table of each region's result, stacked under a column `roi`."""
+    parts = {roi: getattr(result, table) for roi, result in results.items()}
+    return pd.concat(parts, names=["roi"]).reset_index(level=0).reset_index(drop=True)
 
 
 def with_corrections(table: pd.DataFrame, correction: str, usual: str) -> pd.DataFrame:

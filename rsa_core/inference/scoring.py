@@ -9,7 +9,7 @@ from rsa_core.arrays import Array
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.spaces import Points, Space
 from rsa_core.inference.ceilings import Pools
-from rsa_core.inference.models import ModelSet
+from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.resampling import LEAST_CONDITIONS
 
 
@@ -58,8 +58,6 @@ class Scoring:
 
     def __call__(self, conditions: Array) -> Callable[[Array], Array]:
         space, data, models = self.embed(conditions)
-        scores, pools = (
-            self.models.own(self.measure.scores(space, data, models)),
-            Pools(space, data),
-        )
+        scores = self.models.own(self.measure.scores(space, data, models))
+        pools = Pools(space, data)
         return lambda subjects: self.means(scores, pools, subjects)[:, None]

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from rsa_core.arrays import Array, chunks
 from rsa_core.errors import InputError, counted
+from rsa_core.options import ALPHA
 from rsa_core.progress import Progress
 
 EXTENT, HEIGHT = 0.5, 2.0  # the exponents of Smith and Nichols (2009)
-ALPHA = 0.05
 MOST_T = 1000.0  # where subjects agree exactly
 
 

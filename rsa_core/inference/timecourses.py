@@ -13,7 +13,8 @@ from rsa_core.errors import InputError, check_choice, counted
 from rsa_core.inference.comparison import Comparison
 from rsa_core.inference.group import Group
 from rsa_core.inference.group_maps import peak_columns
-from rsa_core.inference.models import Models, ModelSet
+from rsa_core.inference.model_sets import ModelSet
+from rsa_core.inference.models import Models
 from rsa_core.inference.signflips import sign_flip_test
 from rsa_core.labels import distinct, natural
 from rsa_core.progress import Progress

@@ -69,11 +69,9 @@ class BidsStudy:
 
     def __init__(self, data: Data) -> None:
         assert data.bids
-        self.data, self.raw, self.derived = (
-            data,
-            Dataset(data.bids),
-            Dataset(find_derivatives(data)),
-        )
+        self.data = data
+        self.raw = Dataset(data.bids)
+        self.derived = Dataset(find_derivatives(data))
         self.notes: list[str] = []
 
     def runs(self, problems: Problems) -> list[Run]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.comparison import Comparison
@@ -37,7 +38,7 @@ class Hypotheses:
 
     def info(self) -> dict[str, object]:
         """The options that are in use, for a sidecar."""
-        transform = self.transform and self.transform.model_dump()
+        transform: Any = self.transform and vars(Transform(**dict(self.transform)))
         if transform and transform["name"] in ("rank", "sqrt"):
             transform = transform["name"]
         info: dict[str, object] = {"comparator": self.comparator, "transform": transform}

@@ -144,7 +144,6 @@ def _pairs(table: Table) -> tuple[list[str], Array]:
         raise InputError(f"{table.path}: {listing(lone)} is in one pair only. Check its spelling.")
     position = {label: i for i, label in enumerate(conditions)}
     values = np.full((len(conditions), len(conditions)), np.nan)
-    values[*np.array([[position[a], position[b]] for a, b in pairs]).T] = table.numbers([value])[
-        :, 0
-    ]
+    first, second = np.array([[position[a], position[b]] for a, b in pairs]).T
+    values[first, second] = table.numbers([value])[:, 0]
     return conditions, values

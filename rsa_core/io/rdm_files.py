@@ -1,10 +1,10 @@
 """RDMs on disk: one as a labelled square table, or a stack as a NumPy archive."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
@@ -14,11 +14,12 @@ from rsa_core.errors import InputError, check_choice, located
 from rsa_core.io.array_files import read_order
 from rsa_core.io.files import FORMAT_VERSION, atomic, check_format, pick, reading
 from rsa_core.io.matrix_files import dissimilarities, read_squares
-from rsa_core.io.tables import write_table
+from rsa_core.io.tables import write_square
 from rsa_core.labels import repeated
 from rsa_core.rdms import RDMs
 
 HDF5 = (".h5", ".hdf5")
+RdmFiles: TypeAlias = dict[str, dict[str, Path]]  # by ROI entry and subject
 
 
 def read_rdms(
@@ -75,8 +76,7 @@ def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
 
         write_hdf5(rdms, path)
     elif path.suffix == ".tsv" and len(rdms) == 1:
-        rows = zip(rdms.conditions, map(np.ndarray.tolist, rdms.square()[0]), strict=True)
-        write_table(path, ["condition", *rdms.conditions], ([label, *row] for label, row in rows))
+        write_square(path, "condition", rdms.conditions, rdms.square()[0])
     else:
         raise InputError(f"{path}: write one RDM to a .tsv, or any number to an .npz or .h5.")
 
@@ -88,7 +88,11 @@ def region_names(keys: Iterable[Any]) -> dict[tuple[str, str], str]:
     return {(e, r): f"{e}:{r}" if r in twice and r != e else r for e, r in own}
 
 
-def read_group(entries: Mapping[str, Mapping[str, Path]]) -> dict[str, RDMs]:
+def all_files(entries: RdmFiles) -> list[Path]:
+    return [path for by_subject in entries.values() for path in by_subject.values()]
+
+
+def read_group(entries: RdmFiles) -> dict[str, RDMs]:
     """Each region's RDMs, named by subject, from the files of each ROI entry and subject."""
     found: dict[tuple[str, str], dict[str, RDMs]] = {}
     for entry, files in entries.items():

@@ -1,5 +1,6 @@
 """Masks and atlases, as sets of a subject's channels."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,6 +69,14 @@ def read_regions(name: str, roi: Roi, data: Brain) -> tuple[dict[str, Region], l
     if len(regions) < len(found):
         raise InputError(f"The files of rois.{name} repeat parcels. Give one for each hemisphere.")
     return regions, notes
+
+
+def painted(regions: Mapping[str, Region], data: Brain) -> Array:
+    """At each site of `data`, the number of its region from 0, or −1."""
+    numbers = np.full(np.count_nonzero(data.data), -1)
+    for i, region in enumerate(regions.values()):
+        numbers[region.channels] = i
+    return data.spread(numbers, -1).data
 
 
 def _counts(numbers: Array) -> dict[int, int]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from rsa_core.inference.results import Evaluation
+from rsa_core.inference.results import TABLES, Evaluation
 from rsa_core.io.files import check_format, read_json, sidecar_of, write_sidecar
 from rsa_core.io.tables import write_table
 
@@ -57,8 +57,6 @@ def read_result(path: Path) -> pd.DataFrame:
 def read_evaluation(tables: Mapping[str, Path]) -> Evaluation:
     about = read_json(sidecar_of(tables["models"]))
     check_format(tables["models"], about["FormatVersion"])
-    subjects, models, pairs, weights = (
-        read_result(tables[name]) for name in ("subjects", "models", "pairs", "weights")
-    )
+    subjects, models, pairs, weights = (read_result(tables[name]) for name in TABLES)
     info = about["Settings"]
     return Evaluation(subjects, models, pairs, weights, info, about["Notes"], info["conditions"])

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
 
@@ -180,3 +181,15 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(header)
         writer.writerows([cell if cell == cell else "n/a" for cell in row] for row in rows)
+
+
+def write_square(path: Path, corner: str, labels: Sequence[str], values: Array) -> None:
+    """The same for a labelled matrix. JSON's encoder spells floats ten times as fast as `repr`."""
+    from pydantic_core import to_json
+
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter="\t", lineterminator="\n").writerow([corner, *labels])
+        for label, row in zip(labels, values, strict=True):
+            numbers = to_json(row.tolist())[1:-1].decode().replace(",", "\t").replace("NaN", "n/a")
+            csv.writer(start := StringIO(), delimiter="\t").writerow([label])
+            file.write(f"{start.getvalue()[:-2]}\t{numbers}\n")

@@ -9,6 +9,7 @@ from rsa_core import options
 from rsa_core.errors import InputError, listing
 from rsa_core.inference.resampling import population
 from rsa_core.io.hypotheses import Hypotheses
+from rsa_core.io.rdm_files import RdmFiles, all_files
 from rsa_core.labels import distinct
 from rsa_core.plan import costs, layout
 from rsa_core.plan.anatomy import Anatomy, mesh_files
@@ -16,7 +17,7 @@ from rsa_core.plan.checks import check_hypotheses
 from rsa_core.plan.extras import Extras
 from rsa_core.plan.layout import safe
 from rsa_core.plan.searchlights import SearchlightPlan
-from rsa_core.plan.sources import RdmFiles, Sources, all_files
+from rsa_core.plan.sources import Sources
 from rsa_core.settings import Analysis, Inference
 
 USUAL_TIMES = 500  # samples of a time axis, for a job's request
@@ -153,10 +154,8 @@ class AnalysisPlan:
         tables = {t: plan.path(layout.GROUP_TABLE, analysis=self.name, table=t) for t in names}
         own: dict[str, Any] = {"rdms": rdms, "seed": self.settings.seed, "out": tables}
         fitted = any(not hypotheses.models[name].fixed for name in hypotheses.scored)
-        n_regions, drawing = (
-            self.sources.n_regions,
-            costs.rdms(self.size, 4 * len(hypotheses.models)),
-        )
+        n_regions = self.sources.n_regions
+        drawing = costs.rdms(self.size, 4 * len(hypotheses.models))
         drawing = drawing._replace(bytes=drawing.bytes + 150e6)
         if self.study.has_time:
             own |= {"hypotheses": self.fixed, "pairs": analysis.pairs}

@@ -8,7 +8,7 @@ import numpy as np
 from rsa_core import limits
 from rsa_core.errors import InputError, listing
 from rsa_core.inference.comparison import Scorer
-from rsa_core.inference.models import ModelSet
+from rsa_core.inference.model_sets import ModelSet
 from rsa_core.io.bids import find_derivatives
 from rsa_core.io.files import read_json
 from rsa_core.io.hypotheses import Hypotheses

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import NamedTuple
 
+from rsa_core import limits
+
 BASE_BYTES = 300e6  # of Python and the libraries
 FLOPS = 2e10
 MOST_THREADS, SECONDS_FOR_A_THREAD = 8, 10
@@ -121,3 +123,30 @@ def group_map(size: Size, n_subjects: int, n_flips: int) -> Cost:
 def maps(size: Size, n_maps: int) -> Cost:
     """To draw some maps."""
     return Cost(100e6 + size.index_bytes + size.sites * (60 + 6 * n_maps), 30 + 3 * n_maps)
+
+
+def classify(size: Size, estimating: Cost, n_labellings: int) -> Cost:
+    """`estimating` is the cost of the same regions' RDMs."""
+    work = (
+        40 * n_labellings * size.rows**2 * (size.conditions + size.rows / max(size.conditions, 1))
+    )
+    return Cost(estimating.bytes + 200e6, 8 * estimating.seconds + work / FLOPS)
+
+
+def between_regions(size: Size, n_subjects: int, n_regions: int, n_orders: int) -> Cost:
+    work = 8 * n_orders * size.pairs * n_regions * (n_regions + 200)
+    return Cost(rdms(size, 3 * n_subjects * n_regions).bytes, 60 + work / FLOPS)
+
+
+def identification(size: Size, n_subjects: int, n_regions: int, n_chosen: int) -> Cost:
+    n = min(limits.IDENTIFIED_RDMS, n_subjects * (n_chosen or n_regions))
+    held = rdms(size, 3 * n_subjects * n_regions).bytes + 60 * n * (n + size.pairs)
+    return Cost(held, 60 + 300 * n * size.pairs * (n + 500) / FLOPS)
+
+
+def covariates(size: Size, n_subjects: int, n_regions: int, n_orders: int) -> Cost:
+    return Cost(rdms(size, 3 * n_subjects * n_regions).bytes + 300 * n_orders * n_regions, 120)
+
+
+def power(size: Size, n_studies: int) -> Cost:
+    return Cost(rdms(size, 200).bytes, 10 * n_studies * (1 + size.pairs / 4000))

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 def checked_plan(config: object, place: object) -> "Plan":
     """The plan of a config, or an error that lists every problem. Nothing is written."""
+    from rsa_core.io.config import parse_settings
     from rsa_core.plan.planner import Plan
     from rsa_core.problems import Problems
-    from rsa_core.settings import parse_settings
 
     misspelt, problems = list[str](), Problems()
     with located(place):

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from rsa_core import options
 from rsa_core.errors import InputError, counted, listing
+from rsa_core.io.hypotheses import Hypotheses
 from rsa_core.io.model_files import read_categories
 from rsa_core.io.participants import read_covariates
+from rsa_core.io.rdm_files import RdmFiles, all_files
 from rsa_core.io.tables import read_table
 from rsa_core.labels import match
 from rsa_core.plan import costs, layout
 from rsa_core.plan.layout import safe
-from rsa_core.plan.sources import RdmFiles, all_files
-from rsa_core.settings import Model
+from rsa_core.settings import BetweenRegions, Identification, Model
 
 if TYPE_CHECKING:
     from rsa_core.plan.analysis import AnalysisPlan
@@ -28,14 +29,8 @@ class Extras:
         self.categories: Model | None = None
         self.terms: Any = None
         own = self.analysis
-        asked = [
-            own.split_half,
-            own.decoding,
-            own.between_regions,
-            own.identification,
-            own.covariates,
-        ]
-        if self.study.has_time and any(asked):
+        of_regions = own.between_regions or own.identification or own.covariates
+        if self.study.has_time and (own.split_half or own.decoding or of_regions):
             raise InputError("Only models and power can be analysed over time. Remove the rest.")
         if own.split_half or own.decoding:
             runs = (self.study.shown[subject].values() for subject in self.study.subjects)
@@ -49,9 +44,7 @@ class Extras:
             self._read_terms(own.covariates.table, own.covariates.columns)
 
     def plan_jobs(self, rdms: RdmFiles, halves: dict[str, Path]) -> None:
-        own, parent, n_subjects = self.analysis, self.parent, len(self.study.subjects)
-        n_regions, pairs = parent.sources.n_regions, parent.size.pairs
-        reading = costs.rdms(parent.size, 3 * n_regions * n_subjects)
+        own = self.analysis
         if (own.split_half or own.between_regions or own.identification) and not rdms:
             raise InputError("split_half, between_regions and identification need rois. Add some.")
         if own.split_half:
@@ -60,51 +53,48 @@ class Extras:
             rating = decoding.rating and (decoding.rating, decoding.rating_column)
             tables = ["decoding", "decodinggroup", "confusion", "items"]
             self._plan_classes(tables, decoding.n_permutations, rating)
-        if between := own.between_regions:
-            across = between.across or ("subjects" if n_subjects > 1 else "runs")
-            halves, whole = (halves, {}) if across == "runs" else ({}, rdms)
-            settings = {"rdms": whole, "halves": halves, "n_permutations": between.n_permutations}
-            seconds = (
-                8
-                * max(len(halves), 1)
-                * between.n_permutations
-                * pairs
-                * n_regions
-                * (n_regions + 200)
-                / costs.FLOPS
-            )
-            needs, cost = (
-                [*all_files(whole), *halves.values()],
-                reading._replace(seconds=60 + seconds),
-            )
-            self._add("between_regions", ["betweenregions"], settings | self._models(), cost, needs)
-        if identification := own.identification:
-            settings = {"rdms": rdms, "n_bootstrap": own.n_bootstrap} | identification.model_dump()
-            n = min(2500, n_subjects * (len(identification.rois) or n_regions))
-            cost = costs.Cost(
-                reading.bytes + 60 * n * (n + pairs), 60 + 300 * n * pairs * (n + 500) / costs.FLOPS
-            )
-            self._add(
-                "identification", ["identification", "thresholds"], settings, cost, all_files(rdms)
-            )
+        if own.between_regions:
+            self._plan_between(own.between_regions, rdms, halves)
+        if own.identification:
+            self._plan_identification(own.identification, rdms)
         if self.terms and rdms:
-            scores = parent.section["tables"].get("subjects")
-            distances = rdms if parent.unbiased or not scores else {}
-            settings = {"scores": scores, "rdms": distances, "terms": self.terms}
-            settings["n_permutations"] = own.n_permutations
-            needs = [*filter(None, [scores]), *all_files(distances)]
-            cost = costs.Cost(reading.bytes + 300 * own.n_permutations * n_regions, 120)
-            self._add("covariates", ["covariates", "measures"], settings, cost, needs)
+            self._plan_covariates(rdms)
         if own.power:
-            cost = costs.Cost(reading.bytes, 10 * own.power.studies * (1 + pairs / 4000))
-            self._add("power", ["power"], {"settings": own.power} | self._models(), cost, [])
+            models, cost = self._shared_models(), costs.power(self.parent.size, own.power.studies)
+            arguments = {"settings": own.power, "hypotheses": models, "seed": self.seed}
+            self._add("power", ["power"], arguments, cost, [], models.files())
 
-    def _models(self) -> dict[str, Any]:
-        hypotheses = self.parent.hypotheses
-        shared = [
-            n for n in hypotheses.scored if (m := hypotheses.models[n]).fixed and not m.by_subject
-        ]
-        return {"hypotheses": hypotheses.of(shared)}
+    def _plan_between(self, own: BetweenRegions, rdms: RdmFiles, halves: dict[str, Path]) -> None:
+        across = own.across or ("subjects" if len(self.study.subjects) > 1 else "runs")
+        halves, rdms = (halves, {}) if across == "runs" else ({}, rdms)
+        models, needs = self._shared_models(), [*all_files(rdms), *halves.values()]
+        arguments = {"rdms": rdms, "halves": halves, "hypotheses": models, "seed": self.seed}
+        arguments["n_permutations"] = own.n_permutations
+        cost = costs.between_regions(*self._sizes, max(len(halves), 1) * own.n_permutations)
+        self._add("between_regions", ["betweenregions"], arguments, cost, needs, models.files())
+
+    def _plan_identification(self, own: Identification, rdms: RdmFiles) -> None:
+        arguments = {"rdms": rdms, "n_bootstrap": self.analysis.n_bootstrap, "seed": self.seed}
+        tables = ["identification", "thresholds"]
+        cost = costs.identification(*self._sizes, len(own.rois))
+        self._add("identification", tables, arguments | own.model_dump(), cost, all_files(rdms))
+
+    def _plan_covariates(self, rdms: RdmFiles) -> None:
+        scores = self.parent.section["tables"].get("subjects")
+        distances = rdms if self.parent.unbiased or not scores else {}
+        arguments = {"scores": scores, "rdms": distances, "terms": self.terms, "seed": self.seed}
+        arguments["n_permutations"] = self.analysis.n_permutations
+        needs = [*filter(None, [scores]), *all_files(distances)]
+        cost = costs.covariates(*self._sizes, self.analysis.n_permutations)
+        self._add("covariates", ["covariates", "measures"], arguments, cost, needs, [self.table])
+
+    @property
+    def _sizes(self) -> tuple[costs.Size, int, int]:
+        return self.parent.size, len(self.study.subjects), self.parent.sources.n_regions
+
+    def _shared_models(self) -> Hypotheses:
+        own = self.parent.hypotheses
+        return own.of([n for n in own.scored if (m := own.models[n]).fixed and not m.by_subject])
 
     def _read_terms(self, table: Path | None, columns: list[str]) -> None:
         from rsa_core.analyses.covariates import Terms
@@ -132,10 +122,7 @@ class Extras:
             own["exclude"] = self.study.excluded_of(subject)
             links["reads"] += categories.files if categories else []
             cost, size = sources.cost(subject, list(regions)), sources.checks.size(subject)
-            work = (
-                decoding * 40 * n_permutations * sources.n_regions * size.rows**2 * size.conditions
-            )
-            cost = costs.Cost(cost.bytes + 200e6, 8 * cost.seconds + work / costs.FLOPS)
+            cost = costs.classify(size, cost, decoding * n_permutations * sources.n_regions)
             self.plan.add("classify", key, own, cost, **links)
             self.plan.own[subject].append(out)
         info = {
@@ -160,11 +147,7 @@ class Extras:
         tables = {
             t: self.plan.path(layout.GROUP_TABLE, analysis=parent.name, table=t) for t in names
         }
-        arguments = (
-            arguments | {"out": tables} | ({} if step == "classified" else {"seed": self.seed})
-        )
-        reads = [*reads, *(arguments["hypotheses"].files() if "hypotheses" in arguments else ())]
-        reads += [self.table] if step == "covariates" else []
+        arguments = arguments | {"out": tables}
         self.plan.add("extra", key, arguments, cost, needs=needs, reads=reads, step=step)
         self.plan.shape("extra", key, tables.values())
         self.plan.aim("tables", tables.values())

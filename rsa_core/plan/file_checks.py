@@ -51,9 +51,9 @@ class FileChecks:
         with noted():
             n_volumes = [self._image(run.subject, path) for path in run.bold][0]  # noqa: RUF015
         self._sizes[run.subject].volumes[run.name] = n_volumes or USUAL_VOLUMES
-        self.whole(
-            self._masks.setdefault(run.subject, masks := [run.mask] if run.mask else []) + masks
-        )
+        masks = [run.mask] if run.mask else []
+        self._masks.setdefault(run.subject, masks)
+        self.whole(masks)
         with noted():
             if run.confounds:
                 check_confounds(run.confounds, glm.confounds, n_volumes, bool(glm.censor_fd_mm))
@@ -79,9 +79,8 @@ class FileChecks:
                 indices.setdefault(path, []).append(row.index)
         for path, own in indices.items():
             with self.problems.noted():
-                if length := (self._array if kind_of(path) == "array" else self._image)(
-                    subject, path
-                ):
+                read = self._array if kind_of(path) == "array" else self._image
+                if length := read(subject, path):
                     checked_indices(path, own, length, "pattern")
 
     def region(self, name: str, roi: Roi, subject: str) -> None:

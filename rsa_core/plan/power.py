@@ -4,13 +4,13 @@ from pathlib import Path
 
 from rsa_core import options
 from rsa_core.errors import InputError, located
-from rsa_core.io.config import read_config
+from rsa_core.io.config import parse_settings, read_config
 from rsa_core.io.figure_files import FigureFiles
 from rsa_core.io.hypotheses import Hypotheses
 from rsa_core.io.results import read_result
 from rsa_core.plan.checks import check_output
 from rsa_core.plan.layout import safe
-from rsa_core.settings import Power, parse_settings
+from rsa_core.settings import Power
 from rsa_core.steps import draw_analyses, power
 
 
@@ -31,8 +31,7 @@ def simulate_power(config: Path) -> str:
         if not scored or not set(controls) <= set(tabled):
             raise InputError(
                 f"{config}: rsaflow power needs fixed models from tables. Add some. For a "
-                "network's "
-                f"layers, set analyses.{name}.power to {{}} and use rsaflow run."
+                f"network's layers, set analyses.{name}.power to {{}} and use rsaflow run."
             )
         altered = bool(analysis.transform or controls)
         usual = options.default_comparator("crossnobis", analysis.model_scale, altered)

@@ -78,10 +78,8 @@ class SearchlightPlan:
     def _plan_decoding(self, radius_mm: float) -> list[str]:
         parent, plan, anatomy, name = self.parent, self.plan, self.anatomy, self.parent.name
         images = [plan.pattern(t, analysis=name) for t in anatomy.templates(layout.ACCURACY_MAP)]
-        cache, categories = (
-            plan.pattern(layout.DECODING_MAPS, analysis=name),
-            parent.extras.categories,
-        )
+        cache = plan.pattern(layout.DECODING_MAPS, analysis=name)
+        categories = parent.extras.categories
         plan.shape("searchlight", Path(cache).stem, [*images, cache])
         caches = {subject: _of(subject, [cache])[0] for subject in parent.sources.patterns}
         for subject, patterns in parent.sources.patterns.items():

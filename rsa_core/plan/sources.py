@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from rsa_core.errors import InputError, counted, listing
 from rsa_core.io.events import Labelling
+from rsa_core.io.rdm_files import RdmFiles
 from rsa_core.labels import distinct
 from rsa_core.plan import costs, layout
 from rsa_core.plan.anatomy import Anatomy, for_subject, mesh_files
@@ -17,11 +18,6 @@ from rsa_core.problems import Problems
 from rsa_core.settings import Roi, Settings
 
 WHOLE_MASK = "brain"  # the region of a study that names no ROI and no searchlight
-RdmFiles: TypeAlias = dict[str, dict[str, Path]]  # by ROI entry and subject
-
-
-def all_files(rdms: RdmFiles) -> list[Path]:
-    return [path for by_subject in rdms.values() for path in by_subject.values()]
 
 
 class Sources:
@@ -60,10 +56,8 @@ class Sources:
             key = f"sub-{safe(subject)}_roi-{safe(name)}"
             rdms[name][subject] = out = plan.path(layout.GIVEN_RDMS, key=key)
             given = {"rows": rows, "order": study.order, "name": name, "out": out}
-            given["exclude"], cost = (
-                study.excluded_of(subject),
-                costs.rdms(self.checks.size(subject), len(rows)),
-            )
+            given["exclude"] = study.excluded_of(subject)
+            cost = costs.rdms(self.checks.size(subject), len(rows))
             plan.add("average", key, given, cost, reads=[row.path for row in rows], subject=subject)
         variant = f"est-{method['estimator']}_noise-{method['noise'] or 'default'}"
         variant += f"_folds-{method['folds']}" + f"_window-{window_s}" * bool(window_s)
@@ -163,10 +157,8 @@ class Sources:
         has_images, data = self.study.has_images, self.settings.data
         for (subject, roi), rows in sorted(self.study.patterns.items()):
             key = f"sub-{safe(subject)}" + ("" if has_images else f"_roi-{safe(roi)}")
-            out, mask = (
-                self.plan.path(layout.SHEET_PATTERNS, key=key),
-                for_subject(data.mask, subject),
-            )
+            out = self.plan.path(layout.SHEET_PATTERNS, key=key)
+            mask = for_subject(data.mask, subject)
             self.checks.patterns(subject, rows, mask)
             self.plan.add(
                 "gather",

@@ -4,6 +4,7 @@ import numpy as np
 
 from rsa_core.arrays import Array
 from rsa_core.errors import InputError, counted
+from rsa_core.geometry.channels import note_empty
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.patterns import PatternSource
 from rsa_core.progress import Progress
@@ -23,8 +24,7 @@ def rdm_movie(patterns: PatternSource, estimation: Estimation, window_s: float) 
     # A silent moment is data. Only a channel that is silent throughout a run is not.
     active = sum(estimation.active(patterns.select(row).values) for row in columns)
     kept = np.all(active, axis=0)
-    if not kept.any():
-        raise InputError("No channel has data: each is zero throughout at least one run.")
+    notes = note_empty(int(kept.sum()), int((~kept).sum()))
     progress, frames = Progress("Time points", len(times)), []
     for time in times:
         window: Array = columns[np.abs(times - time) <= window_s / 2 + 1e-9][:, kept]
@@ -34,8 +34,7 @@ def rdm_movie(patterns: PatternSource, estimation: Estimation, window_s: float) 
     silent, gaps = int((~kept).sum()), sum(frame.info["channels_left_out"] for frame in frames)
     movie.info = estimation.info | {"window_s": window_s, "channels": int(kept.sum())}
     movie.info |= {"channels_left_out": silent, "samples_left_out": gaps}
-    if silent:
-        movie.notes.append(f"Left out {counted(silent, 'channel')} without data.")
+    movie.notes += notes
     if gaps:
         movie.notes.append(
             f"Left out {counted(gaps, 'sample')} of channels that are not finite or have no noise "

@@ -6,12 +6,11 @@ from typing import Any
 import pandas as pd
 
 from rsa_core.errors import counted, listing
-from rsa_core.report.findings import ALPHA
+from rsa_core.options import ALPHA, ENOUGH_POWER
 
 ACROSS_SUBJECTS = (
     "Means were tested across subjects by one-sided t tests (for one subject, by the "
-    "permutations), "
-    "with Holm's correction over regions."
+    "permutations), with Holm's correction over regions."
 )
 
 
@@ -39,18 +38,16 @@ def method(name: str, used: Mapping[str, Any], cite: Callable[[str], str]) -> st
         return (
             "We assigned each subject's RDMs to the region whose mean over the other subjects was "
             f"nearest, for geo-topological and geodesic matrices{cite('Lin2024')} with thresholds "
-            "in "
-            f"{used['steps']} steps. Each subject was scored under the thresholds that were best "
-            f"without them, and compared with the plain RDM by {used['n_bootstrap']:,} bootstrap "
-            "samples."
+            f"in {used['steps']} steps. Each subject was scored under the thresholds that were "
+            f"best without them, and compared with the plain RDM by {used['n_bootstrap']:,} "
+            "bootstrap samples."
         )
     if name == "covariates":
         return (
             f"We regressed each subject's results on {listing(used['terms'], 30)} together, and "
-            "tested "
-            f"each term by {used['n_permutations']:,} permutations of the other terms' residuals, "
-            "with heteroscedasticity-consistent t values and family-wise correction by their "
-            "maximum."
+            f"tested each term by {used['n_permutations']:,} permutations of the other terms' "
+            "residuals, with heteroscedasticity-consistent t values and family-wise correction by "
+            "their maximum."
         )
     return (
         f"To estimate power, we simulated {used['studies']:,} studies for each number of subjects "
@@ -61,10 +58,10 @@ def method(name: str, used: Mapping[str, Any], cite: Callable[[str], str]) -> st
 
 def findings(name: str, table: pd.DataFrame) -> list[str]:
     if name == "power":
-        enough = table[table["significant"] >= 0.8]
+        enough = table[table["significant"] >= ENOUGH_POWER]
         return [
-            f"{len(enough)} of {len(table)} simulated designs single out the true model in 80% of "
-            "studies or more."
+            f"{len(enough)} of {len(table)} simulated designs single out the true model in "
+            f"{ENOUGH_POWER:.0%} of studies or more."
         ]
     clear = table[table["p_corrected"] < ALPHA]
     if name in ("splithalfgroup", "decodinggroup"):
@@ -76,9 +73,8 @@ def findings(name: str, table: pd.DataFrame) -> list[str]:
         top = table.loc[table[column].idxmax()]
         return [
             f"{what} is significantly above chance in {len(clear)} of "
-            f"{counted(len(table), 'region')}. "
-            f"It is highest in {top['roi']}: {top[column]:.3f}, where chance is "
-            f"{top.get('chance', 0):.3f}."
+            f"{counted(len(table), 'region')}. It is highest in {top['roi']}: {top[column]:.3f}, "
+            f"where chance is {top.get('chance', 0):.3f}."
         ]
     if name == "betweenregions":
         pairs = table[
@@ -100,8 +96,7 @@ def findings(name: str, table: pd.DataFrame) -> list[str]:
         better = listing(clear["transform"][clear["difference"] > 0]) or "Neither transform"
         return [
             f"A held-out subject's plain RDM reveals its region in {plain['accuracy']:.0%} of "
-            "cases "
-            f"(chance {plain['chance']:.0%}, p = {plain['p_chance']:.2g}). {better} does "
+            f"cases (chance {plain['chance']:.0%}, p = {plain['p_chance']:.2g}). {better} does "
             "significantly better."
         ]
     effects = [

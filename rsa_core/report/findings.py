@@ -5,9 +5,8 @@ from collections import Counter
 import pandas as pd
 
 from rsa_core.errors import counted, listing
-from rsa_core.options import POPULATIONS
+from rsa_core.options import ALPHA, POPULATIONS
 
-ALPHA = 0.05
 MOST_REGIONS = 12  # that each get their sentences
 
 

@@ -194,11 +194,10 @@ class Methods:
         }
         further = " and ".join(tests[name] for names in used["tests"] for name in names)
         self.add(
-            f"Models with parameters were fitted and scored on separate data, in "
+            "Models with parameters were fitted and scored on separate data, in "
             f"{regions.text('condition_folds')} folds of conditions and "
-            f"{regions.text('subject_folds')} "
-            "of subjects; the other models were scored in the same folds."
-            * bool(regions["condition_folds"]),
+            f"{regions.text('subject_folds')} of subjects; the other models were scored in the "
+            "same folds." * bool(regions["condition_folds"]),
             f"Standard errors came from {used.text('n_bootstrap')} bootstrap samples of "
             f"{regions.text('generalize', factors)}{self.cite('Schuett2023')}, with the seed "
             f"{used['seed'][0]}, so the tests generalise to "
@@ -219,8 +218,7 @@ class Methods:
             does = " and ".join(task for key, task in tasks.items() if used[key])
             place = (
                 f"A searchlight{self.cite('Kriegeskorte2006')} with a radius of "
-                f"{used.text('radius_mm')} mm "
-                f"{does} around each place in the mask."
+                f"{used.text('radius_mm')} mm {does} around each place in the mask."
             )
         else:
             place = (
@@ -234,9 +232,8 @@ class Methods:
         self.add(
             place,
             f"We tested score − chance across subjects with {flips} sign flips and threshold-free "
-            f"cluster enhancement{self.cite('Smith2009')} (E = 0.5, H = 2), and corrected each "
-            "map for "
-            "its family-wise error."
+            f"cluster enhancement{self.cite('Smith2009')} (E = 0.5, H = 2), and corrected each map "
+            "for its family-wise error."
             if tested and (used["sign_flips"] or used["window_s"])
             else "",
         )

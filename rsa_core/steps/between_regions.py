@@ -5,13 +5,13 @@ from pathlib import Path
 from rsa_core.analyses.between_regions import between_regions
 from rsa_core.errors import InputError, listing
 from rsa_core.io.hypotheses import Hypotheses
-from rsa_core.io.rdm_files import read_group, read_rdms, region_names
+from rsa_core.io.rdm_files import RdmFiles, all_files, read_group, read_rdms, region_names
 from rsa_core.io.results import write_results
 from rsa_core.rdms import RDMs
 
 
 def run(
-    rdms: dict[str, dict[str, Path]],
+    rdms: RdmFiles,
     halves: dict[str, Path],
     hypotheses: Hypotheses,
     n_permutations: int,
@@ -33,5 +33,5 @@ def run(
     table = between_regions(pairs or read_group(rdms), shared, comparison, n_permutations, seed)
     info = {"across": "runs" if halves else "subjects", "n_permutations": n_permutations}
     notes = [f"Subject {listing(lacking, 50)} has {reason}."] * bool(lacking)
-    sources = [*halves.values(), *(file for files in rdms.values() for file in files.values())]
-    write_results(out, {"betweenregions": table}, info, sources, notes)
+    sources = [*halves.values(), *all_files(rdms)]
+    write_results(out, {"betweenregions": table}, info, sources, notes + table.attrs["notes"])

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from rsa_core.analyses.covariates import Terms, regress
-from rsa_core.io.rdm_files import read_group
+from rsa_core.io.rdm_files import RdmFiles, all_files, read_group
 from rsa_core.io.results import read_result, write_results
 from rsa_core.rdms import mean_rdm
 
 
 def run(
     scores: Path | None,
-    rdms: dict[str, dict[str, Path]],
+    rdms: RdmFiles,
     terms: Terms,
     n_permutations: int,
     seed: int,
@@ -32,5 +32,5 @@ def run(
     effects = values.pivot(index="subject", columns=["roi", "measure"], values="value")
     tables = {"covariates": regress(effects, terms, n_permutations, seed), "measures": values}
     info = {"terms": terms.names, "subjects": terms.subjects, "design": terms.values}
-    sources = filter(None, [scores, *(file for files in rdms.values() for file in files.values())])
+    sources = filter(None, [scores, *all_files(rdms)])
     write_results(out, tables, info | {"n_permutations": n_permutations}, sources, [])

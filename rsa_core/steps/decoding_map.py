@@ -21,10 +21,8 @@ def run(
     out_cache: Path,
     threads: int,
 ) -> None:
-    stored, groups = (
-        StoredPatterns(patterns, exclude),
-        read_categories(categories) if categories else None,
-    )
+    stored = StoredPatterns(patterns, exclude)
+    groups = read_categories(categories) if categories else None
     mask = stored.mask
     assert mask
     maps = accuracy_maps(stored, mask, read_meshes(surfaces, mask), radius_mm, groups, threads)

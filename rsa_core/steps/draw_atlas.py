@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from rsa_core.figures.maps import draw_maps, scene_of
-from rsa_core.figures.style import ALPHA, styled
+from rsa_core.figures.style import styled
 from rsa_core.io.figure_files import FigureFiles, shown
 from rsa_core.io.map_files import load_at_mask
 from rsa_core.io.pattern_store import mask_of
-from rsa_core.io.region_files import read_regions
+from rsa_core.io.region_files import painted, read_regions
 from rsa_core.io.results import read_result
+from rsa_core.options import ALPHA
 from rsa_core.settings import Roi
 
 
@@ -27,10 +28,7 @@ def run(
     """`patterns` are one subject's, on whose brain the parcels are drawn."""
     models, (sites, _) = read_result(table), load_at_mask(mask_of(patterns))
     regions, scored = read_regions(name, roi, sites)[0], set(models["roi"])
-    parcel = np.full(np.count_nonzero(sites.data), -1)
-    for i, region in enumerate(regions.values()):
-        parcel[region.channels] = i
-    parcel = sites.spread(parcel, -1).data
+    parcel = painted(regions, sites)
     labels = [own if (own := f"{name}:{label}") in scored else label for label in regions]
     models = models[models["roi"].isin(labels)].assign(effect=lambda t: t["score"] - t["chance"])
     best = models.groupby("model", sort=False)["effect"].max()

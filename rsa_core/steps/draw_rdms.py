@@ -15,7 +15,7 @@ from rsa_core.figures.style import styled
 from rsa_core.io.figure_files import MOST_PANELS, FigureFiles, read_icons, shown
 from rsa_core.io.hypotheses import Hypotheses
 from rsa_core.io.model_files import read_categories
-from rsa_core.io.rdm_files import read_group
+from rsa_core.io.rdm_files import RdmFiles, read_group
 from rsa_core.io.results import read_result
 from rsa_core.rdms import RDMs, mean_rdm
 from rsa_core.settings import Model
@@ -23,7 +23,7 @@ from rsa_core.settings import Model
 
 @styled()
 def run(
-    rdms: dict[str, dict[str, Path]],
+    rdms: RdmFiles,
     quality: Path | None,
     hypotheses: Hypotheses,
     categories: Model | None,
@@ -45,10 +45,8 @@ def run(
         models.append(RDMs(mean_rdm(own.values), conditions, [f"Model: {name}"]))
     groups, pictures = read_categories(categories) if categories else None, read_icons(icons)
     n_groups = len(set(groups.values())) if groups else 0
-    n_groups, labels = (
-        n_groups * (n_groups <= MOST_CATEGORIES),
-        0.05 * min(26, max(map(len, conditions))) - 0.3,
-    )
+    n_groups = n_groups * (n_groups <= MOST_CATEGORIES)
+    labels = 0.05 * min(26, max(map(len, conditions))) - 0.3
 
     def draw(name: str, plot: Any, parts: list[RDMs], height: float, caption: str) -> None:
         width = 4.4 + 1.2 * (name in ("mds", "dendrogram")) * ceil(n_groups / 16) + labels
@@ -82,15 +80,14 @@ def _draw_quality(path: Path, files: FigureFiles) -> Any:
         plot_subjects(table, column, ax)
     caption = (
         "Each subject's RDM correlated between odd and even runs or sessions (reliability) and "
-        "with "
-        "the others' mean (agreement), and the size of the region. A dot is a region, and a bar "
-        "their median. Cross-validated distances need four runs for a reliability."
+        "with the others' mean (agreement), and the size of the region. A dot is a region, and a "
+        "bar their median. Cross-validated distances need four runs for a reliability."
     )
     files.write("quality", figure, caption)
     return table.groupby("roi")["agreement"].mean()
 
 
-def _frames(rdms: dict[str, dict[str, Path]]) -> dict[str, RDMs]:
+def _frames(rdms: RdmFiles) -> dict[str, RDMs]:
     """Six evenly spaced frames of each region's movies."""
     frames = {}
     for roi, files in list(rdms.items())[:2]:

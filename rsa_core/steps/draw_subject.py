@@ -14,7 +14,7 @@ from rsa_core.figures.style import styled
 from rsa_core.figures.views import Scene
 from rsa_core.io.figure_files import FigureFiles
 from rsa_core.io.pattern_store import StoredPatterns, read_fit
-from rsa_core.io.region_files import stored_regions
+from rsa_core.io.region_files import painted, stored_regions
 from rsa_core.regions.brains import VOLUME
 from rsa_core.settings import Roi
 
@@ -26,10 +26,8 @@ def run(
     patterns: list[Path], rois: dict[str, Roi | None], surfaces: list[Path], files: FigureFiles
 ) -> None:
     stored = StoredPatterns(patterns)
-    fits, shown = (
-        [read_fit(path) for path in patterns] if stored.dof else [],
-        list(rois)[:MOST_OVERLAYS],
-    )
+    fits = [read_fit(path) for path in patterns] if stored.dof else []
+    shown = list(rois)[:MOST_OVERLAYS]
     heights = [2.2] * bool(fits) + [1.9] * ceil(len(shown) / 2)
     (figure, grid), caption = sheet([2.25] * 4, heights), []
     if fits:
@@ -55,10 +53,7 @@ def run(
 def _overlay(scene: Scene, stored: StoredPatterns, name: str, roi: Roi | None, ax: Axes) -> None:
     assert stored.mask
     regions = stored_regions(stored, name, roi)[0]
-    numbers = np.full(stored.n_channels, -1)
-    for i, region in enumerate(regions.values()):
-        numbers[region.channels] = i
-    numbers = stored.mask.spread(numbers, -1).data
+    numbers = painted(regions, stored.mask)
     size = counted(int((numbers >= 0).sum()), "channel")
     size += f" in {len(regions)} parcels" * (len(regions) > 1)
     draw_regions(scene, numbers, ax, f"{name}: {size}")

@@ -12,14 +12,14 @@ from rsa_core.inference.group import Group
 from rsa_core.inference.information import information_test
 from rsa_core.inference.results import Evaluation, with_corrections
 from rsa_core.io.hypotheses import Hypotheses
-from rsa_core.io.rdm_files import read_group
+from rsa_core.io.rdm_files import RdmFiles, all_files, read_group
 from rsa_core.io.results import write_results
 from rsa_core.rdms import RDMs
 from rsa_core.settings import Inference
 
 
 def run(
-    rdms: dict[str, dict[str, Path]],
+    rdms: RdmFiles,
     hypotheses: Hypotheses,
     settings: Inference,
     unbiased: bool,
@@ -60,5 +60,5 @@ def run(
     }
     info = settings.model_dump() | hypotheses.info() | {"seed": seed} | group.info
     info["conditions"] = group.conditions
-    sources = [file for files in rdms.values() for file in files.values()] + hypotheses.files()
+    sources = all_files(rdms) + hypotheses.files()
     write_results(out, tables, info, sources, reasons + group.notes)

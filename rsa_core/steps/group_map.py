@@ -5,10 +5,9 @@ from typing import Any
 
 from rsa_core.analyses.covariates import Terms, covariate_test
 from rsa_core.inference.group_maps import group_test
-from rsa_core.io.files import write_sidecar
 from rsa_core.io.map_files import load_at_mask, write_map
 from rsa_core.io.mesh_files import read_meshes
-from rsa_core.io.tables import write_table
+from rsa_core.io.results import write_results
 
 
 def run(
@@ -44,5 +43,4 @@ def run(
     about = options | result.info | {"test": name}, maps, result.notes
     for statistic, paths in out.items():
         write_map(paths, result.maps[statistic], statistic, like, *about)
-    write_table(out_peaks, list(result.peaks.columns), result.peaks.itertuples(index=False))
-    write_sidecar(out_peaks, *about)
+    write_results({"peaks": out_peaks}, {"peaks": result.peaks}, *about)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from rsa_core.analyses.identification import identify
 from rsa_core.errors import check_choice
-from rsa_core.io.rdm_files import read_group
+from rsa_core.io.rdm_files import RdmFiles, all_files, read_group
 from rsa_core.io.results import write_results
 
 
 def run(
-    rdms: dict[str, dict[str, Path]],
+    rdms: RdmFiles,
     rois: list[str],
     steps: int,
     n_bootstrap: int,
@@ -21,5 +21,5 @@ def run(
         check_choice("region", roi, regions)
     result = identify({roi: regions[roi] for roi in rois or regions}, steps, n_bootstrap, seed)
     tables = {"identification": result.summary, "thresholds": result.grid}
-    sources = [file for files in rdms.values() for file in files.values()]
+    sources = all_files(rdms)
     write_results(out, tables, {"steps": steps, "n_bootstrap": n_bootstrap}, sources, result.notes)

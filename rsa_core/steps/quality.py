@@ -4,14 +4,14 @@ from pathlib import Path
 
 from rsa_core.inference.reliability import agreement, correlation
 from rsa_core.io.files import write_sidecar
-from rsa_core.io.rdm_files import read_group, read_rdms
+from rsa_core.io.rdm_files import RdmFiles, all_files, read_group, read_rdms
 from rsa_core.io.tables import write_table
 from rsa_core.labels import natural
 
 COLUMNS = ("subject", "roi", "channels", "channels_left_out", "reliability", "agreement")
 
 
-def run(rdms: dict[str, dict[str, Path]], reliabilities: dict[str, Path], out: Path) -> None:
+def run(rdms: RdmFiles, reliabilities: dict[str, Path], out: Path) -> None:
     reliable, rows = {}, []
     for subject, path in reliabilities.items():
         halves = read_rdms(path)
@@ -24,4 +24,4 @@ def run(rdms: dict[str, dict[str, Path]], reliabilities: dict[str, Path], out: P
             counts = [n[region] if isinstance(n, dict) else n for n in counts]
             rows.append([subject, roi, *counts, reliable.get((subject, entry, region), "n/a"), r])
     write_table(out, COLUMNS, sorted(rows, key=lambda row: natural(row[0])))
-    write_sidecar(out, {}, [file for files in rdms.values() for file in files.values()], [])
+    write_sidecar(out, {}, all_files(rdms), [])

@@ -2,18 +2,16 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from rsa_core.errors import located
+from rsa_core.inference.results import by_region
 from rsa_core.inference.timecourses import time_courses
-from rsa_core.io.files import write_sidecar
 from rsa_core.io.hypotheses import Hypotheses
-from rsa_core.io.rdm_files import read_rdms
-from rsa_core.io.tables import write_table
+from rsa_core.io.rdm_files import RdmFiles, all_files, read_rdms
+from rsa_core.io.results import write_results
 
 
 def run(
-    rdms: dict[str, dict[str, Path]],
+    rdms: RdmFiles,
     hypotheses: Hypotheses,
     pairs: list[tuple[str, str]],
     n_permutations: int,
@@ -27,10 +25,7 @@ def run(
             results[roi] = time_courses(movies, models, comparison, pairs, n_permutations, seed)
     info = hypotheses.info() | {"n_permutations": n_permutations, "seed": seed}
     info["regions"] = {roi: result.info for roi, result in results.items()}
-    sources = [file for files in rdms.values() for file in files.values()] + hypotheses.files()
+    sources = all_files(rdms) + hypotheses.files()
     notes = [f"{roi}: {note}" for roi, result in results.items() for note in result.notes]
-    for name, path in out.items():
-        parts = {roi: getattr(result, name) for roi, result in results.items()}
-        table = pd.concat(parts, names=["roi"]).reset_index(level=0)
-        write_table(path, list(table.columns), table.itertuples(index=False))
-        write_sidecar(path, info, sources, notes)
+    tables = {name: by_region(results, name) for name in out}
+    write_results(out, tables, info, sources, notes)

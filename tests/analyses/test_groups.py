@@ -111,10 +111,8 @@ def test_covariates_give_welchs_test_and_hold_under_unequal_variances(rng):
 
 
 def test_covariate_maps_find_their_place_and_hold_their_error(rng):
-    people, where = (
-        pd.DataFrame({"age": rng.normal(size=16), "sex": [*"fm"] * 8}),
-        np.zeros((5, 5, 4)),
-    )
+    people = pd.DataFrame({"age": rng.normal(size=16), "sex": [*"fm"] * 8})
+    where = np.zeros((5, 5, 4))
     where[:2, :2] = 1
 
     def tested(size):

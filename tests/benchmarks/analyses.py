@@ -1,7 +1,6 @@
 """The analyses around RSA at a small and a large size, and decoding beside scikit-learn."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 

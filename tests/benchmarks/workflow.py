@@ -1,13 +1,11 @@
 """A study of realistic size: the time to plan it, and each rule's memory beside its request.
 
-Subjects share their files, so one subject's jobs run and the others get links to the results.
+Subjects share their images. One subject's jobs run, and the others get links to the results.
 """
 
 import json
 import os
-import subprocess
 import sys
-import time
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +13,9 @@ from tempfile import TemporaryDirectory
 
 import nibabel as nib
 import numpy as np
-import pandas as pd
 
 import rsa_core as rsa
+from rsa_core.io.tables import write_table
 from rsa_core.plan import layout
 from rsa_core.plan.entry import checked_plan
 from tests.benchmarks.timing import AFFINE, BIN, BRAIN, ellipsoid, in_new_process, measured, seconds
@@ -69,13 +67,6 @@ def write_files():
         parcels = np.zeros(BRAIN[0], np.int16)
         parcels[inside] = 1 + np.arange(inside.sum()) * n // inside.sum()
         nib.Nifti1Image(parcels, AFFINE).to_filename(f"{n}.nii.gz")
-    for run in range(8):
-        events = {
-            "onset": 6.2 * np.arange(92),
-            "duration": 2,
-            "trial_type": rng.permutation(labels(92)),
-        }
-        pd.DataFrame(events).to_csv(f"events{run}.tsv", sep="\t", index=False)
     for name in CONFIG["models"]:
         rsa.write_rdms(rsa.RDMs(rng.random(4186), labels(92)), f"{name}.tsv")
 
@@ -83,7 +74,9 @@ def write_files():
 def add_subjects(numbers):
     for subject, run in ((s, r) for s in numbers for r in range(8)):
         name = f"sub-{subject:03}/func/sub-{subject:03}_task-x_run-{run}"
-        link(f"events{run}.tsv", f"bids/{name}_events.tsv")
+        order = np.random.default_rng([subject, run]).permutation(labels(92))
+        rows = zip(6.2 * np.arange(92), [2] * 92, order, strict=True)
+        write_table(Path(f"bids/{name}_events.tsv"), ["onset", "duration", "trial_type"], rows)
         link("bold.nii.gz", f"bids/derivatives/fmriprep/{name}_{SPACE}_desc-preproc_bold.nii.gz")
         link("mask.nii.gz", f"bids/derivatives/fmriprep/{name}_{SPACE}_desc-brain_mask.nii.gz")
     Path("bids/task-x_bold.json").write_text('{"RepetitionTime": 2}')

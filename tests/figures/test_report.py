@@ -19,10 +19,8 @@ CONDITIONS = [*ODD, "</script>", "é", "f"]
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    folder, features = (
-        tmp_path_factory.mktemp("report"),
-        np.random.default_rng(0).normal(size=(4, 6, 3)),
-    )
+    folder = tmp_path_factory.mktemp("report")
+    features = np.random.default_rng(0).normal(size=(4, 6, 3))
     truth = Truth(rsa.feature_model(features[0], CONDITIONS), (3, 0, 0), 6)
     simulate_study(folder / "bids", {"ball": truth}, Simulation(5, 2, shape=(10, 8, 7), signal=1))
     models = {}

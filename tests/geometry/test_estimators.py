@@ -58,6 +58,15 @@ def test_crossnobis_matches_its_definition(rng, noise, n_times, missing):
     assert_allclose(ours, reference.crossnobis(patterns, noise), atol=1e-9)
 
 
+def test_many_runs_are_held_out_in_blocks(rng):
+    patterns = make_patterns(rng, n_runs=37, n_times=0)
+    ours = rsa.estimate_rdms(changed(patterns, rng.permutation(6 * 37))).reindex(labels(6))
+    assert_allclose(ours.values[0], reference.crossnobis(patterns, "shrinkage"), atol=1e-9)
+    noise = (make_patterns(rng, 3, 37, 60, 0, signal=0) for _ in range(100))
+    means = [rsa.estimate_rdms(own).values.mean() for own in noise]
+    assert abs(np.mean(means)) < 3.5 * np.std(means) / 10 < 0.01
+
+
 DESIGNS = {
     "complete": np.arange(36),
     "missing": np.delete(range(36), [7, 8, 14, 21, 28, 35]),

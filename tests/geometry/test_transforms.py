@@ -53,3 +53,9 @@ def test_a_transform_applies_to_both_sides_and_changes_neither(rng, name):
     result = rsa.evaluate(data, models, transform=name, n_bootstrap=10)
     assert_allclose(result.models["score"], expected.mean(axis=0))
     np.testing.assert_equal(data.values, before)
+
+
+def test_default_geodesics_keep_many_conditions_apart(rng):
+    data = rsa.feature_model(rng.normal(size=(90, 5)), labels(90))
+    assert np.mean(rsa.transform_rdms(data, "geodesic").values == 0) < 0.001
+    assert np.mean(rsa.transform_rdms(data, rsa.Transform("geodesic", 0.1)).values == 0) > 0.5

@@ -10,7 +10,7 @@ import rsa_core as rsa
 from rsa_core import options
 from rsa_core.geometry.comparators import Measure
 from rsa_core.inference.ceilings import Pools
-from rsa_core.inference.models import ModelSet
+from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.scoring import Scoring
 from rsa_core.inference.significance import correct
 from tests import peers, reference

@@ -12,7 +12,7 @@ from rsa_core import options
 from rsa_core.geometry.comparators import Measure
 from rsa_core.inference.crossvalidation import CrossValidation
 from rsa_core.inference.fitting import fit_weights
-from rsa_core.inference.models import ModelSet
+from rsa_core.inference.model_sets import ModelSet
 from tests import peers, reference
 from tests.samples import labels, make_group
 

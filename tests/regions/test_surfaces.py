@@ -39,10 +39,8 @@ def test_discs_do_not_jump_across_a_sulcus():
 )
 def test_a_vertex_equals_the_region_of_its_disc(rng, estimator, noise):
     masks = rng.random((2, 300)) < 0.9
-    patterns, models = (
-        make_patterns(rng, 7, 4, masks.sum()),
-        rsa.RDMs(rng.random((2, 21)), labels(7)),
-    )
+    patterns = make_patterns(rng, 7, 4, masks.sum())
+    models = rsa.RDMs(rng.random((2, 21)), labels(7))
     images = [gifti(mask, side) for mask, side in zip(masks, "LR", strict=True)]
     maps = rsa.run_searchlight(
         patterns, images[::-1], models, RADIUS, estimator, noise, surfaces=MESHES

@@ -1,0 +1,77 @@
+"""Models of all kinds, as one stack of RDMs over the data's conditions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+
+import numpy as np
+
+from rsa_core.arrays import Array
+from rsa_core.errors import InputError, listing
+from rsa_core.inference.models import Flexible, Models, SubjectModel, align
+from rsa_core.labels import repeated
+from rsa_core.rdms import RDMs
+
+
+@dataclass(frozen=True)
+class ModelSet:
+    """Models over the data's conditions. Each is some `rows` of one stack of RDMs."""
+
+    names: list[str]
+    rdms: RDMs
+    rows: list[slice]
+    supports: list[Array | None]  # None for a fixed model, which has one row or one a subject
+
+    @classmethod
+    def of(
+        cls, models: Models, conditions: Sequence[str], subjects: Sequence[str] = ()
+    ) -> "ModelSet":
+        given = list(models) if isinstance(models, Sequence) else [models]
+        fixed = [model for model in given if not isinstance(model, Flexible | SubjectModel)]
+        own = align(fixed, conditions) if fixed or not given else None
+        shared = count()
+        names: list[str] = []
+        stack: list[RDMs] = []
+        supports: list[Array | None] = []
+        for model in given:
+            if isinstance(model, Flexible):
+                stack.append(align(model.components, conditions))
+                names.append(model.name)
+                supports.append(model.supports)
+                continue
+            if isinstance(model, SubjectModel):
+                stack.append(align(model.of(subjects), conditions))
+                stack[-1].names = [f"{model.name}, {subject}" for subject in subjects]
+                names.append(model.name)
+                supports.append(None)
+                continue
+            assert own is not None
+            for _ in range(len(model)):
+                stack.append(own[next(shared)])
+                names += stack[-1].names
+                supports.append(None)
+        if twice := repeated(names):
+            raise InputError(f"Several models are named {listing(twice)}. Give each its own name.")
+        edges = np.cumsum([0, *map(len, stack)]).tolist()
+        rdms = RDMs.concatenate(stack, [name for part in stack for name in part.names])
+        return cls(names, rdms, [slice(a, b) for a, b in pairwise(edges)], supports)
+
+    @property
+    def flexible(self) -> list[int]:
+        return [i for i, supports in enumerate(self.supports) if supports is not None]
+
+    def fixed(self) -> RDMs:
+        rows = np.arange(len(self.rdms))
+        return self.rdms[[i for own in self._fixed_rows for i in rows[own]]]
+
+    def own(self, scores: Array) -> Array:
+        """From scores (..., S, rows of `fixed`), each subject's for each fixed model."""
+        sizes = np.array([own.stop - own.start for own in self._fixed_rows], int)
+        if (sizes == 1).all():
+            return scores
+        subjects = np.arange(scores.shape[-2])[:, None]
+        return scores[..., subjects, np.cumsum(sizes) - sizes + subjects % sizes]
+
+    @property
+    def _fixed_rows(self) -> list[slice]:
+        return [rows for rows, s in zip(self.rows, self.supports, strict=True) if s is None]
