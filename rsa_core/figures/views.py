@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, cached_property
-from importlib.util import find_spec
 from itertools import product
-from pathlib import Path
 from typing import NamedTuple
 
 import nibabel as nib
@@ -14,6 +12,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from rsa_core.arrays import Array
+from rsa_core.bundle import templates
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 from rsa_core.regions.meshes import Mesh
@@ -30,9 +29,7 @@ class View(NamedTuple):
 @cache
 def mni_template() -> Volume:
     """The ICBM 152 brain that comes with nilearn."""
-    spec = find_spec("nilearn")
-    assert spec and spec.origin
-    (path,) = Path(spec.origin).parent.glob("datasets/data/mni_icbm152_t1_*.nii.gz")
+    (path,) = templates().glob("mni_icbm152_t1_*.nii.gz")
     image = nib.load(path)
     return Volume(np.asarray(image.dataobj), image.affine)
 

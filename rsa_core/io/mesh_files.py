@@ -8,6 +8,7 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
+from rsa_core.bundle import templates
 from rsa_core.errors import InputError
 from rsa_core.io.image_kinds import hemisphere_of, kind_of
 from rsa_core.io.images import hemisphere, load_image, name_of, reading_image
@@ -58,10 +59,9 @@ def _read(source: Any) -> dict[str, tuple[str, Mesh]]:
 
 def _fsaverage5() -> dict[str, tuple[str, Mesh]]:
     """Midway between the white and pial surfaces that come with nilearn."""
-    from nilearn.datasets import fetch_surf_fsaverage
-
-    files, meshes = fetch_surf_fsaverage(FSAVERAGE5), {}
+    meshes = {}
     for side, word in (("L", "left"), ("R", "right")):
-        white, pial = (_read(files[f"{kind}_{word}"])[side][1] for kind in ("white", "pial"))
+        files = (templates() / FSAVERAGE5 / f"{kind}_{word}.gii.gz" for kind in ("white", "pial"))
+        white, pial = (_read(file)[side][1] for file in files)
         meshes[side] = FSAVERAGE5, Mesh((white.points + pial.points) / 2, white.faces)
     return meshes

@@ -184,7 +184,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def write_square(path: Path, corner: str, labels: Sequence[str], values: Array) -> None:
-    """The same for a labelled matrix. JSON's encoder spells floats ten times as fast as `repr`."""
+    """The same for a labelled matrix. JSON's encoder spells floats far faster than `repr`."""
     from pydantic_core import to_json
 
     with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:

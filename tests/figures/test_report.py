@@ -10,6 +10,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import rsa_core as rsa
+from rsa_core.report import findings
 from rsa_core.simulate import Simulation, Truth, simulate_study
 from tests.workflow.running import run_here
 
@@ -66,6 +67,20 @@ def test_the_page_works_offline_and_shows_labels_as_they_are(results):
     *place, value = map(float, re.findall(r"-?[\d.]+", peak))
     voxel = nib.affines.apply_affine(np.linalg.inv(effect.affine), place).round().astype(int)
     assert effect.get_fdata()[*voxel] == pytest.approx(value, abs=0.002)
+
+
+def test_no_model_is_called_best_in_a_region_of_noise(rng):
+    models = [
+        rsa.feature_model(rng.normal(size=(20, 3)), list("abcdefghijklmnopqrst"), n) for n in "xy"
+    ]
+    noise, regions = rng.normal(size=(10, 190)), {}
+    for roi, signal in {"V1": models[0].values, "bone": 0}.items():
+        rdms = rsa.RDMs(signal + noise - noise.mean(axis=0), models[0].conditions)
+        regions[roi] = rsa.evaluate(rdms, models, n_bootstrap=100)
+    result = rsa.Evaluation.combine(regions)
+    first, second, _ = findings.of_models(result.models, result.pairs)
+    assert first.startswith('In V1, "x" scores highest') and 'better than "y"' in first
+    assert second == 'No model is significantly above chance in "bone".'
 
 
 def test_plots_keep_labels_as_editable_text(results):
