@@ -1,6 +1,7 @@
 """Activity patterns with their labels."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import Protocol
 
 import numpy as np
@@ -69,16 +70,10 @@ class Patterns:
 
     def select(self, channels: Array | slice) -> "Patterns":
         """The same observations in some of the channels."""
-        residuals = None if self.residuals is None else self.residuals[:, channels]
-        return Patterns(
-            self.values[:, channels],
-            self.conditions,
-            self.runs,
-            residuals,
-            self.dof,
-            self.notes,
-            self.sessions,
-        )
+        own = copy(self)  # labels are not checked again: a searchlight's threads would wait for it
+        own.values, own.times, own.info = self.values[:, channels], None, {}
+        own.residuals = None if self.residuals is None else self.residuals[:, channels]
+        return own
 
     @classmethod
     def concatenate(cls, parts: Sequence["Patterns"]) -> "Patterns":

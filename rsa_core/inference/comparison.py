@@ -14,7 +14,7 @@ from rsa_core.inference.models import Fixed, align
 from rsa_core.labels import as_labels, match
 from rsa_core.rdms import RDMs
 
-VALUES_AT_ONCE = 2**17  # keeps a batch of RDMs in the processor's cache
+VALUES_AT_ONCE = 2**18  # keeps a batch of RDMs in the processor's cache
 
 
 @dataclass(frozen=True)

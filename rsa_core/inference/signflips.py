@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import tfce
 from scipy import sparse
 from scipy.special import stdtr, stdtrit
 from threadpoolctl import threadpool_limits
@@ -132,6 +131,8 @@ def enhanced_test(
 
     `observed` has their effect, standard error and t, and `n` the subjects at every channel.
     """
+    import tfce  # slow to import, and few of this module's users need it
+
     size, (effect, se, t), progress = int(tested.sum()), observed, Progress(task, len(draws))
     ends = (np.cumsum(tested) - 1)[touching[tested[touching].all(axis=1)]]
     graph = sparse.csr_array((np.ones(len(ends), bool), ends.T), (size, size))

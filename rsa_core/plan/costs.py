@@ -94,7 +94,7 @@ def searchlight(size: Size, n_models: int) -> Cost:
     each = 4e5 * size.columns**0.5 * (1 if size.volumes else 4) + 300 * size.rows * size.conditions
     return Cost(
         held + 24 * n_models * size.channels,
-        20 + size.channels * each / FLOPS,
+        size.channels * each / FLOPS,
         100e6 + 600 * size.pairs,
     )
 

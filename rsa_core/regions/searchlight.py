@@ -40,6 +40,9 @@ class Searchlight:
 
     def run(self, parts: Sequence[Neighbourhoods], threads: int) -> None:
         """Fill `scores` and `usable`. The parts' channels follow each other in the patterns."""
+        # glibc keeps up to twice the largest block yet freed, and returns the rest to the system.
+        # Without this one, each tile would take its memory anew, a page fault at a time.
+        np.empty(2**25 - 2**16, np.uint8)
         first = 0
         with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
             width = self.estimation.bytes_per_channel(self.patterns, np.float32)

@@ -1,5 +1,6 @@
 """Run one job: python -m rsa_core.steps JOB_FILE LOG_FILE THREADS [OUTPUT ...]."""
 
+import gc
 import inspect
 import json
 import logging
@@ -48,4 +49,8 @@ def main(job_file: str, log_file: str, threads: str, *outputs: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    # Searching the libraries for garbage, as they load and at exit, takes a quarter of a short job.
+    gc.set_threshold(100_000)
+    status = main(*sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -87,6 +87,10 @@ def timed(function, repeats=3, clock=time.process_time):
 
 def measured(*words):
     """The wall time of a command, and the peak megabytes of its largest process."""
+    return in_new_process(_measured, words)  # a command inherits its parent's peak
+
+
+def _measured(words):
     start = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen(words, stdout=subprocess.DEVNULL).pid, 0)
     assert status == 0, words
