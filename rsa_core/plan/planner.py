@@ -69,7 +69,7 @@ class Plan(Schedule):
                 "settings": self.given.model_dump(exclude={"participants"}),
                 "out": stock,
             }
-            arguments |= {"tickets": tickets, "complete": not own}
+            arguments |= {"tickets": tickets, "results": results, "complete": not own}
             self.add("record", key, arguments, costs.Cost(seconds=60), needs=results)
             files.save(
                 self.jobs.pop(("record", key)), self.path(layout.JOB, rule="record", key=key)

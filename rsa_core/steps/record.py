@@ -1,4 +1,4 @@
-"""The last job of a run: remove results that no longer hold, and record how the rest were made."""
+"""The last job of a run: check that its results are current, and record how they were made."""
 
 import platform
 from importlib.metadata import distributions
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rsa_core import __version__
+from rsa_core.errors import InputError, listing
 from rsa_core.io.files import FORMAT_VERSION, as_json, write_text
 from rsa_core.io.receipts import Receipt
 from rsa_core.io.tables import write_table
@@ -29,16 +30,21 @@ DESCRIPTION = {
 }
 
 
-def run(settings: dict[str, Any], tickets: dict[str, str], complete: bool, out: Path) -> None:
+def run(
+    settings: dict[str, Any],
+    tickets: dict[str, str],
+    results: list[Path],
+    complete: bool,
+    out: Path,
+) -> None:
     """`tickets` are those of the plan's jobs: all of them if it is `complete`."""
     folder = out.parents[2]
     jobs = {str(path.relative_to(folder)) for path in folder.glob("cache/jobs/*/*.json")}
     receipts = {job: Receipt(folder / job).content for job in (jobs if complete else tickets)}
     current = [own for job, own in receipts.items() if own["ticket"] == tickets.get(job, "")]
     kept = {name for own in current for name in own["outputs"]}
-    for name in {name for own in receipts.values() for name in own["ever"]} - kept:
-        if not name.startswith("cache/"):
-            (folder / name).unlink(missing_ok=True)
+    if stale := [path for path in results if str(path.relative_to(folder)) not in kept]:
+        raise InputError(f"{listing(stale)} is from other settings. Run again with --forceall.")
     write_text(folder / ".bidsignore", "\n".join([*NOT_BIDS, "*.html", "*.md", "*.bib", ""]))
     write_text(folder / "dataset_description.json", as_json(DESCRIPTION))
     if complete:

@@ -58,7 +58,7 @@ rule write_report:
 
 
 rule record:
-    """Remove results that no longer hold, and record how the rest were made."""
+    """Check that the results are current, and record how they were made."""
     input:
         unpack(plan.inputs("record")),
     output:
