@@ -1,24 +1,53 @@
 import shutil
+from pathlib import Path
+from unittest import mock
 
 import nibabel as nib
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from scipy.ndimage import binary_dilation
 
 import rsa_core as rsa
 from rsa_core import bundle
+from rsa_core.demo import simulate_demo
+from rsa_core.geometry.features import classical_scaling
 from tests.workflow.running import command, dates, run, table
+from tests.workflow.summaries import in_brief, result_files
 
+RELEASED = Path(__file__).parent / "released"
 TRUTH = {"ventral": "category", "dorsal": "shape"}
+
+
+def simulate_alike_everywhere(root):
+    """The demo's study, with axes that do not depend on how LAPACK orders equal eigenvalues."""
+
+    def symmetric_root(distances):
+        left, sizes, _ = np.linalg.svd(classical_scaling(distances))
+        return left * sizes @ left.T
+
+    root.parent.mkdir()
+    with mock.patch("rsa_core.simulate.classical_scaling", symmetric_root):
+        simulate_demo(root)
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo") / "it's a démo"
+    simulate_alike_everywhere(folder / "demo-data")
     printed = command(folder.parent, "rsaflow", "demo", folder.name)
     assert f"The report is {folder / 'results' / 'report.html'}" in printed
     return folder
+
+
+def test_the_files_and_numbers_are_those_of_the_release(demo):
+    files = (RELEASED / "demo_files.txt").read_text().split()
+    assert result_files(demo / "results") == files
+    numbers = pd.read_csv(RELEASED / "demo_numbers.tsv", sep="\t", index_col="result")
+    pd.testing.assert_frame_equal(
+        in_brief(demo / "results"), numbers, check_dtype=False, rtol=1e-3, atol=1e-4
+    )
 
 
 def test_the_true_model_wins_in_each_region(demo):
