@@ -5,7 +5,7 @@ import sys
 PROGRAM = """
 import sys
 import numpy as np
-from rsa_core.compiled import kernel
+from rsa_core.kernels.compiled import kernel
 
 @kernel
 def doubled(x):

@@ -2,8 +2,8 @@ import re
 
 import yaml
 
-from rsa_core import bundle
-from rsa_core.io.config import parse_settings
+from rsaflow import bundle
+from rsaflow.config_files import parse_settings
 
 
 def blocks(page, language):

@@ -2,7 +2,7 @@
 
 import re
 
-from rsa_core import bundle
+from rsaflow import bundle
 
 MATHEMATICS = [["geometry"], ["regions", "glm"], ["inference"], ["analyses"]]
 ABOVE = [

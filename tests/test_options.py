@@ -1,6 +1,8 @@
 import pytest
 
-from rsa_core import InputError, options
+from rsa_core import InputError
+from rsa_core.geometry.comparators import default_comparator
+from rsa_core.geometry.estimators import default_estimator
 
 
 @pytest.mark.parametrize(
@@ -13,12 +15,12 @@ from rsa_core import InputError, options
 )
 def test_only_unbiased_distances_get_a_cosine(estimator, expected):
     scales = "ratio", "interval", "ordinal"
-    assert [options.default_comparator(estimator, scale) for scale in scales] == expected
+    assert [default_comparator(estimator, scale) for scale in scales] == expected
 
 
 def test_the_default_estimator_is_a_sound_one():
-    assert options.default_estimator(True, False, False) == "crossnobis"
-    assert options.default_estimator(False, True, True) == "mahalanobis"
-    assert options.default_estimator(False, True, False) == "euclidean"
+    assert default_estimator(True, False, False) == "crossnobis"
+    assert default_estimator(False, True, True) == "mahalanobis"
+    assert default_estimator(False, True, False) == "euclidean"
     with pytest.raises(InputError, match="iid_errors"):
-        options.default_estimator(False, False, True)
+        default_estimator(False, False, True)

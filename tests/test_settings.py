@@ -2,8 +2,9 @@ import re
 
 import pytest
 
-from rsa_core import InputError, bundle, settings
-from rsa_core.io.config import parse_settings, read_config
+from rsa_core import InputError
+from rsaflow import bundle, settings
+from rsaflow.config_files import parse_settings, read_config
 
 DATA = {"data": {"rdms": "rdms.tsv"}}
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, counted
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, counted
+from rsa_core.base.labels import natural
 from rsa_core.inference.comparison import Comparison, Scorer
 from rsa_core.inference.models import Fixed, align
 from rsa_core.inference.permutation import relabelled, relabellings
 from rsa_core.inference.significance import correct
-from rsa_core.labels import natural
 from rsa_core.rdms import RDMs, mean_rdm
 
 

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, counted, listing
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.base.labels import natural
+from rsa_core.base.streams import stream
 from rsa_core.inference.permutation import shuffles
 from rsa_core.inference.signflips import MapTest, enhanced_test
-from rsa_core.labels import natural
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class PermutedT:
 
 
 def _orders(n_subjects: int, n_permutations: int, seed: int) -> Array:
-    return shuffles(n_subjects, n_permutations, np.random.default_rng([seed, 7]))
+    return shuffles(n_subjects, n_permutations, stream(seed, "covariates"))
 
 
 def regress(

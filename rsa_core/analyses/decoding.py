@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from rsa_core.arrays import Array, chunks
-from rsa_core.compiled import kernel
-from rsa_core.errors import InputError, listing
+from rsa_core.base.arrays import Array, chunks
+from rsa_core.base.errors import InputError, listing
+from rsa_core.base.labels import as_labels, match, natural
+from rsa_core.base.streams import stream
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.folds import group_means
 from rsa_core.geometry.noise import Noise
 from rsa_core.inference.permutation import p_permutation
-from rsa_core.labels import as_labels, match, natural
+from rsa_core.kernels.compiled import kernel
 from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.regions.neighbourhoods import Tile
 from rsa_core.regions.routes import gather
@@ -79,7 +80,7 @@ class Decoder(Preparation):
         self.conditions = conditions[kept].tolist()
         position = {name: i for i, name in enumerate(self.classes)}
         self.of_item = np.array([position[names[i]] for i in kept])
-        truth, rng = self.of_item[self.item], np.random.default_rng([seed, 4])
+        truth, rng = self.of_item[self.item], stream(seed, "decoding")
         if categories is None:  # labels are exchangeable within a run
             others = truth[np.argsort(self.run + rng.random((n_others, len(truth))))]
         else:  # any grouping of items can be learnt from the items, so whole items change class

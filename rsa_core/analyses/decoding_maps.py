@@ -6,7 +6,7 @@ import numpy as np
 
 from rsa_core.analyses.decoding import Decoder
 from rsa_core.geometry.channels import note_empty
-from rsa_core.inference.maps import ORDERS_FOR_CHANCE, ScoreMaps, own_seed
+from rsa_core.inference.maps import ORDERS_FOR_CHANCE, ScoreMaps, subject_seed
 from rsa_core.patterns import PatternSource
 from rsa_core.regions.brains import Brain
 from rsa_core.regions.meshes import Mesh
@@ -25,7 +25,7 @@ def accuracy_maps(
 ) -> ScoreMaps:
     """Chance is one in the number of conditions; for categories, the mean of a few regroupings."""
     decoder = Decoder(
-        patterns, categories, ORDERS_FOR_CHANCE * bool(categories), own_seed(patterns)
+        patterns, categories, ORDERS_FOR_CHANCE * bool(categories), subject_seed(patterns)
     )
 
     def route(regions: Neighbourhoods) -> Route:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rsa_core import limits
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, counted, listing
+from rsa_core.base import limits
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.base.labels import natural
+from rsa_core.base.streams import stream
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.permutation import p_permutation
 from rsa_core.inference.significance import p_different
-from rsa_core.labels import natural
 from rsa_core.rdms import RDMs
 
 KINDS = ("geotopological", "geodesic")
@@ -53,7 +54,9 @@ def identify(
         [(KINDS[k], *cells[i], own[k, i].mean()) for k, i in np.ndindex(own.shape[:2])],
         columns=["transform", "lower", "upper", "accuracy"],
     )
-    draws = np.random.default_rng([seed, 5]).integers(n_subjects, size=(n_bootstrap, n_subjects))
+    draws = stream(seed, "identification bootstrap").integers(
+        n_subjects, size=(n_bootstrap, n_subjects)
+    )
     rows = [{"transform": "plain", "accuracy": own[0, 0].mean(), "p_chance": p_chance}]
     for kind, scored, others in zip(KINDS, own, without, strict=True):
         held_out = scored[others.round(9).argmax(axis=0), np.arange(n_subjects)]
@@ -122,7 +125,7 @@ def _without_each(products: Array) -> Array:
 
 def _p_chance(products: Array, n_permutations: int, seed: int) -> float:
     """By shuffling each subject's regions."""
-    rng, (n, n_regions) = np.random.default_rng([seed, 6]), products.shape[:2]
+    rng, (n, n_regions) = stream(seed, "identification chance"), products.shape[:2]
     flat, rows = products.reshape(n * n_regions, -1), np.arange(n * n_regions).reshape(n, -1)
     orders = [
         rows,

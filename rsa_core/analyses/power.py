@@ -6,8 +6,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError
+from rsa_core.base.options import ALPHA
+from rsa_core.base.progress import Progress
+from rsa_core.base.streams import stream
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.geometry.features import classical_scaling
 from rsa_core.geometry.sums import Gathered
@@ -15,9 +18,7 @@ from rsa_core.inference.comparison import Comparison, Scorer
 from rsa_core.inference.evaluation import evaluate_group
 from rsa_core.inference.group import Group
 from rsa_core.inference.models import Fixed, align
-from rsa_core.options import ALPHA
 from rsa_core.patterns import Patterns
-from rsa_core.progress import Progress
 from rsa_core.rdms import RDMs
 
 CHANNELS, RUNS, DRAWS = 100, 4, 200
@@ -55,7 +56,7 @@ def power(
     progress = Progress("Simulated studies", len(cells) * n_studies)
     factors = list(map(_factor, aligned.square()))
     for (size, level), study in product(cells, range(n_studies)):
-        rng, truth = np.random.default_rng([seed, size, study]), study % len(aligned)
+        rng, truth = stream(seed, "power", size, study), study % len(aligned)
         drawn = np.sort(rng.permutation(k)[:size])
         data = _measured(
             factors[truth][drawn], [shared[i] for i in drawn], max(subjects), level, rng

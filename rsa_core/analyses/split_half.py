@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rsa_core.errors import InputError
+from rsa_core.base.errors import InputError
+from rsa_core.base.labels import natural
 from rsa_core.geometry.folds import group_means
 from rsa_core.inference.permutation import p_permutation, relabellings
 from rsa_core.inference.reliability import halves
-from rsa_core.labels import natural
 from rsa_core.patterns import Patterns
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.errors import InputError, located
+from rsa_core.base.errors import InputError, located
 from rsa_core.glm.design import build_design, frame_times
 from rsa_core.glm.events import Events
 from rsa_core.glm.fit import fit
@@ -76,6 +76,7 @@ def fit_glm(
     patterns.notes += other.notes
     patterns.info |= {"censored": other.censored, "displacement": other.displacement}
     patterns.info["own_drift"] = np.array(other.has_drift)
+    patterns.info["non_steady"] = np.array(other.non_steady)
     return patterns
 
 

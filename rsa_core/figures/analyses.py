@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from rsa_core.base.options import ENOUGH_POWER
 from rsa_core.figures.arrangements import MOST_NAMES, mds
 from rsa_core.figures.labelling import PointLabels, name_ticks, square_view
 from rsa_core.figures.style import (
@@ -19,7 +20,6 @@ from rsa_core.figures.style import (
     styled,
     wrapped,
 )
-from rsa_core.options import ENOUGH_POWER
 
 
 @styled()

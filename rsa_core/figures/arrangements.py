@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from rsa_core.arrays import Array
+from rsa_core.base.arrays import Array
+from rsa_core.base.labels import distinct
 from rsa_core.figures.labelling import PointLabels, name_ticks, square_view
 from rsa_core.figures.rdms import Categories, Icons, arranged
 from rsa_core.figures.style import DARK, add_legend, axes, look, shortened, styled, wrapped
 from rsa_core.geometry.features import classical_scaling
-from rsa_core.labels import distinct
 from rsa_core.rdms import RDMs
 
 MOST_NAMES, MOST_ICONS, MOST_CATEGORIES = 30, 200, 32

@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.path import Path
 
-from rsa_core.errors import InputError, check_choice
+from rsa_core.base.errors import InputError, check_choice
+from rsa_core.base.options import ALPHA
 from rsa_core.figures.labelling import name_ticks
 from rsa_core.figures.style import (
     BLUE,
@@ -22,7 +23,6 @@ from rsa_core.figures.style import (
     wrapped,
 )
 from rsa_core.inference.results import Evaluation
-from rsa_core.options import ALPHA
 
 MOST_WEIGHTS = 20
 

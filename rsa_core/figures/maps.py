@@ -9,7 +9,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgb
 from matplotlib.figure import Figure
 
-from rsa_core.arrays import Array
+from rsa_core.base.arrays import Array
+from rsa_core.base.options import ALPHA
 from rsa_core.figures.layout import panels
 from rsa_core.figures.style import (
     COLOURS,
@@ -22,7 +23,6 @@ from rsa_core.figures.style import (
     wrapped,
 )
 from rsa_core.figures.views import Scene, View, mni_template
-from rsa_core.options import ALPHA
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 

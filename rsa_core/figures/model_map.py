@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Wedge
 
-from rsa_core.arrays import Array
+from rsa_core.base.arrays import Array
+from rsa_core.base.options import ALPHA
 from rsa_core.figures.comparison import of_region, ranked
 from rsa_core.figures.labelling import PointLabels, square_view
 from rsa_core.figures.style import BLUE, DARK, GREY, axes, styled, wrapped
@@ -12,7 +13,6 @@ from rsa_core.inference.comparison import compare
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.models import Models
 from rsa_core.inference.results import Evaluation
-from rsa_core.options import ALPHA
 from rsa_core.rdms import RDMs, mean_rdm
 
 ANGLES = np.linspace(0, 2 * np.pi, 360, endpoint=False)

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from rsa_core.base.options import ALPHA
 from rsa_core.figures.comparison import of_region
 from rsa_core.figures.style import COLOURS, GREY, add_legend, axes, shortened, styled, wrapped
 from rsa_core.inference.timecourses import TimeCourses
-from rsa_core.options import ALPHA
 
 LINES = ("-", "--", ":", "-.", (0, (4, 1, 1, 1, 1, 1)))
 

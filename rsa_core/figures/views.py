@@ -11,8 +11,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from rsa_core.arrays import Array
-from rsa_core.bundle import templates
+from rsa_core.base.arrays import Array
+from rsa_core.io.mesh_files import templates
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 from rsa_core.regions.meshes import Mesh

@@ -4,26 +4,54 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsa_core.arrays import Array, to_square
-from rsa_core.errors import InputError, check_choice
+from rsa_core.base.arrays import Array, to_square
+from rsa_core.base.errors import InputError, check_choice
 from rsa_core.geometry.bures import BuresSpace
+from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.geometry.rank_spaces import KendallSpace, RankSpace
 from rsa_core.geometry.spaces import Comparator, LinearSpace, Points, Space
 from rsa_core.geometry.sums import squared_distances
 from rsa_core.geometry.transforms import Transform
 from rsa_core.geometry.weights import Weights
 
-COMPARATORS = {
-    "whitened_pearson": Comparator(LinearSpace, whitened=True),
-    "whitened_cosine": Comparator(LinearSpace, centred=False, whitened=True),
-    "pearson": Comparator(LinearSpace),
-    "cosine": Comparator(LinearSpace, centred=False),
-    "rho_a": Comparator(RankSpace, random_ties=True),
-    "spearman": Comparator(RankSpace),
-    "tau_a": Comparator(KendallSpace, random_ties=True),
-    "tau_b": Comparator(KendallSpace),
-    "bures": Comparator(BuresSpace, centred=False),
-}
+_DECLARED = [
+    Comparator(
+        "whitened_pearson",
+        LinearSpace,
+        "the whitened Pearson correlation",
+        "Diedrichsen2021",
+        whitened=True,
+    ),
+    Comparator(
+        "whitened_cosine",
+        LinearSpace,
+        "the whitened cosine similarity",
+        "Diedrichsen2021",
+        centred=False,
+        whitened=True,
+    ),
+    Comparator("pearson", LinearSpace, "Pearson's correlation"),
+    Comparator("cosine", LinearSpace, "the cosine similarity", centred=False),
+    Comparator(
+        "rho_a", RankSpace, "Spearman's ρ under random tie-breaking (ρ_a)", random_ties=True
+    ),
+    Comparator("spearman", RankSpace, "Spearman's ρ"),
+    Comparator("tau_a", KendallSpace, "Kendall's τ_a", random_ties=True),
+    Comparator("tau_b", KendallSpace, "Kendall's τ_b"),
+    Comparator("bures", BuresSpace, "the Bures similarity", centred=False),
+]
+COMPARATORS = {comparator.name: comparator for comparator in _DECLARED}
+
+
+def default_comparator(estimator: str | None, model_scale: str, altered: bool = False) -> str:
+    """Only unbiased distances have a meaningful zero, so only they get a cosine.
+
+    Distances that a transform or controls have `altered` have none.
+    """
+    if model_scale == "ordinal":
+        return "rho_a"
+    unbiased = estimator in CROSSVALIDATED and not altered
+    return "whitened_cosine" if unbiased and model_scale == "ratio" else "whitened_pearson"
 
 
 def check_comparator(name: str, has_controls: bool, has_sigma_k: bool) -> Comparator:

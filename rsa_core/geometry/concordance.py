@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rsa_core import lanes
-from rsa_core.arrays import Array
-from rsa_core.compiled import kernel
-from rsa_core.lanes import COLUMNS
+from rsa_core.base.arrays import Array
+from rsa_core.kernels import lanes
+from rsa_core.kernels.compiled import kernel
+from rsa_core.kernels.lanes import COLUMNS
 
 BITS = COLUMNS.bit_length() - 1  # of a rank, for each level of the tree
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core import limits, options
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, check_choice, counted, listing
+from rsa_core.base import limits, options
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, check_choice, counted, listing
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.estimators import ESTIMATORS
 from rsa_core.geometry.folds import Folds
@@ -39,8 +39,8 @@ class Estimation(Preparation):
         limits.check(self.folds.n_conditions, limits.CONDITIONS, "There are {} conditions", remedy)
         if self.folds.n_conditions < 2:
             raise InputError("Distances need two conditions or more.")
-        self.estimator = ESTIMATORS[estimator](self.folds)
-        self.noise: str = options.default_noise(estimator) if noise is None else noise
+        self.estimator = ESTIMATORS[estimator].formula(self.folds)
+        self.noise: str = ESTIMATORS[estimator].default_noise if noise is None else noise
         check_choice("noise model", self.noise, options.names(options.NoiseName))
         if self.noise != "none" and not self.estimator.takes_noise:
             raise InputError(f'The estimator {estimator} has its own noise model. Remove "noise".')

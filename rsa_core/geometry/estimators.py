@@ -5,10 +5,12 @@ then gets those columns x (..., channels, columns) for some regions, and y such 
 product under the noise precision: y = Σ⁻¹x, or y is x where x has been whitened.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError
 from rsa_core.geometry.crossnobis import Crossnobis, DiscriminantT
 from rsa_core.geometry.folds import group_means
 from rsa_core.geometry.means import Correlation, Euclidean
@@ -42,12 +44,52 @@ class CrossPoisson(Poisson, Crossnobis):
     """The same, with the rates and their logarithms from different runs."""
 
 
-ESTIMATORS: dict[str, type[Euclidean]] = {
-    "crossnobis": Crossnobis,
-    "mahalanobis": Euclidean,
-    "euclidean": Euclidean,
-    "correlation": Correlation,
-    "ldt": DiscriminantT,
-    "poisson": Poisson,
-    "crosspoisson": CrossPoisson,
-}
+@dataclass(frozen=True)
+class Estimator:
+    """All that the settings, the mathematics and the methods section know of an estimator."""
+
+    name: str
+    formula: type[Euclidean]
+    description: str
+    default_noise: str = "none"
+    citation: str | None = None  # a BibTeX key
+
+
+_DECLARED = [
+    Estimator(
+        "crossnobis",
+        Crossnobis,
+        "crossnobis (cross-validated squared Mahalanobis) distances",
+        "shrinkage",
+        "Walther2016",
+    ),
+    Estimator(
+        "mahalanobis",
+        Euclidean,
+        "squared Mahalanobis distances between condition means",
+        "shrinkage",
+    ),
+    Estimator("euclidean", Euclidean, "squared Euclidean distances between condition means"),
+    Estimator(
+        "correlation",
+        Correlation,
+        "correlation distances (1 − Pearson's r) between condition means",
+    ),
+    Estimator("ldt", DiscriminantT, "linear discriminant t values", "shrinkage", "Nili2014"),
+    Estimator("poisson", Poisson, "symmetrised Poisson divergences between mean rates"),
+    Estimator("crosspoisson", CrossPoisson, "cross-validated symmetrised Poisson divergences"),
+]
+ESTIMATORS = {estimator.name: estimator for estimator in _DECLARED}
+CROSSVALIDATED = [estimator.name for estimator in _DECLARED if estimator.formula.crossvalidated]
+
+
+def default_estimator(repeats: bool, iid_errors: bool, noise_known: bool) -> str:
+    if repeats:
+        return "crossnobis"
+    if iid_errors:
+        return "mahalanobis" if noise_known else "euclidean"
+    raise InputError(
+        "The conditions are not repeated across runs, so noise inflates every distance, and no "
+        "estimator is sound by default. If errors are independent and equal across conditions, "
+        "set iid_errors: true. Otherwise name an estimator, such as estimator: correlation."
+    )

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.arrays import Array
+from rsa_core.base.arrays import Array
+from rsa_core.base.labels import codes
 from rsa_core.geometry.folds import Folds, group_means
-from rsa_core.labels import codes
 
 FULL = ("shrinkage", "ledoit_wolf")
 LEAST_DOF = 2

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.arrays import Array
+from rsa_core.base.arrays import Array
 from rsa_core.geometry.weights import Weights
 
 
@@ -38,7 +38,12 @@ class Points(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparator:
+    """All that the settings, the mathematics and the methods section know of a comparator."""
+
+    name: str
     kind: "type[Space]"
+    description: str
+    citation: str | None = None  # a BibTeX key
     centred: bool = True
     whitened: bool = False
     random_ties: bool = False  # normalise as if ties were broken at random

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rsa_core import options
-from rsa_core.arrays import Array
-from rsa_core.compiled import kernel
-from rsa_core.errors import InputError, check_choice
+from rsa_core.base import options
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, check_choice
 from rsa_core.geometry.ranks import mid_ranks
+from rsa_core.kernels.compiled import kernel
 from rsa_core.rdms import RDMs
 
 

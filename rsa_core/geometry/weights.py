@@ -4,8 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from rsa_core.arrays import Array, chunks, nonzero_first, pair_indices, pair_position, to_square
-from rsa_core.compiled import kernel
+from rsa_core.base.arrays import (
+    Array,
+    chunks,
+    nonzero_first,
+    pair_indices,
+    pair_position,
+    to_square,
+)
+from rsa_core.kernels.compiled import kernel
 
 
 class Weights:

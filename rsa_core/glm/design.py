@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 from scipy.special import gammainc, gammaln, xlogy
 
-from rsa_core import limits, options
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, check_choice, counted, listing
+from rsa_core.base import limits
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, check_choice, counted, listing
+from rsa_core.base.labels import natural
 from rsa_core.glm.events import Events
-from rsa_core.labels import natural
+from rsa_core.glm.options import Trials
 
 # Each HRF is a sum of gamma densities: (weight, shape, scale in seconds).
 HRFS = {
@@ -102,7 +104,7 @@ def build_design(
     trials: str = "pooled",
 ) -> Design:
     """The design of a run whose volumes are taken at `frame_times`."""
-    check_choice("kind of trial estimate", trials, options.names(options.Trials))
+    check_choice("kind of trial estimate", trials, get_args(Trials))
     notes = events.notes + check_timing(events, frame_times)
     volumes = np.arange(len(frame_times)) if censored is None else np.flatnonzero(~censored)
     _check_room(len(volumes), 0, 0)

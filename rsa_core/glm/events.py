@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from rsa_core.arrays import Array
+from rsa_core.base.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Least squares for every channel of a run, under white or AR(1) noise."""
 
+from typing import get_args
+
 import numpy as np
 
-from rsa_core import options
-from rsa_core.arrays import Array, chunks
-from rsa_core.errors import InputError, check_choice, counted
+from rsa_core.base.arrays import Array, chunks
+from rsa_core.base.errors import InputError, check_choice, counted
 from rsa_core.glm.design import Design
+from rsa_core.glm.options import GlmNoise
 from rsa_core.patterns import Patterns
 
 AR_BINS = 100  # channels whose autocorrelation rounds to the same hundredth share one model
@@ -17,7 +19,7 @@ def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Pa
 
     The residuals overwrite `series`. A constant or non-finite channel is NaN in both.
     """
-    check_choice("GLM noise model", noise, options.names(options.GlmNoise))
+    check_choice("GLM noise model", noise, get_args(GlmNoise))
     basis, to_betas = design.basis.astype(np.float32), design.to_betas.T.astype(np.float32)
     betas = np.empty((len(series), len(design.conditions)), np.float32)
     rho, baseline = np.empty(len(series)), series[:, -1].copy()

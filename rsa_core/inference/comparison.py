@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.arrays import Array, chunks
-from rsa_core.errors import InputError, listing
+from rsa_core.base.arrays import Array, chunks
+from rsa_core.base.errors import InputError, listing
+from rsa_core.base.labels import as_labels, match
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.models import Fixed, align
-from rsa_core.labels import as_labels, match
 from rsa_core.rdms import RDMs
 
 VALUES_AT_ONCE = 2**18  # keeps a batch of RDMs in the processor's cache

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rsa_core.arrays import Array, chunks
+from rsa_core.base.arrays import Array, chunks
+from rsa_core.base.streams import stream
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.ceilings import Pools, with_others
@@ -74,7 +75,7 @@ class CrossValidation(Scoring):
         self, measure: Measure, data: Array, models: ModelSet, averaged: int, seed: int
     ) -> None:
         super().__init__(measure, data, models)
-        self.averaged, self.rng = averaged, np.random.default_rng([seed, 1])
+        self.averaged, self.rng = averaged, stream(seed, "folds")
         self.fitter = Fitter(measure, data, models)
         self.components = [
             measure.inputs(models.rdms.values[models.rows[i]]) for i in models.flexible

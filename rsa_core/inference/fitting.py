@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.compiled import kernel
+from rsa_core.base.arrays import Array
+from rsa_core.kernels.compiled import kernel
 
 
 def fit_weights(gram: Array, targets: Array, lengths: Array, supports: Array) -> Array:

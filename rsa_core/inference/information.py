@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rsa_core import options
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError
+from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.geometry.weights import Weights
 from rsa_core.inference.resampling import LEAST_CONDITIONS, bootstrap, population
 from rsa_core.inference.sample import Sample, common_sample
@@ -33,7 +33,7 @@ def information_test(
     rdms: RDMs, generalize: str | None = None, n_bootstrap: int = 1000, seed: int = 0
 ) -> dict[str, float | str]:
     """The mean `distance` of a group's cross-validated RDMs, its `se`, and a one-sided `p`."""
-    if rdms.info.get("estimator", "crossnobis") not in options.CROSSVALIDATED:
+    if rdms.info.get("estimator", "crossnobis") not in CROSSVALIDATED:
         raise InputError(
             f"Noise alone makes {rdms.info['estimator']} distances positive, so they cannot be "
             "tested against zero. Use crossnobis."

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.errors import counted
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import counted
 from rsa_core.geometry.channels import note_empty
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.estimation import Estimation
@@ -59,7 +59,7 @@ class MapScorer:
         return np.column_stack([scores[:, : self.n], chance, kept @ self.mean])
 
 
-def own_seed(patterns: PatternSource) -> int:
+def subject_seed(patterns: PatternSource) -> int:
     """Each subject gets relabellings of their own, so that their error is noise to a group test."""
     some = patterns.select(np.arange(0, patterns.n_channels, patterns.n_channels // 20 + 1)).values
     return zlib.crc32(np.sort(some, axis=None).tobytes())
@@ -81,7 +81,7 @@ def score_maps(
     aligned = align(models, conditions)
     present = estimation.estimator.measurable & np.isfinite(aligned.values.sum(axis=0))
     measure, n = comparison.measure(conditions, present), len(aligned)
-    scorer = MapScorer(measure, aligned, own_seed(patterns))
+    scorer = MapScorer(measure, aligned, subject_seed(patterns))
     light = Searchlight(patterns, estimation, partial(choose_route, estimation), scorer, 2 * n + 1)
     light.run(parts, threads)
     usable, scores = light.usable, light.scores[:, :n]

@@ -6,10 +6,10 @@ from itertools import count, pairwise
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, listing
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, listing
+from rsa_core.base.labels import repeated
 from rsa_core.inference.models import Flexible, Models, SubjectModel, align
-from rsa_core.labels import repeated
 from rsa_core.rdms import RDMs
 
 

@@ -6,14 +6,15 @@ from math import factorial
 
 import numpy as np
 
-from rsa_core.arrays import Array, chunks, pair_indices, pair_position
+from rsa_core.base.arrays import Array, chunks, pair_indices, pair_position
+from rsa_core.base.streams import stream
 
 
 def relabellings(n_conditions: int, most: int, seed: int) -> tuple[Array, bool]:
     """Orders of the conditions, the given one first, and whether they are all that there are."""
     if n_conditions < 12 and factorial(n_conditions) <= most + 1:
         return np.array(list(permutations(range(n_conditions)))), True
-    return shuffles(n_conditions, most, np.random.default_rng([seed, 2])), False
+    return shuffles(n_conditions, most, stream(seed, "relabellings")), False
 
 
 def shuffles(n: int, count: int, rng: np.random.Generator) -> Array:

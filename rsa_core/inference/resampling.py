@@ -5,9 +5,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rsa_core import options
-from rsa_core.arrays import Array, chunks
-from rsa_core.errors import InputError, check_choice
+from rsa_core.base import options
+from rsa_core.base.arrays import Array, chunks
+from rsa_core.base.errors import InputError, check_choice
+from rsa_core.base.streams import stream
 
 LEAST_CONDITIONS = 3
 MOST_ATTEMPTS = 20  # for each draw asked for
@@ -108,7 +109,7 @@ def bootstrap(statistic: Statistic, generalize: str, n_draws: int, seed: int) ->
         return Draws(
             unknown if generalize == "both" else None, unknown, None, n_subjects, n_conditions
         )
-    subject_rng, condition_rng = np.random.default_rng(seed).spawn(2)
+    subject_rng, condition_rng = stream(seed, "bootstrap").spawn(2)
     subjects = _counts(subject_rng, n_subjects, n_draws)
     by_subjects, by_conditions, by_both = [], [], []
     if generalize != "conditions":

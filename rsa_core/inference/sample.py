@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsa_core.arrays import Array, to_square
-from rsa_core.errors import InputError, counted, listing
-from rsa_core.labels import natural
+from rsa_core.base.arrays import Array, to_square
+from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.base.labels import natural
 from rsa_core.rdms import RDMs
 
 

@@ -10,10 +10,11 @@ from scipy import sparse
 from scipy.special import stdtr, stdtrit
 from threadpoolctl import threadpool_limits
 
-from rsa_core.arrays import Array, chunks
-from rsa_core.errors import InputError, counted
-from rsa_core.options import ALPHA
-from rsa_core.progress import Progress
+from rsa_core.base.arrays import Array, chunks
+from rsa_core.base.errors import InputError, counted
+from rsa_core.base.options import ALPHA
+from rsa_core.base.progress import Progress
+from rsa_core.base.streams import stream
 
 EXTENT, HEIGHT = 0.5, 2.0  # the exponents of Smith and Nichols (2009)
 MOST_T = 1000.0  # where subjects agree exactly
@@ -69,9 +70,7 @@ def sign_flips(n_subjects: int, n_permutations: int, seed: int) -> Array:
     if 2**n_subjects <= n_permutations + 1:
         flipped = np.arange(2**n_subjects)[:, None] >> np.arange(n_subjects) & 1
     else:
-        flipped = np.random.default_rng([seed, 3]).integers(
-            2, size=(n_permutations + 1, n_subjects)
-        )
+        flipped = stream(seed, "sign flips").integers(2, size=(n_permutations + 1, n_subjects))
         flipped[0] = 0
     return (1 - 2 * flipped).astype(np.float32)
 

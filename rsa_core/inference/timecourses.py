@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core import options
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, check_choice, counted
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, check_choice, counted
+from rsa_core.base.labels import distinct, natural
+from rsa_core.base.progress import Progress
+from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.inference.comparison import Comparison
 from rsa_core.inference.group import Group
 from rsa_core.inference.group_maps import peak_columns
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.models import Models
 from rsa_core.inference.signflips import sign_flip_test
-from rsa_core.labels import distinct, natural
-from rsa_core.progress import Progress
 from rsa_core.rdms import RDMs, mean_rdm
 
 TESTED = ("effect", "se", "t", "p_fwe")
@@ -81,7 +81,7 @@ def time_courses(
     for a, b in pairs:
         difference = scores[..., names.index(a)] - scores[..., names.index(b)]
         tables.append(("pair", f"{a} − {b}", difference, {}))
-    if movies[subjects[0]].info.get("estimator") in options.CROSSVALIDATED:
+    if movies[subjects[0]].info.get("estimator") in CROSSVALIDATED:
         tables.append(("distance", "mean distance", distance, {}))
 
     seconds = np.array(times, float)

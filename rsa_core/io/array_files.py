@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError
+from rsa_core.base.labels import as_labels
 from rsa_core.io.files import pick, reading
 from rsa_core.io.tables import Table, as_table, is_number, read_rows
-from rsa_core.labels import as_labels
 
 ARRAYS = (".npy", ".mat")
 

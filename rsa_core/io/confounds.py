@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, counted, suggestion
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, counted, suggestion
 from rsa_core.io.tables import Table, peek_table, read_table
 
 MOTION = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"]
@@ -29,6 +29,7 @@ class Confounds(NamedTuple):
     has_drift: bool  # whether fMRIPrep's cosines are among the regressors
     notes: list[str]
     displacement: Array  # (volumes,), in millimetres; NaN if unknown
+    non_steady: bool = False  # whether volumes are marked as before the steady state
 
     @classmethod
     def of(
@@ -68,6 +69,7 @@ def read_confounds(
     if censor_fd_mm:
         censored["high-motion"] = _displacement(table) > censor_fd_mm
     confounds = Confounds.of(values, path, names, censored)
+    confounds = confounds._replace(non_steady=bool(censored["non-steady-state"].any()))
     with suppress(InputError):
         return confounds._replace(displacement=_displacement(table))
     return confounds

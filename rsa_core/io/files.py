@@ -1,18 +1,16 @@
 """Reading files with clear errors, and writing them whole or not at all."""
 
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from rsa_core.errors import InputError, listing
-from rsa_core.labels import find
+from rsa_core.base.errors import InputError, listing
+from rsa_core.base.labels import find
 
 FORMAT_VERSION = 1
-PACKAGES = ("numpy", "scipy", "numba", "nibabel", "pandas", "snakemake")
 
 
 @contextmanager
@@ -70,28 +68,6 @@ def write_text(path: Path, text: str) -> None:
 
 def as_json(content: object) -> str:
     return json.dumps(content, indent=2, ensure_ascii=False, default=str) + "\n"
-
-
-def sidecar_of(path: Path) -> Path:
-    return path.with_name(re.sub(r"(\.func|\.dscalar)?\.\w+(\.gz)?$", ".json", path.name))
-
-
-def write_sidecar(
-    path: Path, info: Mapping[str, Any], sources: Iterable[object], notes: Iterable[str]
-) -> None:
-    """Record beside `path` how it was made, from what, and what was left out."""
-    from importlib.metadata import version
-
-    from rsa_core import __version__
-
-    content = {
-        "FormatVersion": FORMAT_VERSION,
-        "Settings": info,
-        "Notes": list(notes),
-        "Sources": list(dict.fromkeys(map(str, sources))),
-        "SoftwareVersions": {"rsaflow": __version__} | {name: version(name) for name in PACKAGES},
-    }
-    write_text(sidecar_of(path), as_json(content))
 
 
 def check_format(path: Path, version: object) -> None:

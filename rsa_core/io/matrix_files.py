@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core import limits
-from rsa_core.arrays import Array, to_square
-from rsa_core.errors import InputError, listing
+from rsa_core.base import limits
+from rsa_core.base.arrays import Array, to_square
+from rsa_core.base.errors import InputError, listing
+from rsa_core.base.labels import distinct, find, repeated, spellings
 from rsa_core.io.array_files import ARRAYS, read_arrays
 from rsa_core.io.tables import Table, is_number, read_table
-from rsa_core.labels import distinct, find, repeated, spellings
 
 NEEDS_ORDER = (
     'must be square and labelled, or come with the order of its conditions. Give them as "order", '

@@ -1,6 +1,7 @@
 """Meshes of the cortex, from GIFTI or FreeSurfer files."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,20 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
-from rsa_core.bundle import templates
-from rsa_core.errors import InputError
+from rsa_core.base.errors import InputError
 from rsa_core.io.image_kinds import hemisphere_of, kind_of
 from rsa_core.io.images import hemisphere, load_image, name_of, reading_image
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.meshes import Mesh
 
 FSAVERAGE5 = "fsaverage5"  # the one mesh that needs no file
+
+
+def templates() -> Path:
+    """The folder of nilearn's brains. Its own loaders take a second to import."""
+    spec = find_spec("nilearn")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / "datasets" / "data"
 
 
 def read_meshes(sources: Any, mask: Brain) -> dict[str, Mesh]:

@@ -9,13 +9,13 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from rsa_core import options
-from rsa_core.errors import InputError, check_choice, located
+from rsa_core.base import options
+from rsa_core.base.errors import InputError, check_choice, located
+from rsa_core.base.labels import repeated
 from rsa_core.io.array_files import read_order
 from rsa_core.io.files import FORMAT_VERSION, atomic, check_format, pick, reading
 from rsa_core.io.matrix_files import dissimilarities, read_squares
 from rsa_core.io.tables import write_square
-from rsa_core.labels import repeated
 from rsa_core.rdms import RDMs
 
 HDF5 = (".h5", ".hdf5")

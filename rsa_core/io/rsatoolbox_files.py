@@ -6,10 +6,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from rsa_core import limits
-from rsa_core.errors import InputError, listing, located
+from rsa_core.base import limits
+from rsa_core.base.errors import InputError, listing, located
+from rsa_core.base.labels import as_labels, repeated
 from rsa_core.io.files import atomic, reading
-from rsa_core.labels import as_labels, repeated
 from rsa_core.rdms import RDMs
 
 CONDITION_KEYS = ("conds", "condition", "conditions", "cond", "stim", "stimulus", "label", "name")

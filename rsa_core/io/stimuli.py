@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rsa_core.errors import InputError, listing
+from rsa_core.base.errors import InputError, listing
+from rsa_core.base.labels import as_labels, match, repeated
 from rsa_core.io.files import reading
-from rsa_core.labels import as_labels, match, repeated
 
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rsa_core import limits
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, listing
+from rsa_core.base import limits
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, listing
+from rsa_core.base.labels import as_labels, find
 from rsa_core.io.files import atomic, pick, reading
-from rsa_core.labels import as_labels, find
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 Numbered = list[tuple[list[str], int]]  # rows of cells, each with its line

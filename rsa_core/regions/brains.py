@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError
 from rsa_core.regions.grids import Volume
 
 VOLUME = "volume"

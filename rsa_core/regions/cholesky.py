@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from rsa_core import lanes
-from rsa_core.arrays import Array
-from rsa_core.compiled import OPTIONS, kernel
-from rsa_core.lanes import COLUMNS, ROWS, aligned
+from rsa_core.base.arrays import Array
+from rsa_core.kernels import lanes
+from rsa_core.kernels.compiled import OPTIONS, kernel
+from rsa_core.kernels.lanes import COLUMNS, ROWS, aligned
 
 _helper = register_jitable(_nrt=False, forceinline=True, **OPTIONS)
 

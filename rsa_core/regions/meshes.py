@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.compiled import kernel
+from rsa_core.base.arrays import Array
+from rsa_core.kernels.compiled import kernel
 
 
 class Mesh(NamedTuple):

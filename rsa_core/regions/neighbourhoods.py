@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.arrays import Array, chunks
-from rsa_core.compiled import kernel
-from rsa_core.errors import InputError
+from rsa_core.base.arrays import Array, chunks
+from rsa_core.base.errors import InputError
+from rsa_core.kernels.compiled import kernel
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 from rsa_core.regions.meshes import Mesh

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.arrays import Array, chunks
-from rsa_core.compiled import kernel
+from rsa_core.base.arrays import Array, chunks
 from rsa_core.geometry.channels import Channels
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.geometry.sums import Gathered
+from rsa_core.kernels.compiled import kernel
 from rsa_core.regions.neighbourhoods import Neighbourhoods, Tile
 from rsa_core.regions.sliding import Sliding
 from rsa_core.regions.whitening import Columns, SharedNoise, Whitened

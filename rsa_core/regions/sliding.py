@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rsa_core import lanes
-from rsa_core.arrays import Array
-from rsa_core.compiled import kernel
+from rsa_core.base.arrays import Array
 from rsa_core.geometry.sums import ChannelSums, Product
-from rsa_core.lanes import COLUMNS, LANES, ROWS
+from rsa_core.kernels import lanes
+from rsa_core.kernels.compiled import kernel
+from rsa_core.kernels.lanes import COLUMNS, LANES, ROWS
 from rsa_core.regions.neighbourhoods import Tile
 from rsa_core.regions.strips import in_strips
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.compiled import kernel
-from rsa_core.lanes import COLUMNS, aligned
+from rsa_core.base.arrays import Array
+from rsa_core.kernels.compiled import kernel
+from rsa_core.kernels.lanes import COLUMNS, aligned
 
 
 def in_strips(

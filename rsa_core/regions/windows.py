@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rsa_core.arrays import Array
-from rsa_core.errors import InputError, counted
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, counted
+from rsa_core.base.progress import Progress
 from rsa_core.geometry.channels import note_empty
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.patterns import PatternSource
-from rsa_core.progress import Progress
 from rsa_core.rdms import RDMs
 
 

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 import rsa_core as rsa
-from rsa_core import cli
-from rsa_core.io.pattern_store import StoredPatterns
-from rsa_core.plan import models as planned_models
+from rsaflow import cli
+from rsaflow.plan import models as planned_models
+from rsaflow.store.pattern_store import StoredPatterns
 from tests.workflow.running import run, run_here, table
 from tests.workflow.studies import CONFIG, MODEL, write_study
 

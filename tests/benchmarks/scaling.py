@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 import rsa_core as rsa
-from rsa_core import bundle
 from rsa_core.io.map_files import as_nifti
-from rsa_core.plan import layout
-from rsa_core.plan.entry import checked_plan
 from rsa_core.simulate import Simulation, Truth, simulate_study
-from rsa_core.steps.__main__ import run_job
+from rsaflow import bundle
+from rsaflow.plan import layout
+from rsaflow.plan.entry import checked_plan
+from rsaflow.steps.__main__ import run_job
 from tests.benchmarks.timing import BIN, Cells, in_new_process, measured, timed
 from tests.samples import labels
 

@@ -16,8 +16,8 @@ import numpy as np
 
 import rsa_core as rsa
 from rsa_core.io.tables import write_table
-from rsa_core.plan import layout
-from rsa_core.plan.entry import checked_plan
+from rsaflow.plan import layout
+from rsaflow.plan.entry import checked_plan
 from tests.benchmarks.timing import AFFINE, BIN, BRAIN, ellipsoid, in_new_process, measured, seconds
 from tests.samples import labels
 
@@ -102,9 +102,7 @@ def run_jobs():
             file = plan.pattern(layout.JOB, rule=rule, key=key)
             threads, base, each, _ = plan.board.costs[file]
             request = base + each * min(threads, 2)
-            own = measured(
-                sys.executable, "-m", "rsa_core.steps", file, "log", str(min(threads, 2))
-            )
+            own = measured(sys.executable, "-m", "rsaflow.steps", file, "log", str(min(threads, 2)))
             steps.setdefault(job.step, Step(job.step, min(threads, 2), *own, request))
     return steps.values()
 

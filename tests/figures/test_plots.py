@@ -16,7 +16,7 @@ from rsa_core import figures
 from rsa_core.figures.arrangements import mds
 from rsa_core.figures.layout import fit, panels
 from rsa_core.figures.model_map import arrange
-from rsa_core.io.figure_files import FigureFiles
+from rsaflow.store.figure_files import FigureFiles
 from tests.samples import labels
 from tests.surfaces import ball, gifti, mesh_image
 from tests.workflow.running import run_here

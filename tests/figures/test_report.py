@@ -10,8 +10,8 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import rsa_core as rsa
-from rsa_core.report import findings
 from rsa_core.simulate import Simulation, Truth, simulate_study
+from rsaflow.report import findings
 from tests.workflow.running import run_here
 
 ODD = ["<b>", "a$b$", "50%_&"]

@@ -11,12 +11,12 @@ from scipy.spatial import procrustes
 from scipy.spatial.distance import pdist
 
 import rsa_core as rsa
-from rsa_core import options
+from rsa_core.geometry import comparators
 from rsa_core.geometry.comparators import Measure
 from tests import peers, reference
 from tests.samples import labels, make_group
 
-COMPARATORS = options.names(options.ComparatorName)
+COMPARATORS = list(comparators.COMPARATORS)
 
 
 @pytest.mark.parametrize("comparator", peers.COMPARATORS)

@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from scipy.spatial.distance import squareform
 
 import rsa_core as rsa
-from rsa_core import options
+from rsa_core.base import options
 from tests.samples import labels, make_group
 
 

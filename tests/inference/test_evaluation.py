@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import rsa_core as rsa
-from rsa_core import options
+from rsa_core.geometry import comparators
 from rsa_core.geometry.comparators import Measure
 from rsa_core.inference.ceilings import Pools
 from rsa_core.inference.model_sets import ModelSet
@@ -16,7 +16,7 @@ from rsa_core.inference.significance import correct
 from tests import peers, reference
 from tests.samples import labels, make_group
 
-COMPARATORS = [name for name in options.names(options.ComparatorName) if name != "bures"]
+COMPARATORS = [name for name in list(comparators.COMPARATORS) if name != "bures"]
 
 
 @pytest.mark.parametrize("gaps", [[], [2, 11]], ids=["complete", "gaps"])

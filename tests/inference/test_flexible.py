@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 from scipy.spatial.distance import pdist
 
 import rsa_core as rsa
-from rsa_core import options
+from rsa_core.geometry import comparators
 from rsa_core.geometry.comparators import Measure
 from rsa_core.inference.crossvalidation import CrossValidation
 from rsa_core.inference.fitting import fit_weights
@@ -40,7 +40,7 @@ def test_the_fit_is_non_negative_least_squares(seed, n_components, n_pairs):
     assert_allclose(ours / np.linalg.norm(ours), best / np.linalg.norm(best), atol=1e-5)
 
 
-@pytest.mark.parametrize("comparator", options.names(options.ComparatorName))
+@pytest.mark.parametrize("comparator", list(comparators.COMPARATORS))
 def test_a_weighted_model_recovers_its_mixture(rng, comparator):
     data, parts = mixture(rng, np.array([0.6, 0.4, 0]))
     result = rsa.evaluate(data, [rsa.weighted_model(parts), parts], comparator, n_bootstrap=40)
@@ -86,7 +86,7 @@ def test_single_features_are_weighted(rng):
     assert_allclose(weights[list("xyz")], [0.8, 0.2, 0], atol=0.01)
 
 
-@pytest.mark.parametrize("comparator", options.names(options.ComparatorName)[:-1])
+@pytest.mark.parametrize("comparator", list(comparators.COMPARATORS)[:-1])
 def test_small_folds_score_as_their_own_conditions_do(rng, comparator):
     data, models = make_group(rng, 3, 30)
     data.values[:, 1] = np.nan

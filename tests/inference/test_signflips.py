@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import ndimage, stats
 
 import rsa_core as rsa
-from rsa_core import progress
+from rsa_core.base import progress
 from rsa_core.inference.signflips import FlippedT, sign_flip_test
 from tests.samples import labels, make_patterns
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from rsa_core import InputError
-from rsa_core.io.bids import BidsStudy
-from rsa_core.problems import Problems
-from rsa_core.settings import Data
+from rsaflow.settings import Data
+from rsaflow.study.bids import BidsStudy
+from rsaflow.study.problems import Problems
 
 FUNC = "derivatives/fmriprep/sub-01/ses-a/func/sub-01_ses-a_task-x"
 FILES = {

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.io import savemat
 
 import rsa_core as rsa
-from rsa_core.io.first_levels import read_feat, read_spm
+from rsaflow.study.first_levels import read_feat, read_spm
 from tests.workflow.running import run_here, sidecar
 
 

@@ -9,8 +9,8 @@ from scipy.io import savemat
 from scipy.spatial.distance import pdist, squareform
 
 import rsa_core as rsa
-from rsa_core.io.model_files import read_model
-from rsa_core.settings import Model
+from rsaflow.settings import Model
+from rsaflow.study.model_files import read_model
 
 ORDER = ["b", "117", "faces/a b.jpg", "NA"]
 FEATURES = np.array([[0, 1.5], [2, 0], [1, 4], [5, 2]])

@@ -3,9 +3,9 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 import rsa_core as rsa
-from rsa_core.io.pattern_store import StoredPatterns, write_patterns
 from rsa_core.regions.brains import Brain
 from rsa_core.regions.grids import Volume
+from rsaflow.store.pattern_store import StoredPatterns, write_patterns
 from tests.samples import make_patterns
 
 

@@ -11,11 +11,11 @@ import yaml
 from bids import BIDSLayout
 from nilearn.glm.first_level import compute_regressor
 
-from rsa_core.io.pattern_store import StoredPatterns
-from rsa_core.plan import layout
-from rsa_core.plan.entry import checked_plan
-from rsa_core.plan.template import first_config
-from rsa_core.steps.__main__ import run_job
+from rsaflow.plan import layout
+from rsaflow.plan.entry import checked_plan
+from rsaflow.steps.__main__ import run_job
+from rsaflow.store.pattern_store import StoredPatterns
+from rsaflow.study.template import first_config
 
 SPACE = "MNI152NLin2009cAsym"
 # The task, the column of conditions, and the numbers of subjects and runs.
@@ -127,9 +127,9 @@ def test_runs_conditions_and_frame_times(rng, real_data, tmp_path, name):
 
 
 def test_real_fmriprep_names_give_each_space(real_data, tmp_path):
-    from rsa_core.io.bids import BidsStudy
-    from rsa_core.problems import Problems
-    from rsa_core.settings import Data
+    from rsaflow.settings import Data
+    from rsaflow.study.bids import BidsStudy
+    from rsaflow.study.problems import Problems
 
     task, derived = "balloonanalogrisktask", real_data / "formats/bids-examples/ds000001-fmriprep"
     (tmp_path / f"task-{task}_events.tsv").touch()

@@ -3,9 +3,9 @@ import pytest
 
 import rsa_core as rsa
 from rsa_core.io.events import read_events
-from rsa_core.io.model_files import read_model
-from rsa_core.io.sheets import read_patterns_sheet
-from rsa_core.settings import Model
+from rsaflow.settings import Model
+from rsaflow.study.model_files import read_model
+from rsaflow.study.sheets import read_patterns_sheet
 
 CLEAN = "condition\tNA\t01\ta b\nNA\t0\t1.5\t2\n01\t1.5\t0\t0.25\na b\t2\t0.25\t0\n"
 FORMS = {

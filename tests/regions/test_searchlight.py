@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import rsa_core as rsa
-from rsa_core import options
+from rsa_core.base import options
+from rsa_core.geometry import comparators
 from rsa_core.regions import routes, searchlight
 from tests.samples import changed, labels, make_patterns
 
@@ -49,7 +50,7 @@ def test_a_centre_equals_the_region_of_its_sphere(rng, estimator, noise, n_times
     assert_centres_equal_regions(*study(rng, n_times=n_times), estimator=estimator, noise=noise)
 
 
-@pytest.mark.parametrize("comparator", options.names(options.ComparatorName))
+@pytest.mark.parametrize("comparator", list(comparators.COMPARATORS))
 def test_every_comparator_works_in_a_searchlight(rng, comparator):
     assert_centres_equal_regions(*study(rng), comparator=comparator)
 

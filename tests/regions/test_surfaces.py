@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 
 import rsa_core as rsa
 from rsa_core.io.images import Scan
-from rsa_core.io.region_files import read_regions
 from rsa_core.regions.meshes import Mesh
-from rsa_core.settings import Roi
+from rsaflow.settings import Roi
+from rsaflow.study.region_files import read_regions
 from tests.samples import labels, make_patterns
 from tests.surfaces import ball, cifti, cifti_axis, gifti, mesh_image
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from rsa_core.plan import layout
-from rsa_core.plan.entry import checked_plan
-from rsa_core.steps.__main__ import run_job
+from rsaflow.plan import layout
+from rsaflow.plan.entry import checked_plan
+from rsaflow.steps.__main__ import run_job
 
 BIN = Path(sys.executable).parent
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import rsa_core as rsa
-from rsa_core import cli
+from rsaflow import cli
 from tests.workflow.running import command, dates, run_here, table
 from tests.workflow.studies import CONFIG, MODEL, write_study
 

@@ -9,9 +9,9 @@ from contextlib import chdir
 import pandas as pd
 import pytest
 
-from rsa_core import bundle
-from rsa_core.plan import jobs, layout
-from rsa_core.plan.entry import checked_plan
+from rsaflow import bundle
+from rsaflow.plan import jobs, layout
+from rsaflow.plan.entry import checked_plan
 from tests.workflow.running import command, dates, run, run_here, table
 from tests.workflow.studies import CONFIG, write_study
 

@@ -10,9 +10,9 @@ import yaml
 from scipy.ndimage import binary_dilation
 
 import rsa_core as rsa
-from rsa_core import bundle
-from rsa_core.demo import simulate_demo
 from rsa_core.geometry.features import classical_scaling
+from rsaflow import bundle
+from rsaflow.demo import simulate_demo
 from tests.workflow.running import command, dates, run, table
 from tests.workflow.summaries import in_brief, result_files
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rsa_core as rsa
-from rsa_core import bundle
+from rsaflow import bundle
 from tests.samples import labels, make_group, make_patterns
 from tests.workflow.running import command, dates, run, run_here, sidecar, table
 

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from rsa_core import bundle
+from rsaflow import bundle
 
 
 def test_a_wheel_holds_all_that_the_demo_needs(tmp_path):

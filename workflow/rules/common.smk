@@ -4,10 +4,10 @@ import sys
 import time
 from pathlib import Path
 
-from rsa_core.errors import InputError
+from rsa_core.base.errors import InputError
 from rsa_core.io.files import sidecar_of
-from rsa_core.plan import layout
-from rsa_core.plan.entry import open_board
+from rsaflow.plan import layout
+from rsaflow.plan.entry import open_board
 
 try:
     plan = open_board(config, workflow.configfiles, workflow.remote_exec)
@@ -17,7 +17,7 @@ except (InputError, OSError) as error:
 STARTED = time.time()
 PYTHON = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
 ARGUMENTS = "{input.job:q} {log:q} {threads} {output:q}"
-STEP = " ".join([PYTHON, "-P -m rsa_core.steps", ARGUMENTS])
+STEP = " ".join([PYTHON, "-P -m rsaflow.steps", ARGUMENTS])
 ENVIRONMENT = "../envs/rsaflow.yaml"
 
 

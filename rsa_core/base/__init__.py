@@ -1,0 +1,1 @@
+"""What every part shares: labels, errors, limits, progress and random streams."""

@@ -1,0 +1,48 @@
+"""The names of methods, and which of them apply by default."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+NoiseName = Literal["shrinkage", "ledoit_wolf", "diagonal", "none"]
+TransformName = Literal["rank", "sqrt", "geotopological", "geodesic"]
+FoldName = Literal["runs", "sessions", "repetitions"]
+TestName = Literal["permutation", "signed_rank"]
+ModelScale = Literal["ratio", "interval", "ordinal"]
+Generalize = Literal["both", "subjects", "conditions"]
+Correction = Literal["holm_fdr", "bonferroni"]
+MatrixKind = Literal["dissimilarity", "similarity", "confusion"]
+
+ALPHA = 0.05  # the level at which figures, peaks and findings call a test significant
+ENOUGH_POWER = 0.8
+UPPER_QUANTILE = 0.9  # of the topological transforms
+CONDITIONS_TO_GENERALIZE = 12
+POPULATIONS = {
+    "both": "new subjects and new conditions",
+    "subjects": "new subjects, for these conditions only",
+    "conditions": "new conditions, for these subjects only",
+}
+
+
+def names(choice: object) -> tuple[str, ...]:
+    return get_args(choice)
+
+
+def has_repeats(runs: Iterable[Iterable[str]]) -> bool:
+    """Whether two conditions or more are measured in more than one of these runs."""
+    seen: set[str] = set()
+    again: set[str] = set()
+    for conditions in map(set, runs):
+        again |= seen & conditions
+        seen |= conditions
+    return len(again) >= 2
+
+
+def default_lower(transform: object) -> float:
+    """The lower quantile. Paths of length 0 would join nearly all of many conditions."""
+    return 0.0 if transform == "geodesic" else 0.1
+
+
+def default_generalize(n_subjects: int, n_conditions: int) -> Generalize:
+    if n_subjects == 1:
+        return "conditions"
+    return "both" if n_conditions >= CONDITIONS_TO_GENERALIZE else "subjects"

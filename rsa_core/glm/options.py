@@ -1,0 +1,7 @@
+"""The names of the first level's methods."""
+
+from typing import Literal
+
+HrfName = Literal["spm", "glover"]
+Trials = Literal["pooled", "lsa", "lss"]
+GlmNoise = Literal["ar1", "ols"]

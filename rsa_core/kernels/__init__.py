@@ -1,0 +1,1 @@
+"""What compiled loops are built with. Each loop stands beside the formula that it serves."""

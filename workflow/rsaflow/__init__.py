@@ -1,0 +1,1 @@
+"""The pipeline: from a config and a study to published results, through Snakemake."""

@@ -1,0 +1,44 @@
+"""The demo: a small simulated study whose answer is known."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from rsaflow import bundle
+from rsa_core.base.errors import InputError
+from rsa_core.io.files import write_text
+from rsaflow.settings import Model
+
+DATA = Path("demo-data")  # as config/config.yaml names it
+CENTRES_MM = {"ventral": (-12.0, 12.0, -3.0), "dorsal": (12.0, -12.0, 3.0)}
+TRUE_MODELS = {
+    "ventral": Model(categories=bundle.RESOURCES / "conditions.tsv", column="category"),
+    "dorsal": Model(features=bundle.RESOURCES / "shape.tsv"),
+}
+
+
+def simulate_demo(root: Path) -> None:
+    """Write the demo's study to `root`, whole or not at all."""
+    from rsaflow.study.model_files import read_model
+    from rsa_core.simulate import Truth, simulate_study
+
+    regions = {roi: Truth(read_model(roi, m), CENTRES_MM[roi]) for roi, m in TRUE_MODELS.items()}
+    with TemporaryDirectory(prefix=".demo-", dir=root.parent) as temporary:
+        simulate_study(Path(temporary) / "study", regions)
+        (Path(temporary) / "study").rename(root)
+
+
+def copy_demo(folder: Path) -> Path:
+    """Put the demo's config and models in `folder`, and return the config's path."""
+    sources = [bundle.DEMO_CONFIG, *sorted(bundle.RESOURCES.glob("*.tsv"))]
+    copies = {folder / file.relative_to(bundle.ROOT): file.read_text("utf-8") for file in sources}
+    for path, text in copies.items():
+        if path.exists() and path.read_text("utf-8") != text:
+            raise InputError(f"{path} exists and is not the demo's. Choose another folder.")
+    if (folder / "results").exists() and not (folder / DATA).exists():
+        raise InputError(
+            f"{folder / 'results'} exists and is not the demo's. Choose another folder."
+        )
+    for path, text in copies.items():
+        if not path.exists():
+            write_text(path, text)
+    return next(iter(copies))

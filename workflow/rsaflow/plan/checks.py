@@ -1,0 +1,108 @@
+"""What must hold before any job starts."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsa_core.base import limits
+from rsa_core.base.errors import InputError, listing
+from rsa_core.inference.comparison import Scorer
+from rsa_core.inference.model_sets import ModelSet
+from rsaflow.study.bids import find_derivatives
+from rsa_core.io.files import read_json
+from rsaflow.study.hypotheses import Hypotheses
+from rsaflow.study.model_files import read_categories, read_model
+from rsa_core.io.stimuli import find_pictures
+from rsa_core.base.labels import match
+from rsaflow.plan import layout
+from rsaflow.study.study import Study
+from rsaflow.study.problems import Problems
+from rsaflow.settings import Model, Settings
+
+MOST_ICONS = 2000
+
+
+def inside_input(folder: Path, settings: Settings) -> Path | None:
+    """The input dataset that writing to `folder` would change, if any."""
+    if not settings.data.bids:
+        return None
+    folder, raw = folder.resolve(), settings.data.bids.resolve()
+    if folder.is_relative_to((derived := find_derivatives(settings.data)).resolve()):
+        return derived
+    allowed = raw / "derivatives" in folder.parents
+    return settings.data.bids if folder.is_relative_to(raw) and not allowed else None
+
+
+def check_output(settings: Settings) -> None:
+    output = settings.output
+    if set("{}") & set(str(output)):
+        raise InputError(f"The output folder {output} has braces, which Snakemake cannot use.")
+    if output.exists() and not output.is_dir():
+        raise InputError(f"The output {output} is a file. Set output to a folder.")
+    if dataset := inside_input(output, settings):
+        raise InputError(
+            f"The output folder {output} lies in the input dataset {dataset}. Set output to a "
+            "folder outside it, or to a new one under derivatives/."
+        )
+    description = output / layout.DESCRIPTION
+    if description.exists() and "rsaflow" not in str(read_json(description).get("GeneratedBy")):
+        raise InputError(f"{output} holds another dataset. Set output to a folder of its own.")
+
+
+def check_study(settings: Settings, study: Study) -> None:
+    conditions = study.conditions
+    if not 2 <= len(conditions) <= limits.CONDITIONS:
+        raise InputError(
+            f"The study has {len(conditions):,} conditions ({listing(conditions, 3)}), and needs "
+            f"from 2 to {limits.CONDITIONS:,}. Check the column that names them, or choose some "
+            "with data.conditions."
+        )
+    what = f"The RDMs of {len(study.shown):,} subjects and {len(conditions):,} conditions"
+    limits.check_bytes(4 * len(study.shown) * len(conditions) ** 2, what, "Leave some out.")
+    searchlights = [name for name, analysis in settings.analyses.items() if analysis.searchlight]
+    if not study.has_images and (settings.rois or searchlights or settings.data.mask):
+        raise InputError(
+            f"rois, data.mask and searchlights need images, and "
+            f"{settings.data.source} lists none. Remove them; the sheet's "
+            "roi column names the regions."
+        )
+    if not study.has_time and (
+        settings.data.times or any(a.window_s for a in settings.analyses.values())
+    ):
+        raise InputError(
+            "data.times and window_s need arrays of observations × channels × times. Remove them."
+        )
+    if not settings.data.times and any(a.window_s for a in settings.analyses.values()):
+        raise InputError("window_s needs the times of the samples. Set data.times.")
+
+
+def check_model(name: str, model: Model, study: Study, problems: Problems) -> None:
+    """Read a model's files, which must know all conditions of their subjects."""
+    for subject in study.subjects if model.by_subject else [""]:
+        own = model.of(subject)
+        wanted = study.of_subject(subject) if subject else study.conditions
+        with problems.noted():
+            match(wanted, read_model(name, own).conditions, f'{own.files[0]}: Model "{name}"')
+
+
+def check_hypotheses(hypotheses: Hypotheses, study: Study) -> None:
+    """Refuse a model that cannot be scored on the study's conditions."""
+    (models, comparison), conditions = hypotheses.read(), study.conditions
+    aligned = ModelSet.of(models, conditions, study.subjects)
+    measure = comparison.measure(conditions, np.isfinite(aligned.rdms.values.sum(axis=0)))
+    fixed = aligned.fixed()
+    if (np.ptp(fixed.values[:, measure.present], axis=1) == 0).any():
+        Scorer(measure, fixed.values).refuse_flat(fixed.names)
+
+
+def figure_aids(settings: Settings, study: Study) -> dict[str, Any]:
+    """The categories and icons for pictures of RDMs. The former default to a model's."""
+    figures, conditions = settings.figures, study.conditions
+    own = (model for model in settings.models.values() if model.categories and not model.by_subject)
+    categories = next(own, None)
+    if figures.categories:
+        categories = Model(categories=figures.categories, column=figures.column)
+        match(conditions, list(read_categories(categories)), str(figures.categories))
+    icons = find_pictures(figures.icons, conditions) if figures.icons else {}
+    return {"categories": categories, "icons": icons if len(icons) <= MOST_ICONS else {}}

@@ -1,0 +1,82 @@
+"""What the tables say, in plain sentences."""
+
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from rsa_core.base.errors import counted, listing
+from rsa_core.base.options import ALPHA, POPULATIONS
+
+MOST_REGIONS = 12  # that each get their sentences
+
+
+def of_models(models: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
+    best = models.loc[models.groupby("roi", sort=False)["score"].idxmax()]
+    fitting = models["roi"][models["p_chance_corrected"] < ALPHA].unique()
+    quiet = best["p_chance"].notna() & ~best["roi"].isin(fitting)
+    sentences, told = [], best[~quiet]
+    if len(told) > MOST_REGIONS:
+        winners = Counter(best["model"][best["p_chance_corrected"] < ALPHA]).most_common(5)
+        text = f"In {len(fitting)} of {len(best)} regions, some model is above chance."
+        counts = ", ".join(f'"{name}" in {n}' for name, n in winners)
+        sentences.append(text + f" The highest of those is {counts}." * bool(winners))
+        sentences.append("The five regions with the highest scores follow.")
+        told = told.nlargest(5, "score")
+    sentences += [_of_best(row, pairs[pairs["roi"] == row.roi]) for row in told.itertuples()]
+    if quiet.any():
+        sentences.append(
+            f"No model is significantly above chance in {listing(best['roi'][quiet])}."
+        )
+    tested = models.dropna(subset="p_chance")
+    for kind, rows in tested.groupby("generalize"):
+        where = f" in {listing(rows['roi'].unique(), 3)}" * (tested["generalize"].nunique() > 1)
+        sentences.append(f"These tests{where} generalise to {POPULATIONS[kind]}.")
+    return sentences
+
+
+def of_peaks(peaks: pd.DataFrame) -> list[str]:
+    """Of group maps or time courses, whose tests the column `map` names."""
+    sentences, quiet, kind = [], [], "time course" if "time" in peaks else "searchlight"
+    for name, rows in peaks.groupby("map", sort=False):
+        clear = rows[rows["size"] > 0]
+        if clear.empty:
+            quiet.append(name)
+            continue
+        top = clear.iloc[0]
+        if "time" in top:
+            noun, place = "span", f"time {top['time']:g}"
+        else:
+            noun, place = "cluster", f"{top['x']:g}, {top['y']:g}, {top['z']:g} mm"
+        sentences.append(
+            f'The {kind} of "{name}" is significant in {counted(len(clear), noun)}, with a peak at '
+            f"{place} (effect {top['effect']:.3g}, t = {top['t']:.1f}, "
+            f"corrected p = {top['p_fwe']:.2g})."
+        )
+    if len(sentences) > MOST_REGIONS:
+        sentences[MOST_REGIONS:] = [f"So are {len(sentences) - MOST_REGIONS} more; see the table."]
+    if quiet:
+        sentences.append(f"No {kind} is significant for {listing(quiet)}.")
+    return [*sentences, f"The tests of each {kind} generalise to {POPULATIONS['subjects']}."]
+
+
+def _of_best(row: Any, pairs: pd.DataFrame) -> str:
+    clear, several = pairs[pairs["p_corrected"] < ALPHA], not pairs.empty
+    worse = [
+        *clear["model_b"][clear["model_a"] == row.model],
+        *clear["model_a"][clear["model_b"] == row.model],
+    ]
+    text = f'In {row.roi}, "{row.model}" scores {"highest: " * several}{row.score:.3f}.'
+    if pd.notna(row.p_chance):
+        text += f" It is {_unless(row.p_chance_corrected)}significantly above chance."
+        if worse:
+            text += f" It is significantly better than {listing(worse)}."
+        elif several:
+            text += " It is not significantly better than any other model."
+    if pd.notna(row.p_ceiling):
+        text += f" It is {_unless(row.p_ceiling_corrected)}significantly below the noise ceiling."
+    return text
+
+
+def _unless(p: float) -> str:
+    return "" if p < ALPHA else "not "

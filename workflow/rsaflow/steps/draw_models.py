@@ -1,0 +1,85 @@
+"""The tables of a comparison of models, to its figures."""
+
+from math import ceil
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from rsa_core.figures.comparison import (
+    grid_size,
+    plot_comparison,
+    plot_pairs,
+    plot_regions,
+    plot_weights,
+)
+from rsa_core.figures.layout import panels, sheet
+from rsa_core.figures.model_map import plot_model_map
+from rsa_core.figures.style import styled
+from rsa_core.inference.results import Evaluation
+from rsaflow.store.figure_files import MOST_PANELS, FigureFiles, shown
+from rsaflow.study.hypotheses import Hypotheses
+from rsaflow.store.results import read_evaluation
+
+
+@styled()
+def run(tables: dict[str, Path], hypotheses: Hypotheses, files: FigureFiles) -> None:
+    result, (models, _) = read_evaluation(tables), hypotheses.read()
+    best = result.models.groupby("roi", sort=False)["score"].max()
+    regions, rest = shown(best.index.tolist(), best, "regions", "with the highest scores")
+    n_models = result.models["model"].nunique()
+    caption = (
+        "How well each model predicts the subjects' RDMs. Dew drops mark corrected p < .05 against "
+        "chance and against the lower bound of the noise ceiling. A square says that the row's "
+        "model is significantly better than the model with the column's number."
+    )
+    files.write("models", _comparisons(result, regions, n_models), caption + rest)
+
+    figure, axes = panels(len(regions), 3 if n_models <= 12 else 2, *[3.6 + n_models / 12] * 2)
+    for roi, ax in zip(regions, axes, strict=True):
+        plot_model_map(result, models, ax, roi=roi)
+    caption = (
+        "The model map. A model lies √(2 − 2 × score) from the data, and similar models lie close "
+        "together. Filled models are above chance. The ring is the noise ceiling, and the dotted "
+        "circle a score of 0."
+    )
+    files.write("modelmap", figure, caption + rest)
+
+    if "regions" in files.paths:
+        figure, (ax,) = panels(1, 1, *grid_size(best.index, result.models["model"].unique()))
+        plot_regions(result, ax)
+        files.write("regions", figure, "Each model in each region. A dot is corrected p < .05.")
+    if "weights" in files.paths:
+        counts = (
+            result.weights[result.weights["roi"].isin(regions)]
+            .groupby(["roi", "model"], sort=False)
+            .size()
+        )
+        figure, axes = panels(
+            min(len(counts), MOST_PANELS) or 1, 3, 4, 1.4 + 0.2 * min(20, max(counts, default=0))
+        )
+        for (roi, model), ax in zip(counts.index, axes, strict=False):
+            plot_weights(result, ax, model=model, roi=roi)
+        axes[0].set_visible(bool(len(counts)))
+        caption = "Weights fitted on all data." if len(counts) else "No model could be fitted."
+        files.write("weights", figure, caption + rest)
+
+
+def _comparisons(result: Evaluation, regions: list[str], n_models: int) -> Figure:
+    """For each region its bars, and beside them its pairs."""
+    columns, beside = min(len(regions), 2 if n_models <= 10 else 1), 0.25 + 0.18 * (n_models - 1)
+    rows = ceil(len(regions) / columns)
+    width = 3.6 + 0.075 * min(26, result.models["model"].str.len().max())
+    heights = [1.1 + 0.25 * n_models] * rows
+    figure, grid = sheet(
+        [width, beside + 0.15] * columns, heights, foot=0.25 if columns > 1 else 0.45
+    )
+    entries: dict[str, object] = {}
+    for i, roi in enumerate(regions):
+        drawn = [plot_comparison(result, figure.add_subplot(grid[2 * i]), roi=roi)]
+        if n_models > 1:
+            drawn.append(plot_pairs(result, figure.add_subplot(grid[2 * i + 1]), roi=roi))
+            drawn[1].set_yticks([])
+        for ax in drawn:
+            entries |= dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
+    figure.legend(entries.values(), entries, loc="lower center", ncols=4 if columns == 1 else 7)
+    return figure

@@ -1,0 +1,64 @@
+"""All subjects' RDMs, to the tables of one analysis."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from rsa_core.base.errors import InputError
+from rsa_core.inference.evaluation import evaluate_group
+from rsa_core.inference.group import Group
+from rsa_core.inference.information import information_test
+from rsa_core.inference.results import Evaluation, with_corrections
+from rsaflow.study.hypotheses import Hypotheses
+from rsa_core.io.rdm_files import RdmFiles, all_files, read_group
+from rsaflow.store.results import write_results
+from rsa_core.rdms import RDMs
+from rsaflow.settings import Inference
+
+
+def run(
+    rdms: RdmFiles,
+    hypotheses: Hypotheses,
+    settings: Inference,
+    unbiased: bool,
+    seed: int,
+    out: dict[str, Path],
+    threads: int,
+) -> None:
+    regions = read_group(rdms)
+    models, comparison = hypotheses.read()
+    resampling = settings.generalize, settings.n_bootstrap
+
+    def attempt(region: RDMs) -> Evaluation | InputError:
+        try:
+            group = Group(region, models, comparison, seed)
+            return evaluate_group(group, *resampling, settings.tests, settings.n_permutations)
+        except InputError as reason:
+            return reason
+
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+        results = dict(zip(regions, pool.map(attempt, regions.values()), strict=True))
+        done = {roi: result for roi, result in results.items() if isinstance(result, Evaluation)}
+        reasons = [
+            f"{roi}: No comparison. {why}" for roi, why in results.items() if roi not in done
+        ]
+        if not done:
+            raise InputError(reasons[0])
+        rows = pool.map(
+            lambda roi: {"roi": roi} | information_test(regions[roi], *resampling, seed),
+            done if unbiased else (),
+        )
+        information = pd.DataFrame(
+            rows, columns=["roi", "distance", "se", "dof", "p", "generalize"]
+        )
+
+    group = Evaluation.combine(done, settings.correction)
+    tables = vars(group) | {
+        "information": with_corrections(information, settings.correction, "holm")
+    }
+    info = settings.model_dump() | hypotheses.info() | {"seed": seed} | group.info
+    info["conditions"] = group.conditions
+    sources = all_files(rdms) + hypotheses.files()
+    write_results(out, tables, info, sources, reasons + group.notes)

@@ -1,0 +1,56 @@
+"""Figures on disk, and the icons and categories that they show."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image, ImageOps
+
+from rsa_core.base.arrays import Array
+from rsa_core.figures.layout import fit
+from rsa_core.io.files import atomic, write_sidecar
+from rsa_core.io.stimuli import read_picture
+
+ICON_PIXELS = 64
+MOST_PANELS = 12
+
+
+@dataclass(frozen=True)
+class FigureFiles:
+    """Where a job's figures go, each as a PNG and as a vector file."""
+
+    paths: dict[str, Path]
+    vector: str
+    sources: list[Path]
+
+    def write(self, name: str, figure: Figure, caption: str) -> None:
+        png = self.paths[name]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # the vector file still has the text
+            fit(figure)
+            with atomic(png) as temporary:
+                figure.savefig(temporary, pil_kwargs={"compress_level": 4})
+            with atomic(png.with_suffix(f".{self.vector}")) as temporary:
+                date = "Date" if self.vector == "svg" else "CreationDate"
+                figure.savefig(temporary, metadata={date: None})
+        write_sidecar(png, {"caption": caption}, self.sources, [])
+
+
+def shown(
+    names: Sequence[str], worth: Iterable[float], noun: str, why: str
+) -> tuple[list[str], str]:
+    """All of a few names, or those of most worth; and what a caption must then say."""
+    if len(names) <= MOST_PANELS:
+        return list(names), ""
+    best = np.argsort(-np.nan_to_num(list(worth), nan=-np.inf), kind="stable")[: MOST_PANELS // 2]
+    return [names[i] for i in best], f" Shown are the {len(best)} of {len(names)} {noun} {why}."
+
+
+def read_icons(files: dict[str, Path]) -> dict[str, Array]:
+    def icon(path: Path) -> Image.Image:
+        return ImageOps.pad(read_picture(path), (ICON_PIXELS, ICON_PIXELS), color="white")
+
+    return {condition: np.asarray(icon(path)) for condition, path in files.items()}

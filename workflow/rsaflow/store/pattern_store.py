@@ -1,0 +1,121 @@
+"""The cache of patterns: a record for each channel, so that any few can be read alone.
+
+A part is three files: NAME.npy with the records, NAME.json with the labels, and for images
+NAME.npz, the mask whose sites the records follow. Residuals are 16-bit integers
+times a step for each channel.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rsa_core.base.arrays import Array, chunks
+from rsa_core.io.files import atomic, check_format, read_json, sidecar_of, write_sidecar
+from rsa_core.io.images import check_lattice
+from rsa_core.io.map_files import load_at_mask, save_at_mask
+from rsa_core.patterns import Patterns
+from rsa_core.regions.brains import Brain
+
+STEPS = np.iinfo(np.int16).max
+
+
+def mask_of(path: Path) -> Path:
+    return path.with_suffix(".npz")
+
+
+def write_patterns(
+    path: Path,
+    patterns: Patterns,
+    mask: Brain | None,
+    info: Mapping[str, Any],
+    sources: Iterable[object],
+) -> None:
+    values, residuals = patterns.values, patterns.residuals
+    fields: list[Any] = [("values", values.dtype, (len(values),))]
+    if residuals is not None:
+        fields += [("step", np.float32), ("residuals", np.int16, (len(residuals),))]
+    record = np.dtype(fields)
+    header = {"descr": record.descr, "fortran_order": False, "shape": (patterns.n_channels,)}
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for part in chunks(patterns.n_channels, 1024):
+            records = np.empty(part.stop - part.start, record)
+            records["values"] = values[:, part].T
+            if residuals is not None:
+                series = residuals[:, part].T
+                records["step"] = step = np.abs(series).max(axis=1) / STEPS
+                with np.errstate(invalid="ignore", divide="ignore"):  # a NaN step marks these
+                    records["residuals"] = np.rint(series / step[:, None])
+            file.write(records.data)
+    if mask is not None:
+        save_at_mask(mask_of(path), mask, **patterns.info)
+    labels: dict[str, Any] = {
+        "conditions": patterns.conditions,
+        "runs": patterns.runs,
+        "dof": patterns.dof,
+    }
+    labels["sessions"] = patterns.sessions
+    labels["times"] = None if patterns.times is None else patterns.times.tolist()
+    write_sidecar(path, {**info, **labels, "has_mask": mask is not None}, sources, patterns.notes)
+
+
+def read_fit(path: Path) -> tuple[Patterns, Brain]:
+    """A GLM's `info` without its patterns, and the last volume of its run."""
+    names = "design", "inflation", "censored", "displacement"
+    mask, (baseline, *arrays) = load_at_mask(mask_of(path), "baseline", *names)
+    run = Patterns(np.empty((0, 0)), [])
+    run.info = dict(zip(names, arrays, strict=True))
+    return run, mask.spread(np.nan_to_num(baseline), 0)
+
+
+class StoredPatterns:
+    """A subject's parts as one source of patterns, matched by affine.
+
+    The channels are the sites in any part's mask. A part is NaN where it lacks one.
+    """
+
+    def __init__(self, paths: Sequence[Path], exclude_conditions: Iterable[str] = ()) -> None:
+        self.paths = paths
+        sidecars = [read_json(sidecar_of(path)) for path in paths]
+        for path, sidecar in zip(paths, sidecars, strict=True):
+            check_format(path, sidecar["FormatVersion"])
+        parts = [sidecar["Settings"] for sidecar in sidecars]
+        labels = {
+            key: np.concatenate([part[key] for part in parts])
+            for key in ("conditions", "runs", "sessions")
+        }
+        self._kept = ~np.isin(labels["conditions"], list(exclude_conditions))
+        self.conditions: list[str] = labels["conditions"][self._kept].tolist()
+        self.runs: list[str] = labels["runs"][self._kept].tolist()
+        self.sessions: list[str] = labels["sessions"][self._kept].tolist()
+        self.times = None if parts[0]["times"] is None else np.array(parts[0]["times"])
+        self.dof = sum(part["dof"] or 0 for part in parts) or None
+
+        self.mask: Brain | None = None
+        self._records = [np.arange(len(np.lib.format.open_memmap(paths[0], "r")))]
+        if parts[0]["has_mask"]:
+            masks = [load_at_mask(mask_of(path))[0] for path in paths]
+            for mask, sidecar in zip(masks, sidecars, strict=True):
+                check_lattice(mask, masks[0], sidecar["Sources"][0])
+            records = [mask.numbered().sampled(masks[0], fill=-1) for mask in masks]
+            self.mask = masks[0].holding(np.any([r >= 0 for r in records], axis=0))
+            self._records = [r[self.mask.data] for r in records]
+
+    @property
+    def n_channels(self) -> int:
+        return len(self._records[0])
+
+    def select(self, channels: Array | slice) -> Patterns:
+        values, residuals = [], []
+        for path, numbers in zip(self.paths, self._records, strict=True):
+            # The file is mapped anew each time, or all its pages would count as this job's memory.
+            records = np.asarray(np.lib.format.open_memmap(path, "r")).take(numbers[channels])
+            records["values"][numbers[channels] < 0] = np.nan
+            values.append(records["values"])
+            if self.dof:
+                residuals.append(records["residuals"] * records["step"][:, None])
+        noise = np.hstack(residuals).T if residuals else None
+        kept = np.hstack(values).T[self._kept]
+        return Patterns(kept, self.conditions, self.runs, noise, self.dof, (), self.sessions)

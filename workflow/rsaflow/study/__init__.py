@@ -1,0 +1,1 @@
+"""Finding and checking what the user has: BIDS, sheets, first levels, masks and models."""

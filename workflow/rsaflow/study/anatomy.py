@@ -1,0 +1,103 @@
+"""What a study's images are: their format, their meshes, and whether they share a space."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from rsa_core.base.errors import InputError, listing
+from rsaflow.study import bids
+from rsa_core.io.image_kinds import EXTENSIONS, OWN_SPACES, hemisphere_of, kind_of, space_of
+from rsa_core.io.images import Scan
+from rsa_core.io.mesh_files import FSAVERAGE5
+from rsaflow.study.study import Study
+from rsaflow.settings import Data
+
+
+def for_subject(paths: Iterable[Path | str], subject: str) -> list[Path]:
+    return [Path(str(path).replace("{subject}", subject)) for path in paths]
+
+
+def mesh_files(surfaces: list[Path]) -> list[Path]:
+    return [path for path in surfaces if path != Path(FSAVERAGE5)]
+
+
+class Anatomy:
+    def __init__(self, study: Study, data: Data) -> None:
+        self.study, self.data = study, data
+        self.first = {run.subject: run.bold for run in reversed(study.runs)}
+        self.first |= {
+            subject: list(rows[0].paths) for (subject, _), rows in study.patterns.items()
+        }
+        example = self.first[study.subjects[0]]
+        self.kind, self.hemispheres = kind_of(example[0]), [""]
+        if self.kind == "gifti":
+            sides = {tuple(hemisphere_of(path.name) for path in own) for own in self.first.values()}
+            if len(sides) > 1:
+                raise InputError("Some subjects lack a hemisphere. Add it, or exclude them.")
+            self.hemispheres = ["" if side == "cortex" else f"_hemi-{side}" for side in sides.pop()]
+
+    def templates(self, template: str) -> list[str]:
+        """The files of a map of the layout, in the format of the data."""
+        own = template.replace("{ext}", EXTENSIONS[self.kind])
+        return [own.replace("{hemi}", hemisphere) for hemisphere in self.hemispheres]
+
+    def like(self, subject: str) -> Path | None:
+        """The CIFTI file whose rows a subject's maps take."""
+        return self.first[subject][0] if self.kind == "cifti" else None
+
+    def surfaces(self, subject: str) -> list[Path]:
+        if self.kind == "nifti":
+            return []
+        found = for_subject(self.data.surfaces, subject)
+        if not found and self.study.runs:
+            run = next(run for run in self.study.runs if run.subject == subject)
+            found = bids.find_surfaces(bids.find_derivatives(self.data), run)
+        if not found and space_of(self.first[subject][0]) == FSAVERAGE5:
+            found = [Path(FSAVERAGE5)]
+        if lacking := [path for path in mesh_files(found) if not path.is_file()]:
+            raise InputError(f"{lacking[0]} does not exist. Check data.surfaces.")
+        if not found:
+            raise InputError(
+                f"A searchlight on {self.first[subject][0]} needs its mesh. Give the midthickness "
+                "surfaces with data.surfaces."
+            )
+        return found
+
+    def surfaces_if_any(self, subject: str) -> list[Path] | None:
+        """For pictures, which may go without."""
+        with suppress(InputError):
+            return self.surfaces(subject)
+        return None
+
+    @property
+    def template(self) -> str | None:
+        space = space_of(self.first[self.study.subjects[0]][0]) or ""
+        return "mni" if space.startswith("MNI152") or self.kind == "cifti" else None
+
+    def why_no_group(self) -> str | None:
+        """The reason why the subjects' maps cannot be tested together, if there is one."""
+        if len(self.first) == 1:
+            return "There is no group map, because there is one subject."
+        if self.data.shared_space:
+            return None
+        cause = (
+            self._own_spaces() if self.data.shared_space is None else "data.shared_space is false"
+        )
+        return cause and (
+            f"There is no group map, because {cause}: a place in one subject's map is not the same "
+            "place in another's. Use data in a template space, or if they are in one, set "
+            "data.shared_space to true."
+        )
+
+    def _own_spaces(self) -> str | None:
+        registered = all("reg_standard" in paths[0].parts for paths in self.first.values())
+        unnamed = "native" if self.study.runs or (self.data.feat and not registered) else None
+        spaces = {space_of(paths[0]) or unnamed for paths in self.first.values()}
+        if spaces & OWN_SPACES or len(spaces) > 1:
+            return f"the subjects are in spaces of their own ({listing(sorted(map(str, spaces)))})"
+        if spaces == {None}:
+            wholes = (Scan(paths).whole for paths in self.first.values())
+            first = next(wholes)
+            if not all(first.same_lattice(other) for other in wholes):
+                return "the subjects' images name no space and lie on different grids"
+        return None

@@ -1,0 +1,109 @@
+"""From the settings, names and tables to a `Study`, with every problem on the way."""
+
+from dataclasses import replace
+
+from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.io.array_files import read_order
+from rsaflow.study.bids import BidsStudy
+from rsa_core.io.events import Labelling, conditions_of_rows, events_table, matches, read_events
+from rsaflow.study.first_levels import read_feat, read_first_levels, read_spm
+from rsaflow.study.selection import chosen_runs, excluded_conditions
+from rsaflow.study.sheets import PatternRow, read_listed, read_patterns_sheet, read_rdm_sheet
+from rsa_core.base.labels import distinct, natural, spellings
+from rsaflow.study.study import Study
+from rsaflow.study.problems import Problems
+from rsaflow.settings import Data
+
+
+def survey(data: Data, problems: Problems) -> Study:
+    study = Study()
+    with problems.noted():
+        (_bids if data.bids else _rdms if data.rdms else _patterns)(study, data, problems)
+    shown = [run for runs in study.shown.values() for run in runs.values()]
+    study.spellings = spellings(shown)
+    study.notes += [f'Read the condition "{a}" as "{b}".' for a, b in study.spellings.items()]
+    for key, rows in study.patterns.items():
+        if study.spellings:
+            rows = [
+                replace(r, condition=study.spellings.get(r.condition, r.condition)) for r in rows
+            ]
+        study.patterns[key] = sorted(rows, key=_place)
+    with problems.noted():
+        study.excluded = excluded_conditions(study.conditions, data) if shown else []
+    if study.excluded:
+        study.notes.append(
+            f"Left out {counted(len(study.excluded), 'condition')} on request: "
+            f"{listing(study.excluded, 50)}."
+        )
+    return study
+
+
+def _place(row: PatternRow) -> tuple[object, ...]:
+    names = row.session, row.run, row.condition, str(row.paths[0])
+    return *map(natural, names), row.index or 0
+
+
+def _bids(study: Study, data: Data, problems: Problems) -> None:
+    dataset, labelling = BidsStudy(data), Labelling(data.condition, data.nuisance, data.ignore)
+    unseen = {(c, v) for rows in (data.nuisance, data.ignore) for c in rows for v in rows[c]}
+    for run in dataset.runs(problems):
+        study.runs.append(run)
+        with problems.noted():
+            table = events_table(run.events)
+            study.events[run.name] = events = read_events(table, labelling)
+            study.shown.setdefault(run.subject, {})[run.name] = events.conditions
+            labels = conditions_of_rows(table, labelling) if unseen else None
+            unseen = {(c, v) for c, v in unseen if not any(matches(table, labels, {c: [v]}))}
+    study.notes += dataset.notes
+    if unseen and not problems.found:
+        raise InputError(
+            f"No event has the value {listing(sorted(v for _, v in unseen))} that data.nuisance or "
+            "data.ignore names. Correct it."
+        )
+
+
+def _patterns(study: Study, data: Data, problems: Problems) -> None:
+    if data.patterns:
+        found = read_patterns_sheet(data.patterns)
+    else:
+        read = read_spm if data.spm else read_feat
+        found = read_first_levels(data.source, read, problems, study.notes)
+    runs = {(s, row.session, row.run) for (s, _), rows in found.items() for row in rows}
+    kept = _chosen(study, data, runs)
+    for (subject, roi), rows in found.items():
+        for row in rows:
+            if (subject, row.session, row.run) in kept:
+                study.patterns.setdefault((subject, roi), []).append(row)
+    for (subject, _), rows in study.patterns.items():
+        own: dict[str, list[str]] = {}
+        for row in rows:
+            own.setdefault(f"{row.session}/{row.run}", []).append(row.condition)
+        shown = study.shown.setdefault(subject, {})
+        for run, labels in own.items():  # regions repeat the same trials
+            known = shown.setdefault(run, labels)
+            known += sorted(set(labels) - set(known))
+    if study.has_images and len({roi for _, roi in study.patterns}) > 1:
+        raise InputError(
+            f"{data.source} lists images for several regions. The roi column is for arrays; list "
+            "each image once, and give the regions under rois."
+        )
+
+
+def _rdms(study: Study, data: Data, problems: Problems) -> None:
+    found = read_rdm_sheet(data.source)
+    kept = _chosen(study, data, {(s, r.session, "") for (s, _), rs in found.items() for r in rs})
+    study.order = None if data.order is None else read_order(data.order)
+    for (subject, roi), rows in found.items():
+        for row in (row for row in rows if (subject, row.session, "") in kept):
+            study.rdms.setdefault((subject, roi), []).append(row)
+            with problems.noted():
+                conditions = read_listed(row, study.order).conditions
+                shown = study.shown.setdefault(subject, {})
+                shown[row.session] = distinct(shown.get(row.session, []) + conditions)
+
+
+def _chosen(study: Study, data: Data, runs: set[tuple[str, str, str]]) -> set[tuple[str, str, str]]:
+    entities = {run: dict(zip(("sub", "ses", "run"), run, strict=True)) for run in runs}
+    kept, notes = chosen_runs(entities, data)
+    study.notes += notes
+    return kept

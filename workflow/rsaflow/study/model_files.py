@@ -1,0 +1,84 @@
+"""Models from users' tables."""
+
+from pathlib import Path
+
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, listing, located
+from rsa_core.inference.models import (
+    category_model,
+    feature_model,
+    single_features,
+)
+from rsa_core.io.array_files import ARRAYS, read_arrays, read_order
+from rsa_core.io.files import pick
+from rsa_core.io.rdm_files import read_rdms
+from rsa_core.io.tables import Table, is_number, read_table
+from rsa_core.base.labels import repeated, spellings
+from rsa_core.rdms import RDMs
+from rsaflow.settings import Model
+
+
+def read_model(name: str, model: Model) -> RDMs:
+    """The RDM of a model's file; for weighted features, one for each of them."""
+    path = model.files[0]
+    if model.rdm:
+        rdms = read_rdms(path, model.order, model.key, model.kind)
+        return RDMs(rdms[pick(path, rdms.names, None)].values, rdms.conditions, [name])
+    if model.features:
+        features, conditions, names = _features(path, model)
+        with located(path):
+            if model.weighted:
+                return single_features(features, conditions, names)
+            return feature_model(features, conditions, name, model.metric)
+    categories = read_categories(model)
+    return category_model(categories.values(), categories, name)
+
+
+def read_categories(model: Model) -> dict[str, str]:
+    """The category of each condition, in the table's order."""
+    table, conditions, columns = _by_condition(path := model.files[0], model.key)
+    if model.column is None and len(columns) > 1:
+        raise InputError(
+            f"{path} has the columns {listing(table.header[i] for i in columns)}. Name one with "
+            '"column".'
+        )
+    categories = table.labels(model.column or columns[0])
+    usual = spellings([category] for category in categories)
+    return {c: usual.get(own, own) for c, own in zip(conditions, categories, strict=True)}
+
+
+def _features(path: Path, model: Model) -> tuple[Array, list[str], list[str] | None]:
+    if model.order is not None:
+        arrays = read_arrays(path, model.key)
+        return list(arrays.values())[pick(path, list(arrays), None)], read_order(model.order), None
+    if path.suffix.lower() in ARRAYS:
+        raise InputError(f'{path} has no labels. Give the conditions of its rows as "order".')
+    table, conditions, columns = _by_condition(path, model.key)
+    return table.numbers(columns), conditions, [table.header[i] for i in columns]
+
+
+def _by_condition(path: Path, sheet: str | None) -> tuple[Table, list[str], list[int]]:
+    """A table with a row for each condition: its conditions, and its other columns."""
+    table = read_table(path, sheet=sheet)
+    named = [name for name in ("condition", "trial_type", "stimulus") if table.has(name)]
+    labels = table.position(named[0]) if named else _label_column(table)
+    # Beside the labels, a column without a header is a saved row number.
+    columns = [i for i, name in enumerate(table.header) if i != labels and name]
+    conditions = table.labels(labels)
+    if not columns or len(conditions) < 2:
+        raise InputError(f'{path} needs a column "condition", another column, and a row for each.')
+    if twice := repeated(conditions):
+        raise InputError(
+            f"{path} has several rows for {listing(twice)}. Keep one for each condition, with its "
+            'label first or in a column "condition".'
+        )
+    return table, conditions, columns
+
+
+def _label_column(table: Table) -> int:
+    """The only column of distinct text, or else the first."""
+    columns = map(table.column, range(len(table.header)) if len(table.header) < 1000 else ())
+    text = [
+        i for i, own in enumerate(columns) if not repeated(own) and not all(map(is_number, own))
+    ]
+    return text[0] if len(text) == 1 else 0

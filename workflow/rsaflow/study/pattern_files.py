@@ -1,0 +1,96 @@
+"""Users' patterns, from the images and arrays that a sheet lists."""
+
+from collections.abc import Sequence
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+
+from rsa_core.base import limits
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.io.array_files import open_array
+from rsa_core.io.image_kinds import kind_of
+from rsa_core.io.images import Scan, check_lattice
+from rsaflow.study.sheets import PatternRow, checked_indices
+from rsa_core.patterns import Patterns
+from rsa_core.regions.brains import Brain
+from rsaflow.settings import Times
+
+
+def read_patterns(
+    rows: Sequence[PatternRow], mask: Sequence[Path], times: Times | None
+) -> tuple[Patterns, Brain | None]:
+    """The rows' patterns, and for images the mask whose sites are their channels."""
+    by_files: dict[tuple[Path, ...], list[int]] = {}
+    for i, row in enumerate(rows):
+        by_files.setdefault(row.paths, []).append(i)
+    first = rows[0].paths[0]
+    sites = None if kind_of(first) == "array" else _sites(rows, mask)
+    values = None
+    for paths, which in by_files.items():
+        indices = [rows[i].index for i in which]
+        part = (
+            _from_array(paths[0], indices) if sites is None else _from_image(paths, indices, sites)
+        )
+        if values is None:
+            what = f"The {len(rows):,} patterns of {first} and its like"
+            limits.check_bytes(4 * len(rows) * part[0].size, what, "Give a smaller data.mask.")
+            values = np.zeros((len(rows), *part.shape[1:]), np.float32)
+        if part.shape[1:] != values.shape[1:]:
+            raise InputError(
+                f"A pattern of {paths[0]} has shape {part.shape[1:]}, and one of {first} "
+                f"{values.shape[1:]}. Arrays of one subject and region need the same channels."
+            )
+        values = values.astype(np.result_type(values, part), copy=False)
+        values[which] = part
+    assert values is not None
+    seconds = times.start_s + times.step_s * np.arange(values.shape[2]) if times else None
+    # An image of zeros is what programs write for a condition that they could not estimate.
+    kept = np.array([(np.isfinite(v) if sites is None else np.abs(v) > 0).any() for v in values])
+    if not kept.any():
+        raise InputError(f"{first} and the subject's other files hold no data. Replace them.")
+    labels = [(r.condition, r.run, r.session) for r in compress(rows, kept)]
+    conditions, runs, sessions = zip(*labels, strict=True)
+    empty = [f"{r.condition} in run {r.run}" for r in compress(rows, ~kept)]
+    notes = [f"Left out {counted(len(empty), 'pattern')} without data: {listing(empty, 50)}."]
+    values, notes = (values[kept], notes) if empty else (values, [])
+    return Patterns(values, conditions, runs, notes=notes, sessions=sessions, times=seconds), sites
+
+
+def open_patterns(path: Path) -> Array:
+    array = np.atleast_2d(open_array(path))
+    if array.ndim > 3:
+        raise InputError(
+            f"{path} has shape {array.shape}. Save observations × channels, or observations × "
+            "channels × times."
+        )
+    return array
+
+
+def _from_array(path: Path, indices: list[int | None]) -> Array:
+    array = open_patterns(path)
+    return np.asarray(array[checked_indices(path, indices, len(array), "pattern")])
+
+
+def _from_image(paths: tuple[Path, ...], indices: list[int | None], sites: Brain) -> Array:
+    scan = Scan(paths)
+    check_lattice(scan.whole, sites, scan.name)
+    wanted = checked_indices(scan.name, indices, scan.n_volumes, "pattern")
+    volumes, position = np.unique(wanted, return_inverse=True)
+    return scan.series(sites, volumes, scan.dtype).T[position]
+
+
+def _sites(rows: Sequence[PatternRow], mask: Sequence[Path]) -> Brain:
+    """The mask on the first image's grid. Without one, the sites with data in the first run."""
+    scan = Scan(rows[0].paths)
+    if mask:
+        return Scan(mask).mask_for(scan)
+    first = [row for row in rows if (row.session, row.run) == (rows[0].session, rows[0].run)]
+    inside = np.zeros(np.count_nonzero(scan.whole.data), bool)
+    for paths in dict.fromkeys(row.paths for row in first):
+        indices = [row.index for row in first if row.paths == paths]
+        inside |= (np.abs(_from_image(paths, indices[:16], scan.whole)) > 0).any(axis=0)
+    if not inside.any():
+        raise InputError(f"{scan.name} and the rest of its run hold no data. Replace them.")
+    return scan.whole.spread(inside, False)

@@ -1,0 +1,43 @@
+"""All that is wrong with some input, gathered so that it can be mended in one go."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rsa_core.base.errors import InputError, counted, listing
+
+_OWN_PART = re.compile(r'[^\s"]*(?:sub-|/)[^\s",:]*')  # a file's name, or a run's
+
+
+class Problems:
+    def __init__(self) -> None:
+        self.found: list[str] = []
+
+    @contextmanager
+    def noted(self, place: object = None) -> Iterator[None]:
+        """Record the block's error, if any, and go on after the block."""
+        try:
+            yield
+        except InputError as error:
+            if str(error) not in self.found:
+                self.found.append(f"{place}: {error}" if place else str(error))
+
+    def messages(self) -> list[str]:
+        """Each problem once. Those that differ only in their file are told together."""
+        alike: dict[str, list[str]] = {}
+        for message in dict.fromkeys(self.found):
+            alike.setdefault(_OWN_PART.sub("", message), []).append(message)
+        told = []
+        for first, *rest in alike.values():
+            files = [_OWN_PART.findall(message)[0].rstrip(".") for message in rest]
+            more = f" The same holds for {counted(len(rest), 'more file')}: {listing(files)}."
+            told.append(first + more * bool(rest))
+        return told
+
+    def refuse(self) -> None:
+        messages = self.messages()
+        if len(messages) > 1:
+            items = (message.replace("\n", "\n  ") for message in messages)
+            raise InputError("\n- ".join([f"There are {len(messages)} problems.", *items]))
+        if messages:
+            raise InputError(messages[0])

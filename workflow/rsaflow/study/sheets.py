@@ -1,0 +1,177 @@
+"""Sheets that list a study's patterns or RDMs, a row for each."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+
+from rsa_core.base.arrays import Array
+from rsa_core.base.errors import InputError, counted
+from rsa_core.io.image_kinds import hemisphere_of, kind_of
+from rsa_core.io.rdm_files import read_rdms
+from rsa_core.io.tables import MISSING, Table, read_table
+from rsa_core.base.labels import spellings
+from rsaflow.study.problems import Problems
+from rsa_core.rdms import RDMs
+
+ONLY_REGION = "all"  # the name of the region of a sheet that has no roi column
+
+
+@dataclass(frozen=True)
+class PatternRow:
+    session: str
+    run: str
+    condition: str
+    paths: tuple[Path, ...]  # one, or a GIFTI file for each hemisphere
+    index: int | None
+
+
+@dataclass(frozen=True)
+class RdmRow:
+    session: str
+    path: Path
+    index: int | None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The columns that both kinds of sheet have."""
+
+    table: Table
+    subjects: list[str]
+    sessions: list[str]
+    rois: list[str]
+    paths: list[Path]
+    indices: list[int | None]
+
+    def refuse_repeats(self, keys: Iterable[object], what: str, remedy: str) -> None:
+        first: dict[object, int] = {}
+        for line, key in zip(self.table.lines, keys, strict=True):
+            if first.setdefault(key, line) != line:
+                raise InputError(
+                    f"{self.table.path}: lines {first[key]} and {line} give the same {what}. "
+                    f"{remedy}"
+                )
+
+
+def _read_sheet(path: Path, needs: list[str]) -> Sheet:
+    table = read_table(path, needs)
+    if not table.rows:
+        raise InputError(f"{path} has a header but no rows. Add a row for each file.")
+    n = len(table.rows)
+    sessions = _identifiers(table.column("session"), "ses") if table.has("session") else [""] * n
+    rois = [ONLY_REGION] * n
+    if table.has("roi") and not MISSING.issuperset(table.column("roi")):
+        rois = table.labels("roi")
+        usual = spellings([roi] for roi in rois)
+        rois = [usual.get(roi, roi) for roi in rois]
+    at = table.position("path")
+    table.labels(at)
+    files = {row[at]: path.parent / row[at].replace("\\", "/") for row in table.rows}
+    paths = [files[row[at]] for row in table.rows]
+    problems = Problems()
+    for file in files.values():
+        if not file.is_file():
+            problems.found.append(
+                f"{file} does not exist. Paths are relative to the sheet {path}; correct this one."
+            )
+    problems.refuse()
+    indices: list[int | None] = [None] * len(table.rows)
+    if table.has("index"):
+        for i, index in enumerate(table.numbers([table.position("index")])[:, 0].tolist()):
+            if index == index:
+                if index < 0 or not index.is_integer():
+                    raise InputError(
+                        f"{path}, line {table.lines[i]}: the index is {index:g}. It must be a "
+                        "whole number, counted from 0."
+                    )
+                indices[i] = int(index)
+    subjects = _identifiers(table.labels("subject"), "sub")
+    return Sheet(table, subjects, sessions, rois, paths, indices)
+
+
+def _identifiers(labels: list[str], prefix: str) -> list[str]:
+    """Labels under one spelling each: "sub-01", "01", "1" and "1.0" are the same subject."""
+    bare = {
+        x: re.sub(rf"(?i)^{prefix}-|(?<=\d)[.,]0$", "", normalize("NFKC", x)) for x in set(labels)
+    }
+    keys = {x: re.sub(r"^0+(?=\d+$)", "", name.casefold()) for x, name in bare.items()}
+    usual = {keys[x]: bare[x] for x in sorted(bare, key=lambda x: (len(bare[x]), x))}
+    return [usual[keys[label]] for label in labels]
+
+
+def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
+    """The observations of each subject and region."""
+    sheet = _read_sheet(path, ["subject", "run", "condition", "path"])
+    table = sheet.table
+    indices = sheet.indices
+    sheet.refuse_repeats(
+        zip(sheet.subjects, sheet.paths, indices, strict=True),
+        "pattern",
+        "Remove one, or tell them apart in an index column.",
+    )
+    runs, conditions = _identifiers(table.labels("run"), "run"), table.labels("condition")
+    groups: dict[tuple[str, str], list[PatternRow]] = {}
+    for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
+        groups.setdefault(key, []).append(
+            PatternRow(sheet.sessions[i], runs[i], conditions[i], (sheet.paths[i],), indices[i])
+        )
+    if len({kind_of(file) for file in sheet.paths}) > 1:
+        raise InputError(f"{path} mixes arrays, volumes or surfaces. Use one kind for a study.")
+    if kind_of(sheet.paths[0]) != "gifti":
+        return groups
+    return {key: _join_hemispheres(rows, path) for key, rows in groups.items()}
+
+
+def _join_hemispheres(rows: list[PatternRow], sheet: Path) -> list[PatternRow]:
+    sides: dict[str, list[PatternRow]] = {}
+    for row in sorted(rows, key=lambda r: (r.session, r.run, r.condition, r.paths, r.index or 0)):
+        sides.setdefault(hemisphere_of(row.paths[0].name), []).append(row)
+    joined = []
+    for same in zip_longest(*(sides[side] for side in sorted(sides))):
+        if None in same or len({replace(row, paths=()) for row in same}) > 1:
+            odd = next(filter(None, same))
+            raise InputError(
+                f'{sheet}: the hemispheres\' rows differ from run {odd.run}, "{odd.condition}" of '
+                f"{odd.paths[0]} on. List each pattern once for hemi-L and once for hemi-R."
+            )
+        joined.append(replace(same[0], paths=tuple(row.paths[0] for row in same)))
+    return joined
+
+
+def read_rdm_sheet(path: Path) -> dict[tuple[str, str], list[RdmRow]]:
+    """The RDMs of each subject and region, one for each session."""
+    sheet = _read_sheet(path, ["subject", "path"])
+    sheet.refuse_repeats(
+        zip(sheet.subjects, sheet.sessions, sheet.rois, strict=True),
+        "subject and region",
+        "Remove one, or tell them apart in a session column.",
+    )
+    groups: dict[tuple[str, str], list[RdmRow]] = {}
+    for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
+        groups.setdefault(key, []).append(
+            RdmRow(sheet.sessions[i], sheet.paths[i], sheet.indices[i])
+        )
+    return {key: sorted(rows, key=lambda row: row.session) for key, rows in groups.items()}
+
+
+def read_listed(row: RdmRow, order: Any) -> RDMs:
+    rdms = read_rdms(row.path, order)
+    return rdms[checked_indices(row.path, [row.index], len(rdms), "RDM")]
+
+
+def checked_indices(place: object, indices: list[int | None], length: int, noun: str) -> Array:
+    if None in indices and length > 1:
+        raise InputError(f"{place} holds {length} {noun}s. Say which in the sheet's index column.")
+    positions = np.array([index or 0 for index in indices])
+    if positions.max() >= length:
+        raise InputError(
+            f"{place} holds {counted(length, noun)}, so it has no index {positions.max()}. The "
+            "sheet's index counts from 0."
+        )
+    return positions

@@ -1,0 +1,105 @@
+"""The study as its tables and file names describe it, before any image is read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from rsa_core.base import options
+from rsa_core.base.errors import InputError, listing
+from rsa_core.glm.events import Events
+from rsa_core.io.array_files import open_array
+from rsaflow.study.bids import Run
+from rsa_core.io.image_kinds import kind_of
+from rsaflow.study.sheets import PatternRow, RdmRow
+from rsa_core.base.labels import natural, repeated
+from rsaflow.settings import Analysis, Glm
+
+
+@dataclass
+class Study:
+    """One of `runs`, `patterns` and `rdms` is filled. The last two go by subject and region."""
+
+    runs: list[Run] = field(default_factory=list)
+    events: dict[str, Events] = field(default_factory=dict)  # by run
+    patterns: dict[tuple[str, str], list[PatternRow]] = field(default_factory=dict)
+    rdms: dict[tuple[str, str], list[RdmRow]] = field(default_factory=dict)
+    order: list[str] | None = None  # of RDMs without labels
+    shown: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # by subject and run
+    spellings: dict[str, str] = field(default_factory=dict)
+    excluded: list[str] = field(default_factory=list)  # conditions
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def subjects(self) -> list[str]:
+        return sorted(self.shown, key=natural)
+
+    @property
+    def conditions(self) -> list[str]:
+        labels = {c for runs in self.shown.values() for run in runs.values() for c in run}
+        return sorted(set(self._kept(labels)), key=natural)
+
+    @property
+    def has_images(self) -> bool:
+        return bool(self.runs) or any(kind_of(path) != "array" for path in self._first_files())
+
+    @cached_property
+    def has_time(self) -> bool:
+        arrays = [path for path in self._first_files() if kind_of(path) == "array"]
+        timed = {open_array(path).ndim == 3: path for path in arrays}
+        if len(timed) > 1:
+            raise InputError(
+                f"{timed[True]} has a time axis and {timed[False]} has none. Use one kind."
+            )
+        return True in timed
+
+    def _first_files(self) -> list[Path]:
+        return [rows[0].paths[0] for rows in self.patterns.values()]
+
+    def estimator(self, analysis: Analysis, glm: Glm) -> tuple[str | None, str]:
+        """The estimator that an analysis names, or the sound one for this study; and the reason."""
+        if self.rdms or analysis.estimator not in (None, *options.CROSSVALIDATED):
+            return analysis.estimator, "the RDMs are given" if self.rdms else "the config names it"
+        once = [s for s in self.subjects if not options.has_repeats(self._folds(s, analysis, glm))]
+        if once and (
+            analysis.estimator or len(once) < len(self.subjects) or analysis.folds != "runs"
+        ):
+            raise InputError(
+                f"Cross-validation needs conditions that are repeated across {analysis.folds}, and "
+                f"subject {listing(once)} has none. Leave them out with data.exclude_subjects, or "
+                "change the folds or the estimator."
+            )
+        if analysis.estimator:
+            return analysis.estimator, "the config names it"
+        default = options.default_estimator(not once, analysis.iid_errors, bool(self.runs))
+        if once:
+            return default, "no conditions are repeated across runs, and iid_errors is set"
+        return default, f"conditions are repeated across {analysis.folds}, so it is unbiased"
+
+    def of_subject(self, subject: str) -> list[str]:
+        labels = {label for run in self.shown[subject].values() for label in run}
+        return sorted(set(self._kept(labels)), key=natural)
+
+    def excluded_of(self, subject: str) -> list[str]:
+        """Only a subject's own, so that another subject's conditions change none of its jobs."""
+        runs = self.shown[subject].values() if self.excluded else ()
+        own = {self.spellings.get(c, c).casefold() for run in runs for c in run}
+        return [condition for condition in self.excluded if condition.casefold() in own]
+
+    def _folds(self, subject: str, analysis: Analysis, glm: Glm) -> list[list[str]]:
+        runs = {name: self._kept(run) for name, run in self.shown[subject].items()}
+        if analysis.folds == "repetitions":
+            pooled = self.runs and glm.trials == "pooled"
+            labels = [c for run in runs.values() for c in (set(run) if pooled else run)]
+            return [labels, repeated(labels)]
+        if analysis.folds == "runs":
+            return list(runs.values())
+        session_of = {run.name: run.session for run in self.runs if run.subject == subject}
+        sessions: dict[str, list[str]] = {}
+        for name, run in runs.items():
+            sessions.setdefault(session_of.get(name, name.split("/")[0]), []).extend(run)
+        return list(sessions.values())
+
+    def _kept(self, labels: Iterable[str]) -> list[str]:
+        excluded = set(self.excluded)
+        return [c for label in labels if (c := self.spellings.get(label, label)) not in excluded]
