@@ -3,9 +3,9 @@
 import numpy as np
 
 from rsa_core.base.arrays import Array
-from rsa_core.kernels import lanes
+from rsa_core.kernels import simd
 from rsa_core.kernels.compiled import kernel
-from rsa_core.kernels.lanes import COLUMNS
+from rsa_core.kernels.simd import COLUMNS
 
 BITS = COLUMNS.bit_length() - 1  # of a rank, for each level of the tree
 
@@ -51,7 +51,7 @@ def concordance(keys: Array, ranks: Array, weights: Array, first: Array, second:
                     for level in range(len(starts) - 1):
                         node = np.int64(place) >> BITS * level
                         row = np.int64(starts[level]) + (node & -COLUMNS)
-                        lanes.add_after(tree, row, node & COLUMNS - 1, own)
+                        simd.add_after(tree, row, node & COLUMNS - 1, own)
                 i = end
             result[draw, comparison] = balance
     return result

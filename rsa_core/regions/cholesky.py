@@ -11,9 +11,9 @@ import numpy as np
 from numba.extending import register_jitable
 
 from rsa_core.base.arrays import Array
-from rsa_core.kernels import lanes
+from rsa_core.kernels import simd
 from rsa_core.kernels.compiled import OPTIONS, kernel
-from rsa_core.kernels.lanes import COLUMNS, ROWS, aligned
+from rsa_core.kernels.simd import COLUMNS, ROWS, aligned
 
 _helper = register_jitable(_nrt=False, forceinline=True, **OPTIONS)
 
@@ -84,13 +84,13 @@ def whitened_distances(
                 for i in range(0, min((s + 1) * COLUMNS, k), ROWS):
                     left = strips[i // COLUMNS, i % COLUMNS :]
                     block = _products(left, COLUMNS, strips[s], 0, n)
-                    lanes.store(lanes.add(block, moments[s], i * COLUMNS), moments[s], i * COLUMNS)
+                    simd.store(simd.add(block, moments[s], i * COLUMNS), moments[s], i * COLUMNS)
         weight, start = np.float32(weights[-1] / len(channels)), 0
         for i in range(k):
             own[i] = moments[i // COLUMNS, i * COLUMNS + i % COLUMNS]
         for i in range(k - 1):
             for s in range(i // COLUMNS, n_strips):
-                lanes.store_row(moments[s], i * COLUMNS, line, s * COLUMNS)
+                simd.store_row(moments[s], i * COLUMNS, line, s * COLUMNS)
             out, others, products = distances[region, start:], own[i + 1 : k], line[i + 1 :]
             for j in range(len(others)):
                 out[j] = weight * (own[i] + others[j] - products[j] - products[j])
@@ -110,7 +110,7 @@ def _workspace(n_channels: int, n_strips: int) -> tuple[Array, Array, Array, Arr
 @_helper
 def _solve(x: Array, layer: int, channels: Array, down: Array, n: int, strip: Array) -> None:
     for i in range(len(channels)):
-        lanes.store_row(x, (channels[i] * x.shape[1] + layer) * COLUMNS, strip, i * COLUMNS)
+        simd.store_row(x, (channels[i] * x.shape[1] + layer) * COLUMNS, strip, i * COLUMNS)
     strip[len(channels) * COLUMNS : n * COLUMNS] = 0
     for row in range(0, n, ROWS):
         _sweep(down[row // ROWS], strip, 0, row + ROWS, strip, row)
@@ -119,7 +119,7 @@ def _solve(x: Array, layer: int, channels: Array, down: Array, n: int, strip: Ar
 @_helper
 def _copy(source: Array, i: int, target: Array, j: int, width: int) -> None:
     if width >= COLUMNS:
-        lanes.store_row(source, i, target, j)
+        simd.store_row(source, i, target, j)
     else:
         for column in range(width):
             target[j + column] = source[i + column]
@@ -128,19 +128,19 @@ def _copy(source: Array, i: int, target: Array, j: int, width: int) -> None:
 @_helper
 def _products(left: Array, step: int, strip: Array, first: int, last: int) -> Any:
     """The block Σ_k left[k × step :] ⊗ row k of the strip, for k from `first` up to `last`."""
-    even = odd = lanes.zeros()
+    even = odd = simd.zeros()
     for k in range(first, last, 2):
-        even = lanes.add_outer(even, left, k * step, strip, k * COLUMNS)
-        if lanes.WIDE:  # one block is too few registers to keep such a processor busy
-            odd = lanes.add_outer(odd, left, (k + 1) * step, strip, (k + 1) * COLUMNS)
+        even = simd.add_outer(even, left, k * step, strip, k * COLUMNS)
+        if simd.WIDE:  # one block is too few registers to keep such a processor busy
+            odd = simd.add_outer(odd, left, (k + 1) * step, strip, (k + 1) * COLUMNS)
         else:
-            even = lanes.add_outer(even, left, (k + 1) * step, strip, (k + 1) * COLUMNS)
-    return lanes.plus(even, odd) if lanes.WIDE else even
+            even = simd.add_outer(even, left, (k + 1) * step, strip, (k + 1) * COLUMNS)
+    return simd.plus(even, odd) if simd.WIDE else even
 
 
 @_helper
 def _sweep(weights: Array, strip: Array, first: int, last: int, target: Array, row: int) -> None:
-    lanes.store(_products(weights, ROWS, strip, first, last), target, row * COLUMNS)
+    simd.store(_products(weights, ROWS, strip, first, last), target, row * COLUMNS)
 
 
 @_helper

@@ -11,9 +11,9 @@ import numpy as np
 
 from rsa_core.base.arrays import Array
 from rsa_core.geometry.sums import ChannelSums, Product
-from rsa_core.kernels import lanes
+from rsa_core.kernels import simd
 from rsa_core.kernels.compiled import kernel
-from rsa_core.kernels.lanes import COLUMNS, LANES, ROWS
+from rsa_core.kernels.simd import COLUMNS, LANES, ROWS
 from rsa_core.regions.neighbourhoods import Tile
 from rsa_core.regions.strips import in_strips
 
@@ -47,7 +47,7 @@ class Sliding(ChannelSums):
         weights, lefts, rights = zip(*factors, (1, own, ones), (1, ones, own), strict=True)
         left, right = in_strips(lefts, ROWS, weights), in_strips(rights)
         distances = np.empty((len(self.sizes), n * (n - 1) // 2), np.float32)
-        table = lanes.aligned((n_channels + 2 * GROUP) * LANES)
+        table = simd.aligned((n_channels + 2 * GROUP) * LANES)
         _distances(left, right, n, self.terms, self.ends, table, distances)
         distances *= (1 / self.sizes[:, None]).astype(np.float32)
         return distances
@@ -104,28 +104,28 @@ def _distances(
     """One block of pairs at a time: its value in each channel, then its sum in each region."""
     _, n_channels, n_layers, _ = left.shape
     nodes, out = n_channels * LANES, distances.reshape(-1)
-    lanes.store(lanes.zeros(), table, nodes)
+    simd.store(simd.zeros(), table, nodes)
     for j0 in range(0, n, COLUMNS):
         for i0 in range(0, min(j0 + COLUMNS, n) - 1, ROWS):
             a, b = left[i0 // ROWS].reshape(-1), right[j0 // COLUMNS].reshape(-1)
             for channel in range(n_channels):
-                block = lanes.zeros()
+                block = simd.zeros()
                 for layer in range(channel * n_layers, (channel + 1) * n_layers):
-                    block = lanes.add_outer(block, a, layer * ROWS, b, layer * COLUMNS)
-                lanes.store(block, table, channel * LANES)
+                    block = simd.add_outer(block, a, layer * ROWS, b, layer * COLUMNS)
+                simd.store(block, table, channel * LANES)
 
             for group in range(len(ends)):
                 for node in range(1, 2 * GROUP):
-                    block = lanes.add(lanes.zeros(), table, nodes + node // 2 * LANES)
+                    block = simd.add(simd.zeros(), table, nodes + node // 2 * LANES)
                     for term in range(ends[group, node - 1], ends[group, node]):
-                        block = lanes.add(block, table, terms[np.uint64(term)] * LANES)
-                    lanes.store(block, table, nodes + node * LANES)
+                        block = simd.add(block, table, terms[np.uint64(term)] * LANES)
+                    simd.store(block, table, nodes + node * LANES)
                 for region in range(group * GROUP, min((group + 1) * GROUP, len(distances))):
                     for i in range(i0, min(i0 + ROWS, n)):
                         source = nodes + (GROUP + region % GROUP) * LANES + (i - i0) * COLUMNS - j0
                         target = region * distances.shape[1] + i * (2 * n - i - 3) // 2 - 1
                         if i < j0 <= n - COLUMNS:
-                            lanes.store_row(table, source + j0, out, target + j0)
+                            simd.store_row(table, source + j0, out, target + j0)
                         else:
                             for j in range(max(j0, i + 1), min(j0 + COLUMNS, n)):
                                 out[np.uint64(target + j)] = table[np.uint64(source + j)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from rsa_core.base.arrays import Array
 from rsa_core.kernels.compiled import kernel
-from rsa_core.kernels.lanes import COLUMNS, aligned
+from rsa_core.kernels.simd import COLUMNS, aligned
 
 
 def in_strips(
