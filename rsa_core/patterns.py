@@ -70,10 +70,10 @@ class Patterns:
 
     def select(self, channels: Array | slice) -> "Patterns":
         """The same observations in some of the channels."""
-        own = copy(self)  # labels are not checked again: a searchlight's threads would wait for it
-        own.values, own.times, own.info = self.values[:, channels], None, {}
-        own.residuals = None if self.residuals is None else self.residuals[:, channels]
-        return own
+        subset = copy(self)  # labels are not checked again: a searchlight's threads would wait
+        subset.values, subset.times, subset.info = self.values[:, channels], None, {}
+        subset.residuals = None if self.residuals is None else self.residuals[:, channels]
+        return subset
 
     @classmethod
     def concatenate(cls, parts: Sequence["Patterns"]) -> "Patterns":

@@ -82,9 +82,8 @@ class RDMs:
         for part in parts:
             found = find(part.conditions, conditions)
             conditions += [c for c, i in zip(part.conditions, found, strict=True) if i is None]
-        if names is None and all(
-            part.names == as_labels(range(1, len(part) + 1)) for part in parts
-        ):
+        unnamed = (part.names == as_labels(range(1, len(part) + 1)) for part in parts)
+        if names is None and all(unnamed):
             names = range(1, sum(map(len, parts)) + 1)  # unnamed RDMs stay apart
         return cls(
             np.concatenate([part.reindex(conditions).values for part in parts]),

@@ -115,8 +115,9 @@ def simulate_study(
         betas = np.zeros((len(conditions), *simulation.shape))
         for name, ball in balls.items():
             shared = true_patterns(regions[name].model.reindex(conditions), int(ball.sum()), rng)
-            own = simulation.individuality * rng.standard_normal(shared.shape)
-            betas[:, ball] += simulation.signal * (shared + own + rng.normal(1, 1, ball.sum()))
+            individual = simulation.individuality * rng.standard_normal(shared.shape)
+            mean_pattern = rng.normal(1, 1, ball.sum())
+            betas[:, ball] += simulation.signal * (shared + individual + mean_pattern)
         for run in range(1, simulation.n_runs + 1):
             name = f"sub-{number:02}/func/sub-{number:02}_task-{simulation.task}_run-{run:02}"
             _write_run(root / name, derived / name, conditions, betas, simulation, rng)

@@ -17,16 +17,14 @@ from rsa_core.rdms import RDMs, mean_rdm
 
 def by_subject_halves(regions: Mapping[str, RDMs]) -> tuple[RDMs, RDMs]:
     """Each region's mean RDM over the odd subjects, and over the even ones."""
-    own = {roi: rdms.mean_by_name() for roi, rdms in regions.items()}
-    subjects = sorted({name for rdms in own.values() for name in rdms.names}, key=natural)
+    averaged = [rdms.mean_by_name() for rdms in regions.values()]
+    subjects = sorted({name for rdms in averaged for name in rdms.names}, key=natural)
     if len(subjects) < 2:
         raise InputError('Regions are compared across two subjects or more. Set across to "runs".')
     halves = []
     for half in (subjects[::2], subjects[1::2]):
-        means = (
-            RDMs(mean_rdm(r.values[np.isin(r.names, half)]), r.conditions) for r in own.values()
-        )
-        halves.append(RDMs.concatenate(list(means), own))
+        means = [RDMs(mean_rdm(r.values[np.isin(r.names, half)]), r.conditions) for r in averaged]
+        halves.append(RDMs.concatenate(means, regions))
     return halves[0], halves[1]
 
 
@@ -69,15 +67,15 @@ def between_regions(
         both, found = np.array([order, np.argsort(order)]), []
         for scorer, side in zip(scorers, sides[1::2], strict=True):
             forward, back = (
-                scorer(own.astype(np.float32)) for b in relabelled(side, both) for own in b
+                scorer(rdms.astype(np.float32)) for b in relabelled(side, both) for rdms in b
             )
             found.append(np.ravel(forward + back.T) / 2)
         return mean_rdm(np.array(found)).reshape(n, n)
 
     observed, total, reached = similarities(orders[0]), np.zeros((n, n)), np.ones((n, n))
     for order in orders[1:]:
-        total += (own := similarities(order))
-        reached += own >= observed - 1e-6
+        total += (null := similarities(order))
+        reached += null >= observed - 1e-6
     a, b = np.triu_indices(n)
     labels = np.array([*names, *(f"Model: {name}" for name in given.names)])
     p = np.where(np.isnan(observed[a, b]) | (a >= len(names)), np.nan, reached[a, b] / len(orders))

@@ -32,16 +32,16 @@ class Terms:
         rows = [i for i in range(len(subjects)) if not any(pd.isna(c[i]) for c in columns.values())]
         terms: dict[str, list[float]] = {}
         for name, column in columns.items():
-            own = [column[i] for i in rows]
-            if len(set(own)) < 2:
+            values = [column[i] for i in rows]
+            if len(set(values)) < 2:
                 raise InputError(
                     f'"{name}" does not vary over the subjects that have all covariates.'
                 )
-            if not any(isinstance(value, str) for value in own):
-                terms[name] = list(map(float, own))
+            if not any(isinstance(value, str) for value in values):
+                terms[name] = list(map(float, values))
                 continue
-            first, *levels = sorted(set(map(str, own)), key=natural)
-            terms |= {f"{name}: {x} − {first}": [float(v == x) for v in own] for x in levels}
+            first, *levels = sorted(set(map(str, values)), key=natural)
+            terms |= {f"{name}: {x} − {first}": [float(v == x) for v in values] for x in levels}
         design = np.column_stack([np.ones(len(rows)), *terms.values()])
         if not estimable(design):
             raise InputError(
@@ -67,9 +67,8 @@ class PermutedT:
 
     def __init__(self, effects: Array, design: Array, term: int) -> None:
         inverse, others = np.linalg.pinv(design), np.delete(design, term, axis=1)
-        self.residuals = (effects - others @ (np.linalg.pinv(others) @ effects)).astype(
-            effects.dtype
-        )
+        fitted = others @ (np.linalg.pinv(others) @ effects)
+        self.residuals = (effects - fitted).astype(effects.dtype)
         left = np.eye(len(design)) - design @ inverse
         self.rows = np.vstack(
             [inverse[term], left * (inverse[term] / left.diagonal() ** 0.5)[:, None]]
@@ -82,9 +81,8 @@ class PermutedT:
         t = np.empty((len(orders), self.residuals.shape[1]), self.residuals.dtype)
         for i, order in enumerate(orders):
             parts = self.rows[:, order].astype(t.dtype) @ self.residuals
-            t[i] = parts[0] / np.maximum(
-                np.sqrt(np.einsum("sc,sc->c", parts[1:], parts[1:])), self.floor
-            )
+            se = np.sqrt(np.einsum("sc,sc->c", parts[1:], parts[1:]))
+            t[i] = parts[0] / np.maximum(se, self.floor)
         return t
 
 
@@ -106,8 +104,8 @@ def regress(
     if isinstance(covariates, Terms):
         terms = covariates
     else:
-        own = covariates.rename(index=str).reindex(sorted(effects.index, key=natural))
-        terms = Terms.of(own.index.tolist(), {name: own[name].tolist() for name in own})
+        table = covariates.rename(index=str).reindex(sorted(effects.index, key=natural))
+        terms = Terms.of(table.index.tolist(), {name: table[name].tolist() for name in table})
     values, tables = effects.reindex(terms.subjects).to_numpy(float), []
     orders, design = _orders(len(values), n_permutations, seed), terms.design
     patterns, which = np.unique(np.isfinite(values), axis=1, return_inverse=True)

@@ -72,7 +72,7 @@ class Decoder(Preparation):
             raise InputError("Decoding needs two classes that are each in two runs or more.")
         lone = sorted(set(known) - set(self.classes), key=natural)
         note = f"Not decoded, as they are in one run only: {listing(lone, 50)}."
-        self.notes = [note] * bool(lone)
+        self.notes = [note] if lone else []
         self.rows = np.flatnonzero(np.isin(of_row, self.classes))
         self.rows = self.rows[np.lexsort([item[self.rows], run[self.rows]])]
         self.run = np.unique(run[self.rows], return_inverse=True)[1]
@@ -86,7 +86,7 @@ class Decoder(Preparation):
         else:  # any grouping of items can be learnt from the items, so whole items change class
             others = rng.permuted(np.tile(self.of_item, (n_others, 1)), axis=1)[:, self.item]
         self.labellings = np.vstack([truth, others])
-        self.tests = [self.run == own for own in range(self.run.max() + 1)]
+        self.tests = [self.run == run for run in range(self.run.max() + 1)]
         # A run's mean pattern is no cue where every run shows the same.
         self.alike = len({self.item[test].tobytes() for test in self.tests}) == 1
 
@@ -97,8 +97,8 @@ class Decoder(Preparation):
         predicted, scores = self._classify(channels)
         accuracies, n = self._accuracies(predicted), len(self.classes)
         counts = np.bincount(truth * n + predicted[0], minlength=n * n).reshape(n, n)
-        own = scores[np.arange(len(truth)), truth]
-        columns = [predicted[0] == truth, (own - scores.mean(axis=1)) * n / (n - 1)]
+        true_score = scores[np.arange(len(truth)), truth]
+        columns = [predicted[0] == truth, (true_score - scores.mean(axis=1)) * n / (n - 1)]
         columns.append(scores[:, 1] - scores[:, 0] if n == 2 else np.full(len(truth), np.nan))
         means = group_means(np.column_stack(columns), self.item).T.tolist()
         items = {"condition": self.conditions, "class": [self.classes[i] for i in self.of_item]}
@@ -121,15 +121,16 @@ class Decoder(Preparation):
             if n == 1:  # the classes' scatter can leave the tile's covariance at once
                 shared.covariance -= means * (share * counts) @ means.T
             solved = shared.solve(slice(None), Columns.of(means), twice=True)
-            own = gather(means, tile.members, tile.sizes)
-            solved, own = (a.reshape(*a.shape[:2], n, -1).swapaxes(1, 2) for a in (solved, own))
+            centroids = gather(means, tile.members, tile.sizes)
+            shape = *solved.shape[:2], n, -1  # regions, channels, labellings, classes
+            solved, centroids = (a.reshape(shape).swapaxes(1, 2) for a in (solved, centroids))
             held_out = gather(np.ascontiguousarray(x[:, test]), tile.members, tile.sizes)
             scores = held_out[:, None].mT @ solved
             if n == 1:
-                scores -= 0.5 * np.einsum("rlck,rlck->rlk", own, solved)[:, :, None]
+                scores -= 0.5 * np.einsum("rlck,rlck->rlk", centroids, solved)[:, :, None]
             else:
                 shares = share * shared.kept[:, None, None]
-                scores = _discriminants(own.mT @ solved, scores, shares, counts)
+                scores = _discriminants(centroids.mT @ solved, scores, shares, counts)
             predicted[..., test] = _best(scores, counts)
         yield self._accuracies(predicted)
 
@@ -165,20 +166,21 @@ class Decoder(Preparation):
         scores = np.empty((len(self.rows), len(self.classes)))
         for test, noise, x in self._folds(channels):
             solved, kept = noise.solve("shrinkage", x, root=False)
+            share = kept / noise.dof
             if len(x) > len(test):  # the rows' products are the shorter description
                 x, solved = np.eye(len(test)), x.T @ solved
             x, solved = (np.ascontiguousarray(a.T) for a in (x, solved))
             for part in chunks(len(predicted), 2**17 // (len(self.classes) * x.shape[1])):
                 (means, counts), (dual, _) = (self._means(a, test, part) for a in (x, solved))
-                own = _discriminants(means @ dual.mT, x[test] @ dual.mT, kept / noise.dof, counts)
-                predicted[part, test] = _best(own, counts)
+                test_scores = _discriminants(means @ dual.mT, x[test] @ dual.mT, share, counts)
+                predicted[part, test] = _best(test_scores, counts)
                 if not part.start:
-                    scores[test] = own[0]
+                    scores[test] = test_scores[0]
         return predicted, scores
 
     def _accuracies(self, predicted: Array) -> Array:
         n = len(self.classes)
-        sizes = np.array([np.bincount(own, minlength=n)[own] for own in self.labellings])
+        sizes = np.array([np.bincount(labels, minlength=n)[labels] for labels in self.labellings])
         return (np.sum((predicted == self.labellings) / sizes, axis=-1) / n).round(12)
 
 

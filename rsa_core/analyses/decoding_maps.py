@@ -24,9 +24,8 @@ def accuracy_maps(
     threads: int,
 ) -> ScoreMaps:
     """Chance is one in the number of conditions; for categories, the mean of a few regroupings."""
-    decoder = Decoder(
-        patterns, categories, ORDERS_FOR_CHANCE * bool(categories), subject_seed(patterns)
-    )
+    n_regroupings = ORDERS_FOR_CHANCE if categories else 0
+    decoder = Decoder(patterns, categories, n_regroupings, subject_seed(patterns))
 
     def route(regions: Neighbourhoods) -> Route:
         edge = shared_edge(regions, 1)

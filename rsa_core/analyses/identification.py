@@ -41,30 +41,28 @@ def identify(
     quantiles = (np.arange(steps + 1) / steps).tolist()
     # The plain RDM comes first, so that it wins a tie.
     cells = [(low, high) for low in quantiles for high in quantiles[::-1] if low <= high]
-    own, without = np.empty((2, len(cells), n_subjects)), np.empty((2, len(cells), n_subjects))
-    for k, i in np.ndindex(own.shape[:2]):
+    accuracy, without = np.empty((2, len(KINDS), len(cells), n_subjects))
+    for k, i in np.ndindex(accuracy.shape[:2]):
         transform = Transform(KINDS[k], *cells[i])
         points = transform(values.reshape(-1, len(present)), present)[:, present]
         points = (points - points.mean(axis=0)).astype(float)
         products = (points @ points.T).reshape(n_subjects, n_regions, n_subjects, n_regions)
-        own[k, i], without[k, i] = _accuracies(products), _without_each(products)
+        accuracy[k, i], without[k, i] = _accuracies(products), _without_each(products)
         if k == i == 0:
             p_chance = _p_chance(products, n_bootstrap, seed)
     grid = pd.DataFrame(
-        [(KINDS[k], *cells[i], own[k, i].mean()) for k, i in np.ndindex(own.shape[:2])],
+        [(KINDS[k], *cells[i], accuracy[k, i].mean()) for k, i in np.ndindex(accuracy.shape[:2])],
         columns=["transform", "lower", "upper", "accuracy"],
     )
-    draws = stream(seed, "identification bootstrap").integers(
-        n_subjects, size=(n_bootstrap, n_subjects)
-    )
-    rows = [{"transform": "plain", "accuracy": own[0, 0].mean(), "p_chance": p_chance}]
-    for kind, scored, others in zip(KINDS, own, without, strict=True):
+    rng = stream(seed, "identification bootstrap")
+    draws = rng.integers(n_subjects, size=(n_bootstrap, n_subjects))
+    rows = [{"transform": "plain", "accuracy": accuracy[0, 0].mean(), "p_chance": p_chance}]
+    for kind, scored, others in zip(KINDS, accuracy, without, strict=True):
         held_out = scored[others.round(9).argmax(axis=0), np.arange(n_subjects)]
-        gain, (low, high) = held_out - own[0, 0], cells[scored.mean(axis=1).round(9).argmax()]
+        gain, (low, high) = held_out - accuracy[0, 0], cells[scored.mean(axis=1).round(9).argmax()]
         # Subjects are each other's templates, which can double the variance of their mean.
-        se = np.sqrt(
-            2 * n_subjects / (n_subjects - 1) * gain[draws].mean(axis=1).var(keepdims=True)
-        )
+        variance = gain[draws].mean(axis=1).var(keepdims=True)
+        se = np.sqrt(2 * n_subjects / (n_subjects - 1) * variance)
         (p,) = p_different(gain.mean(keepdims=True), se, n_subjects - 1)
         rows.append({"transform": kind, "accuracy": held_out.mean(), "lower": low, "upper": high})
         rows[-1] |= {"difference": gain.mean(), "se": se[0], "p": p, "p_corrected": min(1, 2 * p)}
@@ -75,18 +73,16 @@ def identify(
 
 def _complete(regions: Mapping[str, RDMs]) -> tuple[Array, Array, list[str]]:
     """RDMs (subjects, regions, pairs) of the subjects that have all, and the pairs of all those."""
-    own = [rdms.mean_by_name() for rdms in regions.values()]
-    everyone = {name for rdms in own for name in rdms.names}
-    having = (
-        {n for n, v in zip(r.names, r.values, strict=True) if np.isfinite(v).any()} for r in own
-    )
+    averaged = [rdms.mean_by_name() for rdms in regions.values()]
+    everyone = {name for rdms in averaged for name in rdms.names}
+    having = (np.array(r.names)[np.isfinite(r.values).any(axis=1)].tolist() for r in averaged)
     subjects = sorted(everyone.intersection(*having), key=natural)
-    if len(subjects) < 3 or len(own) < 2:
+    if len(subjects) < 3 or len(averaged) < 2:
         raise InputError("Identification needs two regions or more, and three subjects with all.")
     remedy = "Choose regions with identification.rois."
-    n_rdms = len(subjects) * len(own)
+    n_rdms = len(subjects) * len(averaged)
     limits.check(n_rdms, limits.IDENTIFIED_RDMS, "Identification would take {} RDMs", remedy)
-    stack = RDMs.concatenate([rdms[subject] for subject in subjects for rdms in own])
+    stack = RDMs.concatenate([rdms[subject] for subject in subjects for rdms in averaged])
     present, notes = np.isfinite(stack.values.sum(axis=0)), []
     if present.sum() < 3:
         raise InputError("Identification needs three pairs of conditions that all RDMs have.")
@@ -94,7 +90,7 @@ def _complete(regions: Mapping[str, RDMs]) -> tuple[Array, Array, list[str]]:
         notes.append(f"Identification leaves out {listing(lacking, 50)}, who lack a region.")
     if not present.all():
         notes.append(f"Identification leaves out {counted(int((~present).sum()), 'pair')}.")
-    return stack.values.reshape(len(subjects), len(own), -1), present, notes
+    return stack.values.reshape(len(subjects), len(averaged), -1), present, notes
 
 
 def _hits(products: Array, squares: Array, n: int) -> Array:
@@ -127,9 +123,7 @@ def _p_chance(products: Array, n_permutations: int, seed: int) -> float:
     """By shuffling each subject's regions."""
     rng, (n, n_regions) = stream(seed, "identification chance"), products.shape[:2]
     flat, rows = products.reshape(n * n_regions, -1), np.arange(n * n_regions).reshape(n, -1)
-    orders = [
-        rows,
-        *(rng.permuted(rows, axis=1) for _ in range(min(n_permutations, 2**31 // flat.size))),
-    ]
+    n_shuffles = min(n_permutations, 2**31 // flat.size)
+    orders = [rows, *(rng.permuted(rows, axis=1) for _ in range(n_shuffles))]
     shuffled = (flat[order.ravel()][:, order.ravel()].reshape(products.shape) for order in orders)
-    return float(p_permutation(np.array([_accuracies(own).mean() for own in shuffled])))
+    return float(p_permutation(np.array([_accuracies(null).mean() for null in shuffled])))

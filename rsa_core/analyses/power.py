@@ -49,9 +49,8 @@ def power(
             "value for every pair. Change power.conditions."
         )
     comparison = Comparison(comparator) if isinstance(comparator, str) else comparator
-    Scorer(comparison.measure(shared, np.ones(k * (k - 1) // 2, bool)), aligned.values).refuse_flat(
-        aligned.names
-    )
+    measure = comparison.measure(shared, np.ones(k * (k - 1) // 2, bool))
+    Scorer(measure, aligned.values).refuse_flat(aligned.names)
     cells, rows = list(product(sizes, noise)), []
     progress = Progress("Simulated studies", len(cells) * n_studies)
     factors = list(map(_factor, aligned.square()))

@@ -40,8 +40,8 @@ def network_model(
     seen: dict[str, Array] = {}
 
     def keep(layer: str, output: Any) -> None:
-        own = output[0] if isinstance(output, tuple | list) else output
-        seen[layer] = own.flatten(1).float().numpy().copy()  # a later layer may overwrite it
+        tensor = output[0] if isinstance(output, tuple | list) else output
+        seen[layer] = tensor.flatten(1).float().numpy().copy()  # a later layer may overwrite it
 
     for layer in layers:
         check_choice(f"layer of {network} called", layer, filter(None, modules))

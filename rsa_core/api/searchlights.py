@@ -72,9 +72,8 @@ def decoding_searchlight(
 
     patterns, scan, sites = _at_mask(patterns, mask)
     meshes = read_meshes(surfaces, sites)
-    return _images(
-        accuracy_maps(patterns, sites, meshes, radius_mm, categories, threads), scan, sites
-    )
+    maps = accuracy_maps(patterns, sites, meshes, radius_mm, categories, threads)
+    return _images(maps, scan, sites)
 
 
 def _at_mask(patterns: Patterns, mask: ImageLike) -> tuple[Patterns, Scan, Brain]:
@@ -129,7 +128,7 @@ def group_map(
     subjects = [(w.spread(np.isfinite(v), False), v[np.isfinite(v)]) for w, v in subjects]
     options = {"n_permutations": n_permutations, "seed": seed, "threads": threads}
     meshes = read_meshes(surfaces, scans[0].whole)
-    own: dict[str, Any] = {"two_sided": versus is not None}
+    test_options: dict[str, Any] = {"two_sided": versus is not None}
     if covariates is not None:
         from rsa_core.analyses.covariates import Terms, covariate_test
 
@@ -139,14 +138,14 @@ def group_map(
             )
         terms = Terms.of(list(map(str, range(len(scans)))), covariates.to_dict("list"))
         subjects = [subjects[int(row)] for row in terms.subjects]
-        own = {"tester": covariate_test, "terms": terms, "term": term}
-    result = group_test(subjects, meshes, **own | options)
+        test_options = {"tester": covariate_test, "terms": terms, "term": term}
+    result = group_test(subjects, meshes, **test_options | options)
 
     def image(name: str, values: Brain) -> Image:
         images = as_images(values, [name], scans[0].images[0])
         return images if len(images) > 1 else images[0]
 
-    return replace(result, maps={name: image(name, own) for name, own in result.maps.items()})
+    return replace(result, maps={name: image(name, brain) for name, brain in result.maps.items()})
 
 
 def _effect(scan: Scan, model: str | None, versus: str | None) -> Any:

@@ -19,8 +19,8 @@ def mds(distances: Array) -> Array:
     """Points (K, 2) that fit square distances: classical scaling, then stress majorisation."""
     places = classical_scaling(distances**2)[:, :-3:-1]
     for _ in range(50):
-        own = np.hypot(*(axis[:, None] - axis for axis in places.T))
-        ratios = distances / np.where(own > 0, own, np.inf)
+        in_plane = np.hypot(*(axis[:, None] - axis for axis in places.T))
+        ratios = distances / np.where(in_plane > 0, in_plane, np.inf)
         places = (ratios.sum(axis=1)[:, None] * places - ratios @ places) / len(places)
     return places
 
@@ -38,7 +38,7 @@ def plot_mds(
     named = n <= MOST_NAMES and not icons
     square_view(ax, 1.3 if named else 1.15)
     half = min(0.13, 0.75 / n**0.5)
-    _by_category(ax, places + [0, -half] * np.array(bool(icons)), groups, 4 if n <= 100 else 2.5)
+    _by_category(ax, places - [0, half] if icons else places, groups, 4 if n <= 100 else 2.5)
     if named:
         PointLabels(ax, places, rdm.conditions)
     for condition, (x, y) in zip(rdm.conditions, places, strict=True):
@@ -86,7 +86,7 @@ def _measured(rdms: RDMs, categories: Categories) -> tuple[RDMs, list[str]]:
 def _by_category(ax: Axes, places: Array, groups: list[str], size: float) -> None:
     groups = groups if len(set(groups)) <= MOST_CATEGORIES else [""] * len(groups)
     for i, name in enumerate(distinct(groups)):
-        own = places[np.array(groups) == name]
-        ax.plot(*own.T, ls="", ms=size, mew=0, label=f" {shortened(name, 16)}", **look(i))
+        points = places[np.array(groups) == name]
+        ax.plot(*points.T, ls="", ms=size, mew=0, label=f" {shortened(name, 16)}", **look(i))
     if any(groups):
         add_legend(ax)

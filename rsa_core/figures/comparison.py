@@ -94,7 +94,7 @@ def plot_pairs(result: Evaluation, ax: Axes | None = None, *, roi: str | None = 
 
 def grid_size(regions: Any, models: Any) -> tuple[float, float]:
     """The inches that a heat map needs with its labels."""
-    across, down = (0.065 * max(len(shortened(name)) for name in own) for own in (regions, models))
+    across, down = (0.065 * max(map(len, map(shortened, names))) for names in (regions, models))
     return 1.6 + across + 0.25 * len(models), down + float(np.clip(0.18 * len(regions), 1.4, 9))
 
 
@@ -133,18 +133,17 @@ def plot_weights(
     table = of_region(result.weights, roi)
     if table.empty:
         raise InputError("This evaluation has no flexible model, and so no weights.")
-    check_choice(
-        "flexible model", model := model or table["model"].iloc[0], table["model"].unique()
-    )
-    own = table[table["model"] == model]
-    shown = own.nlargest(MOST_WEIGHTS, "weight").sort_index()
+    model = model or table["model"].iloc[0]
+    check_choice("flexible model", model, table["model"].unique())
+    weights = table[table["model"] == model]
+    shown = weights.nlargest(MOST_WEIGHTS, "weight").sort_index()
     ax = axes(ax, 4.5, 1.2 + 0.2 * len(shown))
     ax.barh(range(len(shown)), shown["weight"], 0.72, color=BLUE)
     ax.set_yticks(range(len(shown)), map(shortened, shown["component"]), fontsize=SMALL)
     ax.locator_params(axis="x", nbins=4)
-    label = "Weight" + f" (the largest {len(shown)} of {len(own)})" * (len(own) > len(shown))
-    title = wrapped(model + f" in {roi}" * bool(roi), 28)
-    ax.set(xlabel=label, title=title, ylim=(len(shown) - 0.4, -0.6))
+    cut = f" (the largest {len(shown)} of {len(weights)})" if len(shown) < len(weights) else ""
+    title = wrapped(f"{model} in {roi}" if roi else model, 28)
+    ax.set(xlabel=f"Weight{cut}", title=title, ylim=(len(shown) - 0.4, -0.6))
     return ax
 
 

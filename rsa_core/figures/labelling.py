@@ -19,7 +19,7 @@ def name_ticks(axis: Any, places: Sequence[float], labels: Sequence[str]) -> Non
     names = dict(zip(places, map(shortened, labels), strict=True))
     axis.set_major_locator(_Spaced(places))
     axis.set_major_formatter(_Names(names))
-    axis.set_tick_params(labelsize=SMALL, labelrotation=90 * (axis.axis_name == "x"))
+    axis.set_tick_params(labelsize=SMALL, labelrotation=90 if axis.axis_name == "x" else 0)
 
 
 class _Spaced(Locator):
@@ -31,7 +31,8 @@ class _Spaced(Locator):
         pixels = ax.bbox.width if self.axis.axis_name == "x" else ax.bbox.height
         gap, kept = LINE * ax.figure.dpi / 72 * span / pixels, [self.places[0]]
         for place in self.places:
-            kept += [place] * bool(place - kept[-1] >= gap)
+            if place - kept[-1] >= gap:
+                kept.append(place)
         return kept
 
 
@@ -77,9 +78,8 @@ class PointLabels(Artist):
         for place, text in zip(self.places * scale, self.texts, strict=True):
             w, h = text.get_window_extent(renderer).width / unit / 2 + 1, LINE / 2 + 0.5
             gaps = np.hypot((abs(x - place[0]) - w).clip(0), (abs(y - place[1]) - h).clip(0))
-            cost = (
-                gaps + 0.1 * abs(y - place[1]) + 1e4 * ((abs(x) + w > reach) | (abs(y) + h > reach))
-            )
+            outside = (abs(x) + w > reach) | (abs(y) + h > reach)
+            cost = gaps + 0.1 * abs(y - place[1]) + 1e4 * outside
             for bx, by, bw, bh in boxes:
                 cost[np.ix_(abs(steps - by) < h + bh, abs(steps - bx) < w + bw)] += 1e4
             best = np.unravel_index(cost.argmin(), cost.shape)

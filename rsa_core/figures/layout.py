@@ -50,7 +50,6 @@ def fit(figure: Figure) -> None:
         for side, span in enumerate(spans):
             alike = (span[:, None] == span).all(axis=2)
             margins[:, side] = (alike * margins[:, side]).max(axis=1)
-        for ax, (x0, y0, x1, y1) in zip(
-            figure.axes, (cells + margins * inwards) / size, strict=True
-        ):
+        corners = (cells + margins * inwards) / size
+        for ax, (x0, y0, x1, y1) in zip(figure.axes, corners, strict=True):
             ax.set_position((x0, y0, max(x1 - x0, 0.01), max(y1 - y0, 0.01)))

@@ -87,8 +87,8 @@ def significant(logp: Array) -> Array:
 def draw_maps(scene: Scene, maps: Mapping[str, tuple[Array, Array | None]], label: str) -> Figure:
     """A panel for each named map, with its values and its significant sites."""
     wide = len(scene.surfaces) > 2
-    figure, own = panels(len(maps), 1 if wide else 2, 9.5 if wide else 5.6, 2.2)
-    for (name, (values, marked)), ax in zip(maps.items(), own, strict=True):
+    figure, map_axes = panels(len(maps), 1 if wide else 2, 9.5 if wide else 5.6, 2.2)
+    for (name, (values, marked)), ax in zip(maps.items(), map_axes, strict=True):
         draw_map(scene, values, marked, ax, label, name)
     return figure
 
@@ -102,10 +102,10 @@ def draw_map(
     clear = marked is not None and marked.any()
     interest = np.where(marked, np.abs(values), np.nan) if clear and marked is not None else values
     sites, grey = _side_by_side(scene.views(interest), ax)
-    own = np.append(values, np.nan)[sites]
-    inside = np.append(marked, False)[sites] if marked is not None else np.isfinite(own)
-    strength = np.where(inside, 1, np.nan_to_num(0.6 * np.abs(own) / limit))
-    _paint(ax, grey, colours.to_rgba(own)[..., :3], strength, bool(scene.surfaces))
+    pixels = np.append(values, np.nan)[sites]
+    inside = np.append(marked, False)[sites] if marked is not None else np.isfinite(pixels)
+    strength = np.where(inside, 1, np.nan_to_num(0.6 * np.abs(pixels) / limit))
+    _paint(ax, grey, colours.to_rgba(pixels)[..., :3], strength, bool(scene.surfaces))
     if marked is not None and inside.any():
         ax.contour(inside, [0.5], colors=DARK, linewidths=0.6)
     ax.set_title(wrapped(title, 50))
@@ -116,8 +116,8 @@ def draw_map(
 def draw_regions(scene: Scene, numbers: Array, ax: Axes, title: str) -> None:
     """Regions, numbered from 0 with −1 for none, in colours that repeat."""
     sites, grey = _side_by_side(scene.views(scene.centrality(numbers >= 0)), ax)
-    own, palette = np.append(numbers, -1)[sites], np.array(list(map(to_rgb, COLOURS[:-1])))
-    _paint(ax, grey, palette[own % len(palette)], 0.65 * (own >= 0), False)
+    region, palette = np.append(numbers, -1)[sites], np.array(list(map(to_rgb, COLOURS[:-1])))
+    _paint(ax, grey, palette[region % len(palette)], 0.65 * (region >= 0), False)
     ax.set_title(wrapped(title, 50))
 
 

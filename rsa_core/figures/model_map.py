@@ -31,9 +31,8 @@ def arrange(radii: Array, distances: Array) -> Array:
         places = radii[:, None] * circle[[0, *rng.integers(len(circle), size=len(radii) - 1)]]
         for i in [*range(1, len(radii))] * 8:  # each model in turn goes to its best angle
             gaps = np.linalg.norm(radii[i] * circle[:, None] - np.delete(places, i, 0), axis=2)
-            places[i] = (
-                radii[i] * circle[((gaps - np.delete(distances[i], i)) ** 2).sum(1).argmin()]
-            )
+            errors = ((gaps - np.delete(distances[i], i)) ** 2).sum(axis=1)
+            places[i] = radii[i] * circle[errors.argmin()]
         stress = np.sum((np.linalg.norm(places[:, None] - places, axis=2) - distances) ** 2)
         best = min(best, (stress, places), key=lambda found: found[0])
     return best[1]
@@ -54,8 +53,8 @@ def plot_model_map(
     # Without ties broken at random, a model is at no distance from itself.
     comparator = {"rho_a": "spearman", "tau_a": "tau_b"}.get(comparator, comparator)
     similar, varies = np.eye(len(rdms)), np.nanstd(rdms.values, axis=1) > 0
-    if (own := np.flatnonzero(varies)).size:
-        similar[np.ix_(own, own)] = compare(rdms[own], rdms[own], comparator)
+    if (varying := np.flatnonzero(varies)).size:
+        similar[np.ix_(varying, varying)] = compare(rdms[varying], rdms[varying], comparator)
     radii = radius(table["score"].to_numpy())
     places, ax = arrange(radii, radius(similar)), axes(ax, 4, 4)
     lower, upper = table[["ceiling_lower", "ceiling_upper"]].iloc[0]
@@ -78,10 +77,10 @@ def plot_model_map(
 def _fitted(result: Evaluation, models: Models, roi: str | None) -> RDMs:
     """One RDM for each model: with its fitted weights, or the mean of its subjects'."""
     subjects = of_region(result.subjects, roi)["subject"].unique().tolist()
-    own, weights = ModelSet.of(models, result.conditions, subjects), of_region(result.weights, roi)
-    values = []
-    for name, rows in zip(own.names, own.rows, strict=True):
+    model_set = ModelSet.of(models, result.conditions, subjects)
+    weights, values = of_region(result.weights, roi), []
+    for name, rows in zip(model_set.names, model_set.rows, strict=True):
         fitted = weights["weight"][weights["model"] == name].to_numpy(float)
-        parts = own.rdms.values[rows]
+        parts = model_set.rdms.values[rows]
         values.append(fitted @ parts if len(fitted) else mean_rdm(parts))
-    return RDMs(values, own.rdms.conditions, own.names)
+    return RDMs(values, model_set.rdms.conditions, model_set.names)

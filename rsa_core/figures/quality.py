@@ -27,7 +27,7 @@ def plot_design(run: Patterns, ax: Axes | None = None) -> Axes:
 def plot_inflation(runs: Sequence[Patterns], ax: Axes | None = None) -> Axes:
     """How far collinearity inflates the variance of each beta. 1 is not at all."""
     ax, values = axes(ax, 4, 3), [_fitted(run, "inflation") for run in runs]
-    places = [i + np.linspace(-0.25, 0.25, len(own)) for i, own in enumerate(values, 1)]
+    places = [i + np.linspace(-0.25, 0.25, len(factors)) for i, factors in enumerate(values, 1)]
     ax.plot(np.concatenate(places), np.concatenate(values), ".", color=BLUE, ms=2.5)
     ax.locator_params(axis="x", nbins=6, integer=True, min_n_ticks=1)
     ax.locator_params(axis="y", nbins=4)
@@ -59,16 +59,8 @@ def plot_subjects(table: Any, column: str, ax: Axes | None = None) -> Axes:
     ax = axes(ax, 4, min(11, 1.2 + 0.18 * len(subjects)))
     rows = table["subject"].map({subject: i for i, subject in enumerate(subjects)})
     many = len(table) > 20 * len(subjects)
-    ax.plot(
-        table[column],
-        rows,
-        "o",
-        color=BLUE,
-        ms=3,
-        mew=0,
-        alpha=0.1 if many else 0.7,
-        rasterized=many,
-    )
+    alpha = 0.1 if many else 0.7
+    ax.plot(table[column], rows, "o", color=BLUE, ms=3, mew=0, alpha=alpha, rasterized=many)
     medians = table[column].groupby(rows).median()
     ax.plot(medians, medians.index, "|", color=DARK, ms=7)
     if medians.isna().all():

@@ -30,14 +30,14 @@ def viewer_data(scene: Scene, maps: Mapping[str, tuple[Array, Array | None]]) ->
         shape = np.floor((scene.box[1] - origin) / step).astype(int) + 1
         grids.append(("", *scene.sample(origin, shape, step)))
         data |= {"origin": origin.tolist(), "step": float(step)}
-    sites = np.unique(np.concatenate([own.ravel() for _, own, _ in grids]))
+    sites = np.unique(np.concatenate([grid_sites.ravel() for _, grid_sites, _ in grids]))
     sites = sites[sites >= 0]
     data["grids"] = []
-    for title, own, grey in grids:
-        numbers = np.where(own >= 0, np.searchsorted(sites, own), -1).ravel()
+    for title, grid_sites, grey in grids:
+        numbers = np.where(grid_sites >= 0, np.searchsorted(sites, grid_sites), -1).ravel()
         steps, greys = np.diff(numbers, prepend=0), (grey * 63).round() * 4 + 3
         packed = {"steps": _packed(steps, "<i4"), "grey": _packed(greys, "u1")}
-        data["grids"].append({"title": title, "shape": own.shape} | packed)
+        data["grids"].append({"title": title, "shape": grid_sites.shape} | packed)
     data["maps"] = []
     for name, (values, marked) in maps.items():
         limit = float(np.nanmax(np.abs(values), initial=1e-30))

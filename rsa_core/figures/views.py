@@ -65,8 +65,8 @@ class Scene:
         """Each hemisphere from both sides, and three slices through the site of most interest."""
         if not self.volume:
             return self.surfaces
-        own = np.append(np.nan_to_num(interest, nan=-np.inf), -np.inf)[self.volume.data]
-        voxel = np.unravel_index(np.argmax(own), own.shape)
+        by_voxel = np.append(np.nan_to_num(interest, nan=-np.inf), -np.inf)[self.volume.data]
+        voxel = np.unravel_index(np.argmax(by_voxel), by_voxel.shape)
         place = nib.affines.apply_affine(self.volume.affine, voxel)
         return self.surfaces + [self._slice(axis, place[axis]) for axis in range(3)]
 

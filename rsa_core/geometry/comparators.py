@@ -107,7 +107,8 @@ class Measure:
         if self.transform:
             values = self.transform(values, self.present)
         if self._decorrelate is not None:
-            values = values - self.zero_chance * values.mean(axis=1, keepdims=True)
+            if self.zero_chance:
+                values = values - values.mean(axis=1, keepdims=True)
             root = self._decorrelate.astype(values.dtype)
             moments = root @ to_square(values, self.n_conditions) @ root
             values = squared_distances(-0.5 * moments, np.ones(len(values)))
@@ -120,9 +121,8 @@ class Measure:
     def space(self, counts: Array | None = None, dtype: type = np.float64) -> Space:
         """The space under counts (draws, K) of the conditions; by default, the full sample's."""
         counts = np.ones((1, self.n_conditions)) if counts is None else counts
-        return self.comparator.kind(
-            self.comparator, Weights(counts, self.present), dtype, self._controls
-        )
+        weights = Weights(counts, self.present)
+        return self.comparator.kind(self.comparator, weights, dtype, self._controls)
 
     def scores(self, space: Space, data: Points, models: Points) -> Array:
         """Scores and chance levels (2, draws, N, models). Without a closed form, chance is 0."""

@@ -45,13 +45,13 @@ def concordance(keys: Array, ranks: Array, weights: Array, first: Array, second:
                     end += one
                 for tie in range(i, end):
                     at = np.uint32(key[tie])
-                    place, own = np.uint32(rank[at] + 0.5 * total), weight[at]
-                    equal[place] += own
-                    seen += own
+                    place, pair_weight = np.uint32(rank[at] + 0.5 * total), weight[at]
+                    equal[place] += pair_weight
+                    seen += pair_weight
                     for level in range(len(starts) - 1):
                         node = np.int64(place) >> BITS * level
                         row = np.int64(starts[level]) + (node & -COLUMNS)
-                        simd.add_after(tree, row, node & COLUMNS - 1, own)
+                        simd.add_after(tree, row, node & COLUMNS - 1, pair_weight)
                 i = end
             result[draw, comparison] = balance
     return result

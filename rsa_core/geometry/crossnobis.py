@@ -47,11 +47,10 @@ class Crossnobis(Euclidean):
         if len(pairs := self.folds.partly_shared):
             first, second = (side[pairs] for side in pair_indices(self.folds.n_conditions))
             rows = [np.ascontiguousarray(a.mT).reshape(-1, *a.mT.shape[-2:]) for a in _both(x, y)]
+            cell_at = self.folds.cell_at
             for part in chunks(len(pairs), 2**22 // x[..., 0].size):
-                own = _in_shared_runs(
-                    rows[0], rows[-1], self.folds.cell_at, first[part], second[part]
-                )
-                totals = sums.total(own.mT.reshape(*x.shape[:-1], -1))
+                by_channel = _in_shared_runs(rows[0], rows[-1], cell_at, first[part], second[part])
+                totals = sums.total(by_channel.mT.reshape(*x.shape[:-1], -1))
                 distances[:, pairs[part]] = totals / sums.sizes[:, None]
         distances[:, ~self.measurable] = np.nan
         return distances
@@ -73,9 +72,9 @@ class Crossnobis(Euclidean):
         )
         deviations = [a.take(cells, axis=-1) for a in _both(x, y)]
         means = [np.einsum("...rk,rk->...k", a, shares)[..., None, :] for a in deviations]
-        for own, mean in zip(deviations, means, strict=True):
-            own -= mean
-            own *= scales
+        for deviation, mean in zip(deviations, means, strict=True):
+            deviation -= mean
+            deviation *= scales
         return [Product(1, means[-1], means[0]), Product(-1, deviations[-1], deviations[0])]
 
     @cached_property
@@ -96,8 +95,8 @@ class Crossnobis(Euclidean):
         moments = mean_y.mT @ mean_x
         for cells in folds.cells_of_run:
             shown = folds.condition[cells]
-            own = (x[..., cells] - mean_x[..., shown]) / others[shown]
-            moments[:, shown[:, None], shown] -= (y[..., cells] / repeats[shown]).mT @ own
+            excess = (x[..., cells] - mean_x[..., shown]) / others[shown]
+            moments[:, shown[:, None], shown] -= (y[..., cells] / repeats[shown]).mT @ excess
         return moments
 
 

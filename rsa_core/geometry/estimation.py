@@ -81,8 +81,8 @@ class Estimation(Preparation):
         if min(estimate.dof for estimate in repeats) >= LEAST_DOF:
             self.repeats = repeats
             if crossvalidated:
-                own = self.estimator.columns_of_run
-                self.columns = [slice(own[runs[0]].start, own[runs[-1]].stop) for runs in blocks]
+                of_run = self.estimator.columns_of_run
+                self.columns = [slice(of_run[b[0]].start, of_run[b[-1]].stop) for b in blocks]
         else:
             cause = "there are no residuals, and too few repeats to estimate the noise from"
             if requested:
@@ -178,8 +178,7 @@ def estimate_rdms(
     """
     if patterns.times is not None:
         raise InputError("These patterns have a time axis. Use estimate_movie, or pick a time.")
-    rdms = Estimation(patterns, estimator, noise, folds).rdms(
-        patterns, np.arange(patterns.n_channels)
-    )
+    estimation = Estimation(patterns, estimator, noise, folds)
+    rdms = estimation.rdms(patterns, np.arange(patterns.n_channels))
     rdms.notes += note_empty(rdms.info["channels"], rdms.info["channels_left_out"])
     return rdms

@@ -25,7 +25,8 @@ def distances_by_products(blocks: Iterable[Array], metric: str) -> Array:
     if metric.endswith("euclidean"):
         squares = squared_distances(products[None], np.ones(1))[0].clip(0)
         return squares if metric == "sqeuclidean" else np.sqrt(squares)
-    products -= np.outer(sums, sums) / n * (metric == "correlation")
+    if metric == "correlation":
+        products -= np.outer(sums, sums) / n
     (first, second), lengths = pair_indices(len(products)), np.sqrt(products.diagonal().clip(0))
     lengths[lengths == 0] = np.nan
     return 1 - products[first, second] / lengths[first] / lengths[second]

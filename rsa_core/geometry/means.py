@@ -21,7 +21,7 @@ class Euclidean:
     def __init__(self, folds: Folds) -> None:
         self.folds = folds
         first, second = pair_indices(folds.n_conditions)
-        enough = folds.repeats > self.crossvalidated
+        enough = folds.repeats >= (2 if self.crossvalidated else 1)
         self.repeated = enough[first] & enough[second]  # pairs whose conditions have enough runs
 
     @property

@@ -50,14 +50,14 @@ class Moments(NamedTuple):
     trace: Array  # Σ C_ii
     squares: Array  # Σ C_ij²
     fourth: Array  # Σ_t (Σ_i z_ti²)²
-    own_fourth: Array  # Σ_t Σ_i z_ti⁴
+    fourth_diagonal: Array  # Σ_t Σ_i z_ti⁴
 
 
 def shrinkage(method: str, m: Moments, n_times: int, dof: float) -> tuple[Array, Array]:
     """The weights (kept, ridge) of the sample covariance and of the identity."""
     if method == "shrinkage":  # Schäfer and Strimmer (2005), on the correlations
         distance = (m.squares - m.trace) * (dof / (n_times - 1)) ** 2
-        variance = ((m.fourth - m.own_fourth) / (n_times - 1) - distance) * n_times / dof**2
+        variance = ((m.fourth - m.fourth_diagonal) / (n_times - 1) - distance) * n_times / dof**2
     else:  # Ledoit and Wolf (2004)
         distance = m.squares - m.trace**2 / m.n_channels
         variance = m.fourth / dof**2 - m.squares / n_times
@@ -84,8 +84,8 @@ class Noise:
         over_time = n_channels > n_times
         gram = (z.T @ z if over_time else z @ z.T) / self.dof
         power = np.einsum("it,it->t", z, z)
-        own_fourth = np.einsum("it,it,it,it->", z, z, z, z)
-        moments = Moments(n_channels, gram.trace(), np.vdot(gram, gram), power @ power, own_fourth)
+        fourth, fourth_diagonal = power @ power, np.einsum("it,it,it,it->", z, z, z, z)
+        moments = Moments(n_channels, gram.trace(), np.vdot(gram, gram), fourth, fourth_diagonal)
         kept, ridge = shrinkage(method, moments, n_times, self.dof)
         gram *= kept
         gram[np.diag_indices_from(gram)] += ridge

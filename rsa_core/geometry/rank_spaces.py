@@ -17,9 +17,8 @@ class RankSpace(CurvedSpace):
         return sorted_keys(values)
 
     def mix(self, components: Array, weights: Array) -> Points:
-        return self._controlled(
-            self._rank_slots(_spare(weights @ self.weights.gathered(components)))
-        )
+        mixed = weights @ self.weights.gathered(components)
+        return self._controlled(self._rank_slots(_spare(mixed)))
 
     def pool(self, points: Points, weights: Array) -> Points:
         squares = points.squares + np.vecdot(points.removed, points.dual)
@@ -80,9 +79,8 @@ class KendallSpace(RankSpace):
 
     def _products(self, a: Array, b: Array) -> Array:
         shape = a.shape[1], b.shape[1]
-        return self._concordance(a, b, *np.indices(shape).reshape(2, -1)).reshape(
-            max(len(a), len(b)), *shape
-        )
+        first, second = np.indices(shape).reshape(2, -1)
+        return self._concordance(a, b, first, second).reshape(max(len(a), len(b)), *shape)
 
     def _paired(self, a: Array, b: Array) -> Array:
         rows = np.arange(a.shape[1])

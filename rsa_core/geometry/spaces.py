@@ -118,9 +118,8 @@ class Space:
         """The points with a part of their inner products taken away."""
         squares = points.squares - np.vecdot(removed, dual)
         squares[~(squares > np.finfo(self.dtype).eps ** 0.75 * points.squares)] = np.nan
-        removed, dual = (
-            np.concatenate(p, 2) for p in ((points.removed, removed), (points.dual, dual))
-        )
+        removed = np.concatenate([points.removed, removed], axis=2)
+        dual = np.concatenate([points.dual, dual], axis=2)
         return Points(points.values, squares, removed, dual, points.mixing)
 
 

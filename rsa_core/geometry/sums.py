@@ -60,7 +60,7 @@ def squared_distances(moments: Array, sizes: Array) -> Array:
     """G_ii + G_jj − G_ij − G_ji per channel (regions, pairs), of second moments (regions, K, K)."""
     n = moments.shape[-1]
     first, second = pair_indices(n)
-    own = np.diagonal(moments, axis1=1, axis2=2)[:, :, None] - moments
-    distances = (own + own.mT).reshape(len(moments), -1).take(first * n + second, axis=1)
+    halves = np.diagonal(moments, axis1=1, axis2=2)[:, :, None] - moments
+    distances = (halves + halves.mT).reshape(len(moments), -1).take(first * n + second, axis=1)
     distances /= sizes[:, None].astype(distances.dtype)
     return distances

@@ -1,5 +1,7 @@
 """Transforms of RDMs. Each works on one RDM at a time, and leaves its input as it is."""
 
+from math import ceil, floor
+
 import numpy as np
 
 from rsa_core.base import options
@@ -61,9 +63,9 @@ def geotopological(values: Array, lower: float, upper: float) -> Array:
     ordered = np.sort(values)
 
     def quantile(q: float) -> Array:
-        whole, part = divmod(q * (values.shape[1] - 1), 1)
-        below, above = ordered[:, [int(whole)]], ordered[:, [int(whole) + (part > 0)]]
-        return below + part * (above - below)
+        position = q * (values.shape[1] - 1)
+        below, above = ordered[:, [floor(position)]], ordered[:, [ceil(position)]]
+        return below + (position % 1) * (above - below)
 
     low, high = quantile(lower), quantile(upper)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -33,14 +33,16 @@ class Pools:
     def _mean_score(self, counts: Array, pooled: Array, leave_out: bool) -> Array:
         if isinstance(self.space, CurvedSpace):
             drawn = nonzero_first(counts)
-            own = leave_out & (drawn[:, :, None] == np.arange(counts.shape[1]))
-            pools = self.space.pool(self.subjects, pooled[:, None] * ~own)
+            weights = pooled[:, None].repeat(drawn.shape[1], axis=1)  # a pool for each subject
+            if leave_out:
+                weights *= drawn[:, :, None] != np.arange(counts.shape[1])
+            pools = self.space.pool(self.subjects, weights)
             scores = self.space.paired_scores(pools, self.subjects.pick(drawn))
             counts = np.take_along_axis(counts, drawn, axis=1)
         else:
-            own = pooled * leave_out * self.cosines.diagonal(axis1=1, axis2=2)
+            with_self = pooled * self.cosines.diagonal(axis1=1, axis2=2) if leave_out else 0
             with_all = np.matvec(self.cosines, pooled)
-            squares = np.vecdot(with_all, pooled)[:, None] - 2 * own * with_all + own**2
-            scores = (with_all - own) / np.sqrt(np.where(squares > 1e-12, squares, np.nan))
+            squares = np.vecdot(with_all, pooled)[:, None] - 2 * with_self * with_all + with_self**2
+            scores = (with_all - with_self) / np.sqrt(np.where(squares > 1e-12, squares, np.nan))
         # A pool whose members cancel predicts nothing.
         return np.vecdot(np.nan_to_num(scores), counts) / counts.sum(axis=1)

@@ -54,7 +54,7 @@ class Scorer:
     def refuse_flat(self, names: Sequence[str], what: str = "Model") -> "Scorer":
         if (flat := np.isnan(self.against.squares[0])).any():
             cause = "is the same for every pair of the data's conditions"
-            cause += " after the transform" * bool(self.measure.transform)
+            cause += " after the transform" if self.measure.transform else ""
             cause += "" if self.measure.controls is None else ", or follows from control_for"
             raise InputError(
                 f"{what} {listing(np.array(names)[flat])} {cause}, so {self.measure.name} is "
@@ -88,9 +88,8 @@ def score_each(values: Array, against: RDMs, comparison: Comparison) -> Array:
     scores = np.empty((len(values), len(against)))
     for rows in alike.values():
         scorer = Scorer(comparison.measure(against.conditions, finite[rows[0]]), against.values)
-        scores[rows] = scorer.refuse_flat(against.names)(
-            values if len(alike) == 1 else values[rows]
-        )
+        scorer.refuse_flat(against.names)
+        scores[rows] = scorer(values if len(alike) == 1 else values[rows])
     return scores
 
 

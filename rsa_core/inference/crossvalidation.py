@@ -53,8 +53,8 @@ class Fitter:
         ]
         supports = [s for s in self.models.supports if s is not None]
         return lambda subjects: [
-            fit_weights(gram, subjects @ cross, lengths, own)
-            for (gram, cross, lengths), own in zip(products, supports, strict=True)
+            fit_weights(gram, subjects @ cross, lengths, support)
+            for (gram, cross, lengths), support in zip(products, supports, strict=True)
         ]
 
     def collinear(self, nth: int) -> bool:
@@ -63,9 +63,8 @@ class Fitter:
         points = space.embed(self.prepared[1 + nth])
         cosines = np.nan_to_num(space.scores(points, points)[0])
         supports = [s for s in self.models.supports if s is not None][nth]
-        return bool(
-            np.linalg.eigvalsh(cosines[supports[:, :, None], supports[:, None]]).min() < 1e-8
-        )
+        eigenvalues = np.linalg.eigvalsh(cosines[supports[:, :, None], supports[:, None]])
+        return bool(eigenvalues.min() < 1e-8)
 
 
 class CrossValidation(Scoring):
@@ -85,9 +84,8 @@ class CrossValidation(Scoring):
         self.least_conditions = LEAST_CONDITIONS * self.condition_folds
         n_rdms = len(data) + len(models.rdms)
         each = ASSIGNMENTS * self.condition_folds * (data.shape[1] + n_rdms**2)
-        self.draws_at_once = int(
-            np.clip((2**19 if measure.name == "bures" else 2**22) // each, 1, 64)
-        )
+        room = 2**19 if measure.name == "bures" else 2**22
+        self.draws_at_once = int(np.clip(room // each, 1, 64))
         fixed = [i for i in range(len(models.names)) if i not in models.flexible]
         self._order = np.argsort(fixed + models.flexible)
 
@@ -124,7 +122,7 @@ class CrossValidation(Scoring):
             (conditions[:, None] * f).reshape(-1, self.n_conditions) for f in (held_out, ~held_out)
         )
         space, data, fixed = self.embed(test)
-        fixed_scores = self.models.own(self.measure.scores(space, data, fixed))
+        fixed_scores = self.models.by_model(self.measure.scores(space, data, fixed))
         fit = self.fitter(train)
 
         def scores(subjects: Array) -> Array:
@@ -133,11 +131,11 @@ class CrossValidation(Scoring):
             training = known[:, None] * (fold[:, None] != np.arange(self.subject_folds)[:, None])
             if self.n_subjects == 1:
                 training = known[:, None]
-            own = fold.repeat(k, axis=0)[None, :, :, None]
+            test_fold = fold.repeat(k, axis=0)[None, :, :, None]
             columns = [fixed_scores]
             for parts, weights in zip(self.components, fit(training.repeat(k, 0)), strict=True):
                 by_fold = self.measure.scores(space, data, space.mix(parts, weights))
-                columns.append(np.take_along_axis(by_fold, own, axis=3))
+                columns.append(np.take_along_axis(by_fold, test_fold, axis=3))
             # An RDM that is constant within a fold tells nothing there.
             return np.nan_to_num(np.concatenate(columns, axis=3)[..., self._order])
 

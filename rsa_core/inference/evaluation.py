@@ -47,9 +47,8 @@ def evaluate(
     """
     comparison = Comparison(comparator, transform, control_for, sigma_k, rdms.conditions)
     group = Group(rdms, models, comparison, seed)
-    return evaluate_group(group, generalize, n_bootstrap, tests, n_permutations).corrected(
-        correction
-    )
+    result = evaluate_group(group, generalize, n_bootstrap, tests, n_permutations)
+    return result.corrected(correction)
 
 
 def evaluate_group(
@@ -83,9 +82,8 @@ def evaluate_group(
     if "signed_rank" in tests:
         a, b = pair_indices(len(names))
         by_model["p_signed_rank"] = p_signed_rank(summary.scores - summary.chance, "greater")
-        by_pair["p_signed_rank"] = p_signed_rank(
-            summary.scores[:, a] - summary.scores[:, b], "two-sided"
-        )
+        differences = summary.scores[:, a] - summary.scores[:, b]
+        by_pair["p_signed_rank"] = p_signed_rank(differences, "two-sided")
 
     info: dict[str, Any] = {"comparator": group.measure.name, "generalize": generalize}
     info |= {"n_bootstrap": n_bootstrap, "subjects": len(data), "conditions": len(data.conditions)}

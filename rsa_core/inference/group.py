@@ -65,7 +65,7 @@ class Group:
         if self.measure.chance_in_closed_form:
             return summary
         scores, exhaustive = self.relabelled(ORDERS_FOR_CHANCE)
-        return summary._replace(chance=scores[0 if exhaustive else 1 :].mean(axis=0))
+        return summary._replace(chance=(scores if exhaustive else scores[1:]).mean(axis=0))
 
     def relabelled(self, most: int) -> tuple[Array, bool]:
         """Scores (orders, S, models) with the models relabelled, and whether in all ways."""
@@ -74,7 +74,7 @@ class Group:
 
         def fixed(batch: Array) -> Array:
             scores = score_each(batch.reshape(-1, batch.shape[2]), self.data, self.comparison)
-            return self.models.own(scores.reshape(*batch.shape[:2], -1).mT)
+            return self.models.by_model(scores.reshape(*batch.shape[:2], -1).mT)
 
         def refitted(values: Array) -> Array:
             models = replace(self.models, rdms=RDMs(values, conditions))

@@ -52,6 +52,6 @@ def group_test(
     test = tester(effects, touching(mask, meshes), **options)
     values = {"effect": test.effect, "t": test.t, "logpfwe": np.log10(1 / test.p), "n": test.n}
     values["tfce"] = test.enhanced
-    maps = {name: mask.spread(own.astype(np.float32)) for name, own in values.items()}
+    maps = {name: mask.spread(data.astype(np.float32)) for name, data in values.items()}
     peaks = pd.DataFrame(places(mask, meshes, test.peaks) | peak_columns(test))
     return GroupMap(maps, peaks, test.info, test.notes)

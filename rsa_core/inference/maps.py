@@ -48,7 +48,8 @@ class MapScorer:
         self.mean = (measure.present / measure.present.sum()).astype(np.float32)
         if not measure.chance_in_closed_form:
             orders, exhaustive = relabellings(measure.n_conditions, ORDERS_FOR_CHANCE, seed)
-            others = np.concatenate(list(relabelled(models.values, orders[1 - exhaustive :])))
+            orders = orders if exhaustive else orders[1:]
+            others = np.concatenate(list(relabelled(models.values, orders)))
             self.scorer = Scorer(measure, np.concatenate([models.values, *others]), np.float32)
 
     def __call__(self, rdms: Array) -> Array:

@@ -28,7 +28,7 @@ class ModelSet:
     ) -> "ModelSet":
         given = list(models) if isinstance(models, Sequence) else [models]
         fixed = [model for model in given if not isinstance(model, Flexible | SubjectModel)]
-        own = align(fixed, conditions) if fixed or not given else None
+        aligned = align(fixed, conditions) if fixed or not given else None
         shared = count()
         names: list[str] = []
         stack: list[RDMs] = []
@@ -45,9 +45,9 @@ class ModelSet:
                 names.append(model.name)
                 supports.append(None)
                 continue
-            assert own is not None
+            assert aligned is not None
             for _ in range(len(model)):
-                stack.append(own[next(shared)])
+                stack.append(aligned[next(shared)])
                 names += stack[-1].names
                 supports.append(None)
         if twice := repeated(names):
@@ -62,11 +62,11 @@ class ModelSet:
 
     def fixed(self) -> RDMs:
         rows = np.arange(len(self.rdms))
-        return self.rdms[[i for own in self._fixed_rows for i in rows[own]]]
+        return self.rdms[[i for span in self._fixed_rows for i in rows[span]]]
 
-    def own(self, scores: Array) -> Array:
+    def by_model(self, scores: Array) -> Array:
         """From scores (..., S, rows of `fixed`), each subject's for each fixed model."""
-        sizes = np.array([own.stop - own.start for own in self._fixed_rows], int)
+        sizes = np.array([rows.stop - rows.start for rows in self._fixed_rows], int)
         if (sizes == 1).all():
             return scores
         subjects = np.arange(scores.shape[-2])[:, None]

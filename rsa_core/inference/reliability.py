@@ -12,10 +12,10 @@ def without_noise(source: PatternSource, channels: Array, scaled: bool) -> Patte
     """A region's patterns without their residuals; if `scaled`, in units of those."""
     values = np.empty((len(source.conditions), len(channels)))
     for part in chunks(len(channels), 512):
-        own = source.select(channels[part])
-        values[:, part] = own.values
-        if scaled and own.residuals is not None:
-            deviation = np.sqrt(np.einsum("tc,tc->c", own.residuals, own.residuals))
+        piece = source.select(channels[part])
+        values[:, part] = piece.values
+        if scaled and piece.residuals is not None:
+            deviation = np.sqrt(np.einsum("tc,tc->c", piece.residuals, piece.residuals))
             values[:, part] /= np.where(deviation > 0, deviation, np.nan)
     return Patterns(values, source.conditions, run_numbers(source))
 
@@ -26,8 +26,8 @@ def halves(patterns: Patterns) -> list[Patterns]:
     if not run.any():
         raise InputError("Halves of the runs need two runs or more.")
     return [
-        Patterns(patterns.values[own], conditions[own], run[own])
-        for own in (run % 2 == 0, run % 2 == 1)
+        Patterns(patterns.values[rows], conditions[rows], run[rows])
+        for rows in (run % 2 == 0, run % 2 == 1)
     ]
 
 
@@ -50,6 +50,6 @@ def agreement(rdms: RDMs) -> list[float]:
         known = np.isfinite(values)
         total, count = np.nansum(values, axis=0), known.sum(axis=0)
         return [
-            correlation(own, (total - own) / np.where(count > 1, count - 1, np.nan))
-            for own in values
+            correlation(rdm, (total - rdm) / np.where(count > 1, count - 1, np.nan))
+            for rdm in values
         ]

@@ -45,8 +45,8 @@ class Spread:
         def of(covariance: Array) -> Array:
             if second is None:
                 return covariance[first, first]
-            own = covariance[first, first] + covariance[second, second]
-            return np.maximum(own - 2 * covariance[first, second], 0)
+            variances = covariance[first, first] + covariance[second, second]
+            return np.maximum(variances - 2 * covariance[first, second], 0)
 
         if self.n == 1:
             return of(self.of_means)

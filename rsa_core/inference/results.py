@@ -47,7 +47,8 @@ class Evaluation:
         subjects.insert(0, "subject", subjects.pop("subject"))
         info: dict[str, Any] = {"regions": {roi: result.info for roi, result in regions.items()}}
         info["comparator"] = next(iter(regions.values())).info["comparator"]
-        conditions = sorted({c for own in regions.values() for c in own.conditions}, key=natural)
+        scored = {condition for result in regions.values() for condition in result.conditions}
+        conditions = sorted(scored, key=natural)
         notes = [f"{roi}: {note}" for roi, result in regions.items() for note in result.notes]
         return cls(subjects, models, pairs, weights, info, notes, conditions).corrected(correction)
 

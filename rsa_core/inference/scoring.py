@@ -53,11 +53,11 @@ class Scoring:
 
     def summary(self) -> Summary:
         space, data, models = self.embed(np.ones((1, self.n_conditions)))
-        scores, chance = self.models.own(self.measure.scores(space, data, models))[:, 0]
+        scores, chance = self.models.by_model(self.measure.scores(space, data, models))[:, 0]
         return Summary(scores, chance, self.ceiling(Pools(space, data), 1))
 
     def __call__(self, conditions: Array) -> Callable[[Array], Array]:
         space, data, models = self.embed(conditions)
-        scores = self.models.own(self.measure.scores(space, data, models))
+        scores = self.models.by_model(self.measure.scores(space, data, models))
         pools = Pools(space, data)
         return lambda subjects: self.means(scores, pools, subjects)[:, None]

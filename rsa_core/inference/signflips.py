@@ -56,8 +56,8 @@ class FlippedT:
         cosines = signs @ self.units
         t = _t(cosines, self.dof)
         for channels, grid, equivalent in self.partial:
-            own = cosines[:, channels]
-            t[:, channels] = np.sign(own) * np.interp(np.abs(own), grid, equivalent)
+            cosine = cosines[:, channels]
+            t[:, channels] = np.sign(cosine) * np.interp(np.abs(cosine), grid, equivalent)
         return t
 
 
@@ -98,19 +98,13 @@ def sign_flip_test(
     known = np.where(np.isfinite(kept), kept, np.nan).astype(float)
     effect, se = np.nanmean(known, axis=0), np.nanstd(known, axis=0, ddof=1) / np.sqrt(n[tested])
     t = effect / np.maximum(se, np.maximum(np.abs(effect) / MOST_T, 1e-300))
+    observed = effect, se, t
     test = enhanced_test(
-        FlippedT(kept),
-        signs,
-        (effect, se, t),
-        n,
-        tested,
-        touching,
-        two_sided,
-        threads,
-        "Sign flips",
+        FlippedT(kept), signs, observed, n, tested, touching, two_sided, threads, "Sign flips"
     )
     test.info.update(subjects=n_subjects, sign_flips=len(signs))
-    if (least := max((1 + two_sided) / 2**n_subjects, 1 / len(signs))) > ALPHA:
+    tails = 2 if two_sided else 1
+    if (least := max(tails / 2**n_subjects, 1 / len(signs))) > ALPHA:
         test.notes.append(f"With {len(signs)} sign flips, no p value can be below {least:.2g}.")
     return test
 
@@ -139,8 +133,8 @@ def enhanced_test(
     adjacency = graph.indptr.astype(np.int32), graph.indices.astype(np.int32)
 
     def enhance(part: slice) -> Array:
-        own = t_under(draws[part]).T
-        return tfce.tfce(own, adjacency=adjacency, E=EXTENT, H=HEIGHT, two_sided=two_sided)
+        t_maps = t_under(draws[part]).T
+        return tfce.tfce(t_maps, adjacency=adjacency, E=EXTENT, H=HEIGHT, two_sided=two_sided)
 
     def greatest(part: slice) -> Array:
         maxima = np.abs(enhance(part)).max(axis=0)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core.base.arrays import Array
 from rsa_core.base.errors import InputError, check_choice, counted
 from rsa_core.base.labels import distinct, natural
 from rsa_core.base.progress import Progress
@@ -58,10 +57,10 @@ def time_courses(
     distance, ceilings = np.full(scores.shape[:2], np.nan), np.full((len(times), 2), np.nan)
     notes, reasons, progress = [], [], Progress("Time points", len(times))
     for t, time in enumerate(times):
-        own = {s: movies[s][time] for s in subjects if time in movies[s].names}
+        frames = {s: movies[s][time] for s in subjects if time in movies[s].names}
         progress(1)
         try:
-            group = Group(RDMs.concatenate(list(own.values()), own), models, comparison, seed)
+            group = Group(RDMs.concatenate(list(frames.values()), frames), models, comparison, seed)
         except InputError as reason:
             reasons.append(str(reason))
             continue
@@ -85,20 +84,20 @@ def time_courses(
         tables.append(("distance", "mean distance", distance, {}))
 
     seconds = np.array(times, float)
-    courses, peaks = [], [pd.DataFrame(columns=["test", "model", "time"])] * (len(subjects) == 1)
+    consecutive = np.column_stack([np.arange(len(times) - 1), np.arange(1, len(times))])
+    courses, peaks = [], []
     for kind, name, effects, columns in tables:
         labels = {"test": kind, "model": name}
         tested: Sequence[Any] = mean_rdm(effects), np.nan, np.nan, np.nan
         if len(subjects) > 1:
-            test = sign_flip_test(
-                effects, _consecutive(len(times)), kind == "pair", n_permutations, seed
-            )
+            test = sign_flip_test(effects, consecutive, kind == "pair", n_permutations, seed)
             tested = test.effect, test.se, test.t, test.p
             peaks.append(pd.DataFrame(labels | {"time": seconds[test.peaks]} | peak_columns(test)))
             notes += test.notes
         results = dict(zip(TESTED, tested, strict=True))
         courses.append(pd.DataFrame(labels | {"time": seconds} | columns | results))
     if len(subjects) == 1:
+        peaks.append(pd.DataFrame(columns=["test", "model", "time"]))
         notes.append("There are no tests and no ceiling, because they need two subjects or more.")
     index = pd.MultiIndex.from_product(
         [subjects, seconds, names], names=["subject", "time", "model"]
@@ -112,7 +111,3 @@ def time_courses(
         info,
         distinct(notes),
     )
-
-
-def _consecutive(n: int) -> Array:
-    return np.column_stack([np.arange(n - 1), np.arange(1, n)])

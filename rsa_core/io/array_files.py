@@ -57,7 +57,7 @@ def read_order(order: Sequence[object] | str | PathLike[str]) -> list[str]:
     headed = any(cell.lower() == "condition" for row in rows[:20] for cell in row)
     if not headed and (len(rows) == 1 or max(map(len, rows)) == 1):
         return as_labels(cell for row in rows for cell in row)
-    table = as_table(Path(order), numbered, ["condition"] * headed)
+    table = as_table(Path(order), numbered, ["condition"] if headed else [])
     return table.labels("condition" if headed else 0)
 
 
@@ -66,12 +66,12 @@ def _numeric(name: str, value: Any) -> Iterator[tuple[str, Array]]:
     if items.dtype.kind in "biuf" and items.size > 1:
         yield name, items
     for i, item in enumerate(items.ravel(order="F") if items.dtype == object else (), 1):
-        own = f"{name}({i})" if items.size > 1 else name
+        item_name = f"{name}({i})" if items.size > 1 else name
         if "RDM" in (fields := getattr(item, "_fieldnames", [])):
-            yield from _numeric(str(item.name) if "name" in fields else own, item.RDM)
+            yield from _numeric(str(item.name) if "name" in fields else item_name, item.RDM)
         else:
             for field in fields:
-                yield from _numeric(f"{own}.{field}", getattr(item, field))
+                yield from _numeric(f"{item_name}.{field}", getattr(item, field))
 
 
 def _bare_table(path: Path, key: str | None) -> Array:

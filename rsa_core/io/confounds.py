@@ -120,7 +120,7 @@ def _plain(name: str) -> str:
 
 def _find(table: Table, name: str) -> list[int]:
     names = list(map(_plain, table.header))
-    found = [names.index(own) for own in matching(names, _plain(name))]
+    found = [names.index(match) for match in matching(names, _plain(name))]
     # These columns exist only in the runs that need them.
     if not found and not _plain(name).startswith(("cosine", "nonsteady", "motionoutlier", "aroma")):
         raise InputError(

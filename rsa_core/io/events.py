@@ -77,13 +77,13 @@ def conditions_of_rows(table: Table, labelling: Labelling) -> Any:
                 f'{table.path} has no column "{name}". Set data.condition to the column that names '
                 f"conditions: {', '.join(others[:30])}."
             )
-    parts = list(zip(*map(table.column, labelling.columns), strict=True))
-    labels = ["" if any(p.lower() in MISSING for p in own) else "_".join(own) for own in parts]
+    rows = list(zip(*map(table.column, labelling.columns), strict=True))
+    labels = ["" if any(cell.lower() in MISSING for cell in row) else "_".join(row) for row in rows]
     first: dict[str, tuple[str, ...]] = {}
-    for label, own in zip(labels, parts, strict=True):
-        if label and first.setdefault(label, own) != own:
+    for label, row in zip(labels, rows, strict=True):
+        if label and first.setdefault(label, row) != row:
             raise InputError(
-                f'{table.path}: {own} and {first[label]} both join to "{label}". Rename one value.'
+                f'{table.path}: {row} and {first[label]} both join to "{label}". Rename one value.'
             )
     return np.array([labelling.spellings.get(label, label) for label in labels], object)
 

@@ -86,19 +86,16 @@ class Scan:
     @cached_property
     def whole(self) -> Brain:
         """The mask of all sites that the image has."""
-        rows = Brain.of({name: part for own, _ in self._layouts for name, part in own.parts()})
+        rows = Brain.of(dict(part for layout, _ in self._layouts for part in layout.parts()))
         return rows.holding(rows.data >= 0)
 
     @property
     def dtype(self) -> type:
         """The floats that hold its values."""
         first = self.images[0]
-        own = (
-            first.darrays[0].data.dtype
-            if isinstance(first, nib.GiftiImage)
-            else first.get_data_dtype()
-        )
-        return np.float64 if own.itemsize > 4 else np.float32
+        is_gifti = isinstance(first, nib.GiftiImage)
+        stored = first.darrays[0].data.dtype if is_gifti else first.get_data_dtype()
+        return np.float64 if stored.itemsize > 4 else np.float32
 
     def series(self, mask: Brain, volumes: Array, dtype: type = np.float32) -> Array:
         """The values (channels, volumes) at a mask, for ascending `volumes`. NaN off the image."""
@@ -164,12 +161,12 @@ def cifti_rows(axis: Any) -> Brain:
     for side, structure in STRUCTURES.items():
         name = axis.to_cifti_brain_structure_name(structure)
         if name in axis.nvertices:
-            rows, own = np.full(axis.nvertices[name], -1), np.flatnonzero(axis.name == name)
-            rows[axis.vertex[own]] = own
+            rows, indices = np.full(axis.nvertices[name], -1), np.flatnonzero(axis.name == name)
+            rows[axis.vertex[indices]] = indices
             parts[side] = surface(rows)
-    if len(own := np.flatnonzero(axis.volume_mask)):
+    if len(indices := np.flatnonzero(axis.volume_mask)):
         parts[VOLUME] = Volume(np.full(axis.volume_shape, -1), axis.affine)
-        parts[VOLUME].data[tuple(axis.voxel[own].T)] = own
+        parts[VOLUME].data[tuple(axis.voxel[indices].T)] = indices
     if sum(np.count_nonzero(part.data >= 0) for part in parts.values()) < len(axis):
         raise InputError("It has surfaces other than the left and right cortex. Remove them.")
     return Brain.of(parts)

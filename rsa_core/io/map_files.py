@@ -37,7 +37,7 @@ def as_images(values: Brain, names: Sequence[str], like: Any = None) -> list[Ima
             images.append(as_nifti(part))
             continue
         maps = zip(part.data.reshape(len(part.data), -1).T.astype(np.float32), names, strict=True)
-        arrays = [nib.gifti.GiftiDataArray(own, meta={"Name": name}) for own, name in maps]
+        arrays = [nib.gifti.GiftiDataArray(data, meta={"Name": name}) for data, name in maps]
         meta = {"AnatomicalStructurePrimary": STRUCTURES[side]} if side in STRUCTURES else {}
         images.append(nib.GiftiImage(darrays=arrays, meta=nib.gifti.GiftiMetaData(meta)))
     return images

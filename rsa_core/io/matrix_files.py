@@ -119,9 +119,9 @@ def _labelled(table: Table) -> tuple[list[str], Array]:
     if None not in found and len(across) == len(down):
         return down, table.numbers([columns[i] for i in found if i is not None])
     values = table.numbers(columns) if len(across) == len(down) else np.zeros((2, 2))
-    for first, second, own in ((across, down, values), (down, across, values.T)):
-        if first[1:] == second[:-1] and np.isnan(own[np.triu_indices(len(own), 1)]).all():
-            return [*first, second[-1]], np.pad(own, [(1, 0), (0, 1)], constant_values=np.nan)
+    for first, second, lower in ((across, down, values), (down, across, values.T)):
+        if first[1:] == second[:-1] and np.isnan(lower[np.triu_indices(len(lower), 1)]).all():
+            return [*first, second[-1]], np.pad(lower, [(1, 0), (0, 1)], constant_values=np.nan)
     raise InputError(
         f"{path} must be square, with the same labels in its first row and first column. "
         f"These are on one side only: {listing(sorted(set(across) ^ set(down)))}."

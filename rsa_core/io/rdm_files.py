@@ -83,9 +83,9 @@ def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
 
 def region_names(keys: Iterable[Any]) -> dict[tuple[str, str], str]:
     """By ROI entry and region. A parcel whose name stands in several entries is entry:parcel."""
-    own = list(dict.fromkeys(keys))
-    twice = set(repeated(region for _, region in own))
-    return {(e, r): f"{e}:{r}" if r in twice and r != e else r for e, r in own}
+    unique = list(dict.fromkeys(keys))
+    twice = set(repeated(region for _, region in unique))
+    return {(e, r): f"{e}:{r}" if r in twice and r != e else r for e, r in unique}
 
 
 def all_files(entries: RdmFiles) -> list[Path]:

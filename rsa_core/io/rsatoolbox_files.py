@@ -25,12 +25,13 @@ def read_hdf5(path: Path, order: list[str] | None) -> RDMs:
             key: _descriptors(file[key]) for key in ("pattern_descriptors", "rdm_descriptors")
         }
         info["measure"] = str(file.attrs.get("dissimilarity_measure", ""))
-    named = {key: own for key, own in info["pattern_descriptors"].items() if not repeated(own)}
+    descriptors = info["pattern_descriptors"]
+    named = {key: labels for key, labels in descriptors.items() if not repeated(labels)}
     keys = [key for key in CONDITION_KEYS if key in named][:1] or list(named)
     if order is None and len(keys) != 1:
         raise InputError(
             f"{path} has no one pattern descriptor that names each condition (it has "
-            f'{listing(info["pattern_descriptors"]) or "none"}). Call it "conds", or give "order".'
+            f'{listing(descriptors) or "none"}). Call it "conds", or give "order".'
         )
     about = info["rdm_descriptors"]
     names = next((about[key] for key in NAME_KEYS if key in about), None)
@@ -62,7 +63,7 @@ def _descriptors(group: Any) -> dict[str, list[str]]:
             found[key] = [" ".join(entries[i]) for i in sorted(entries, key=int)]
         elif key != "index" and item.shape is not None:
             found[key] = item[()]
-    return {key: as_labels(map(_text, np.atleast_1d(own))) for key, own in found.items()}
+    return {key: as_labels(map(_text, np.atleast_1d(values))) for key, values in found.items()}
 
 
 def _text(value: Any) -> str:

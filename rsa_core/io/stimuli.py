@@ -18,12 +18,12 @@ def find_pictures(folder: Path, conditions: Sequence[str]) -> dict[str, Path]:
         raise InputError(f"{folder} holds no pictures ({', '.join(PICTURES)}). Check the path.")
     relative = [path.relative_to(folder) for path in paths]
     forms = [
-        as_labels(path.as_posix() for path in own)
+        as_labels(path.as_posix() for path in form)
         for base in (relative, [Path(path.name) for path in relative])
-        for own in (base, [path.with_suffix("") for path in base])
+        for form in (base, [path.with_suffix("") for path in base])
     ]
     wanted = {condition.casefold() for condition in conditions}
-    names = max(forms, key=lambda own: len(wanted & set(map(str.casefold, own))))
+    names = max(forms, key=lambda form: len(wanted & set(map(str.casefold, form))))
     if twice := set(repeated(names)) & set(conditions):
         raise InputError(f"{folder} has several pictures named {listing(sorted(twice))}. Keep one.")
     found = match(conditions, names, f"The folder of pictures {folder}")

@@ -112,7 +112,8 @@ def _text(path: Path) -> Iterator[tuple[list[str], int]]:
     with path.open(encoding="utf-8-sig") as file:
         top = list(islice(file, 60))
         lines = [line for line in top if line.strip()]
-        delimiter = max("\t;,", key=lambda mark: 2 * sum(mark in ln for ln in lines) > len(lines))
+        common = [mark for mark in "\t;," if sum(mark in line for line in lines) > len(lines) / 2]
+        delimiter = common[0] if common else "\t"
         reader = csv.reader(chain(top, file), delimiter=delimiter, skipinitialspace=True)
         yield from ((row, reader.line_num) for row in reader)
 
@@ -123,7 +124,7 @@ def _workbook(path: Path, sheet: str | None) -> Iterator[tuple[list[str], int]]:
     with reading(path, "a workbook", CalamineError):
         book = CalamineWorkbook.from_path(path)
         sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
-        used = [own for own in sheets if own.height]
+        used = [worksheet for worksheet in sheets if worksheet.height]
         rows = used[pick(path, [s.name for s in used], sheet)].to_python(False) if used else []
     for line, row in enumerate(rows, 1):
         yield [repr(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in row], line

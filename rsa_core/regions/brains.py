@@ -41,23 +41,23 @@ class Brain(NamedTuple):
 
     def same_lattice(self, other: "Brain") -> bool:
         return list(self.grids) == list(other.grids) and all(
-            own.same_lattice(theirs) if name == VOLUME else own.data.shape == theirs.data.shape
-            for (name, own), (_, theirs) in zip(self.parts(), other.parts(), strict=True)
+            ours.same_lattice(theirs) if name == VOLUME else ours.data.shape == theirs.data.shape
+            for (name, ours), (_, theirs) in zip(self.parts(), other.parts(), strict=True)
         )
 
     def sampled(self, onto: "Brain", fill: int = 0) -> Array:
         """The value at each site of `onto`: by vertex number, or the nearest voxel's."""
-        own, values = dict(self.parts()), []
+        parts, values = dict(self.parts()), []
         for name, target in onto.parts():
-            if name not in own:
+            if name not in parts:
                 values.append(np.full(target.data.size, fill))
                 continue
-            if name != VOLUME and len(own[name].data) != len(target.data):
+            if name != VOLUME and (n_vertices := len(parts[name].data)) != len(target.data):
                 raise InputError(
-                    f"It has {len(own[name].data):,} vertices in a hemisphere, where the data have "
+                    f"It has {n_vertices:,} vertices in a hemisphere, where the data have "
                     f"{len(target.data):,}. Resample it to the data's mesh."
                 )
-            values.append(own[name].sampled(target, fill).ravel())
+            values.append(parts[name].sampled(target, fill).ravel())
         return np.concatenate(values)
 
     def numbered(self) -> "Brain":

@@ -71,7 +71,7 @@ def whitened_distances(
     distances = np.empty((len(sizes), k * (k - 1) // 2), np.float32)
     factor, down, strips, inverse = _workspace(members.shape[1], n_strips)
     moments = aligned(n_strips**2 * COLUMNS**2).reshape(n_strips, -1)
-    own, line = np.empty((2, n_strips * COLUMNS), np.float32)
+    diagonal, line = np.empty((2, n_strips * COLUMNS), np.float32)
     for region in range(len(sizes)):
         channels, shrunk = members[region, : sizes[region]], (kept[region], ridge[region])
         n = _factor(covariance, channels, *shrunk, factor, down, strips[0], inverse)
@@ -87,13 +87,13 @@ def whitened_distances(
                     simd.store(simd.add(block, moments[s], i * COLUMNS), moments[s], i * COLUMNS)
         weight, start = np.float32(weights[-1] / len(channels)), 0
         for i in range(k):
-            own[i] = moments[i // COLUMNS, i * COLUMNS + i % COLUMNS]
+            diagonal[i] = moments[i // COLUMNS, i * COLUMNS + i % COLUMNS]
         for i in range(k - 1):
             for s in range(i // COLUMNS, n_strips):
                 simd.store_row(moments[s], i * COLUMNS, line, s * COLUMNS)
-            out, others, products = distances[region, start:], own[i + 1 : k], line[i + 1 :]
+            out, others, products = distances[region, start:], diagonal[i + 1 : k], line[i + 1 :]
             for j in range(len(others)):
-                out[j] = weight * (own[i] + others[j] - products[j] - products[j])
+                out[j] = weight * (diagonal[i] + others[j] - products[j] - products[j])
             start += len(others)
     return distances
 
@@ -148,15 +148,15 @@ def _gather(covariance: Array, channels: Array, kept: float, ridge: float, strip
     """The upper triangle of a region's Σ, padded with the identity."""
     n = len(channels)
     for start in range(0, n, COLUMNS):
-        strip, own = strips[start // COLUMNS], channels[start : start + COLUMNS]
-        if len(own) < COLUMNS:
+        strip, columns = strips[start // COLUMNS], channels[start : start + COLUMNS]
+        if len(columns) < COLUMNS:
             strip[:] = 0
         for i in range(min(n, start + COLUMNS)):
             source, target = covariance[channels[i]], strip[i * COLUMNS :]
-            for j in range(len(own)):
-                target[j] = kept * source[np.uint32(own[j])]
+            for j in range(len(columns)):
+                target[j] = kept * source[np.uint32(columns[j])]
         for j in range(COLUMNS):
-            strip[(start + j) * COLUMNS + j] += ridge if j < len(own) else 1
+            strip[(start + j) * COLUMNS + j] += ridge if j < len(columns) else 1
 
 
 @_helper
@@ -174,13 +174,13 @@ def _factor(
     n = -(-len(channels) // ROWS) * ROWS
     _gather(covariance, channels, np.float32(kept), np.float32(ridge), strips)
     for row in range(0, n, ROWS):
-        own, at, weights = strips[row // COLUMNS], row % COLUMNS, down[row // ROWS]
+        pivot_strip, at, weights = strips[row // COLUMNS], row % COLUMNS, down[row // ROWS]
         for k in range(row):
             for r in range(ROWS):
-                weights[np.uint64(k * ROWS + r)] = -own[np.uint64(k * COLUMNS + at + r)]
+                weights[np.uint64(k * ROWS + r)] = -pivot_strip[np.uint64(k * COLUMNS + at + r)]
         for k in range(ROWS * ROWS):
             weights[row * ROWS + k] = k // ROWS == k % ROWS
-        _sweep(weights, own, 0, row + ROWS, scratch, 0)
+        _sweep(weights, pivot_strip, 0, row + ROWS, scratch, 0)
         _inverse_factor(scratch[at:], inverse)
         for k in range(0, (row + ROWS) * ROWS, ROWS):
             for r in range(ROWS - 1, -1, -1):

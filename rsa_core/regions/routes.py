@@ -74,7 +74,7 @@ def _copier(
     sums = Sliding(tile)
     noises = [SharedNoise(noise, estimation.noise, tile, sums) for noise in channels.noises]
 
-    def own(values: Array, part: slice) -> Array:
+    def copied(values: Array, part: slice) -> Array:
         return gather(values, tile.members[part], tile.sizes[part])
 
     if len(noises) > 1:
@@ -83,7 +83,7 @@ def _copier(
         held_out = [Columns.of(channels.x[:, columns] * scale) for columns, scale in runs]
 
         def by_run(part: slice) -> tuple[Array, Array]:
-            x = own(channels.x, part)
+            x = copied(channels.x, part)
             y = np.empty_like(x)
             for i, columns in enumerate(estimation.columns):
                 solved = noises[i].solve(part, held_out[i], twice=True)
@@ -93,7 +93,7 @@ def _copier(
         return by_run
     x, y = estimation.scaled(channels)
     if not noises:
-        return lambda part: [own(x, part)] * 2 if y is x else [own(x, part), own(y, part)]
+        return lambda part: [copied(x, part)] * 2 if y is x else [copied(x, part), copied(y, part)]
     if not estimation.estimator.needs_root:
         whole = Columns.of(x)
         return lambda part: [noises[0].solve(part, whole, twice=False)] * 2

@@ -65,18 +65,18 @@ class Searchlight:
         self.usable[first + centres] = True
         self._progress.total -= len(block) - len(centres)
 
-        def score_tile(own: Array) -> None:
-            tile = part.tile(own, rows)
+        def score_tile(group: Array) -> None:
+            tile = part.tile(group, rows)
             selected: Channels = channels.select(tile.channels)
             done, waiting = 0, []
             for rdms in route.results(selected, tile):
                 waiting.append(rdms.astype(np.float32, copy=False))
                 count = sum(map(len, waiting))
-                if done + count == len(own) or count * rdms.shape[1] > SCORED_VALUES:
+                if done + count == len(group) or count * rdms.shape[1] > SCORED_VALUES:
                     batch = np.concatenate(waiting) if len(waiting) > 1 else waiting[0]
-                    self.scores[first + own[done : done + count]] = self.score(batch)
+                    self.scores[first + group[done : done + count]] = self.score(batch)
                     done, waiting = done + count, []
-            self._progress(len(own))
+            self._progress(len(group))
 
         if len(centres):
             list(pool.map(score_tile, part.groups(centres, route.edge)))

@@ -42,9 +42,9 @@ class Sliding(ChannelSums):
         else:
             factors = [(-p.weight, *ab) for p in products for ab in (p[1:], p[:0:-1])]
         # Two more layers add G_ii + G_jj, which turns the moments into distances.
-        own = sum(np.einsum("clk,clk->ck", a, b)[:, None] * (-w / 2) for w, a, b in factors)
-        ones = np.ones_like(own)
-        weights, lefts, rights = zip(*factors, (1, own, ones), (1, ones, own), strict=True)
+        squares = sum(np.einsum("clk,clk->ck", a, b)[:, None] * (-w / 2) for w, a, b in factors)
+        ones = np.ones_like(squares)
+        weights, lefts, rights = zip(*factors, (1, squares, ones), (1, ones, squares), strict=True)
         left, right = in_strips(lefts, ROWS, weights), in_strips(rights)
         distances = np.empty((len(self.sizes), n * (n - 1) // 2), np.float32)
         table = simd.aligned((n_channels + 2 * GROUP) * LANES)
@@ -74,7 +74,7 @@ def _plan(members: Array, sizes: Array, n_channels: int) -> tuple[Array, Array]:
             if first + start < len(sizes):
                 for channel in members[first + start, : sizes[first + start]]:
                     shared = holders[channel] & under == under
-                    holders[channel] ^= under * shared
+                    holders[channel] ^= under * shared  # "if shared", without a branch
                     terms[n] = channel
                     n += shared
             ends[group, node] = n

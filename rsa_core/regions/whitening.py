@@ -35,15 +35,15 @@ class SharedNoise:
         self.covariance = z @ z.T
         self.covariance /= np.float32(noise.dof)
         power = z * z
-        own = np.column_stack([self.covariance.diagonal(), np.vecdot(power, power)])
-        trace, own_fourth = sums.total(own.astype(float)).T
+        by_channel = np.column_stack([self.covariance.diagonal(), np.vecdot(power, power)])
+        trace, fourth_diagonal = sums.total(by_channel.astype(float)).T
         power = sums.total(power)
         held = np.zeros((len(tile.sizes), len(z)), np.float32)
         regions, nth = np.nonzero(np.arange(tile.members.shape[1]) < tile.sizes[:, None])
         held[regions, tile.members[regions, nth]] = 1
         squares = np.vecdot(held @ np.square(self.covariance), held, dtype=float)
         fourth = np.vecdot(power, power, dtype=float)
-        moments = Moments(tile.sizes, trace, squares, fourth, own_fourth)
+        moments = Moments(tile.sizes, trace, squares, fourth, fourth_diagonal)
         self.norm = np.sqrt(squares)
         self.kept, self.ridge = shrinkage(method, moments, z.shape[1], noise.dof)
 
