@@ -5,18 +5,7 @@ from pathlib import Path
 
 # The extension of maps that are made from each kind of image.
 EXTENSIONS = {"nifti": ".nii.gz", "gifti": ".func.gii", "cifti": ".dscalar.nii"}
-OWN_SPACES = {
-    "native",
-    "T1w",
-    "T2w",
-    "anat",
-    "func",
-    "boldref",
-    "individual",
-    "scanner",
-    "orig",
-    "fsnative",
-}
+COMPRESSIONS = ("", ".gz", ".bz2", ".zst")
 
 
 def kind_of(path: Path) -> str:
@@ -27,6 +16,17 @@ def kind_of(path: Path) -> str:
     if name.endswith((".gii", ".gii.gz", ".annot")):
         return "gifti"
     return "cifti" if re.search(r"\.[dp](tseries|scalar|label)\.nii$", name) else "nifti"
+
+
+def with_other_half(path: Path) -> list[Path]:
+    """A file, and the others of an image that is several: NIfTI pairs, Analyze and AFNI."""
+    found = re.fullmatch(r"(?i)(.*)\.(hdr|img|head|brik)(\.gz|\.bz2|\.zst)?", path.name)
+    if not found:
+        return [path]
+    kinds = ("hdr", "img", "mat") if found[2].lower() in ("hdr", "img") else ("head", "brik")
+    endings = [f".{k}{z}" for kind in kinds for k in (kind, kind.upper()) for z in COMPRESSIONS]
+    others = (path.with_name(found[1] + ending) for ending in endings)
+    return [path, *(other for other in others if other != path and other.is_file())]
 
 
 def hemisphere_of(name: str) -> str:

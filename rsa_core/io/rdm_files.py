@@ -1,17 +1,15 @@
 """RDMs on disk: one as a labelled square table, or a stack as a NumPy archive."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
 
 from rsa_core.base import options
 from rsa_core.base.errors import InputError, check_choice, located
-from rsa_core.base.labels import repeated
 from rsa_core.io.array_files import read_order
 from rsa_core.io.files import FORMAT_VERSION, atomic, check_format, pick, reading
 from rsa_core.io.matrix_files import dissimilarities, read_squares
@@ -19,7 +17,6 @@ from rsa_core.io.tables import write_square
 from rsa_core.rdms import RDMs
 
 HDF5 = (".h5", ".hdf5")
-RdmFiles: TypeAlias = dict[str, dict[str, Path]]  # by ROI entry and subject
 
 
 def read_rdms(
@@ -79,33 +76,3 @@ def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
         write_square(path, "condition", rdms.conditions, rdms.square()[0])
     else:
         raise InputError(f"{path}: write one RDM to a .tsv, or any number to an .npz or .h5.")
-
-
-def region_names(keys: Iterable[Any]) -> dict[tuple[str, str], str]:
-    """By ROI entry and region. A parcel whose name stands in several entries is entry:parcel."""
-    unique = list(dict.fromkeys(keys))
-    twice = set(repeated(region for _, region in unique))
-    return {(e, r): f"{e}:{r}" if r in twice and r != e else r for e, r in unique}
-
-
-def all_files(entries: RdmFiles) -> list[Path]:
-    return [path for by_subject in entries.values() for path in by_subject.values()]
-
-
-def read_group(entries: RdmFiles) -> dict[str, RDMs]:
-    """Each region's RDMs, named by subject, from the files of each ROI entry and subject."""
-    found: dict[tuple[str, str], dict[str, RDMs]] = {}
-    for entry, files in entries.items():
-        for subject, file in files.items():
-            rdms = read_rdms(file)
-            for i, region in enumerate(rdms.names):
-                found.setdefault((entry, region), {})[subject] = rdms[i]
-    names = region_names(found)
-    group = {}
-    for entry, region in list(found):
-        by_subject = found.pop((entry, region))
-        name = names[entry, region]
-        group[name] = RDMs.concatenate(list(by_subject.values()), by_subject)
-        about = {subject: rdms.info for subject, rdms in by_subject.items()}
-        group[name].info = {"entry": entry, "region": region, "subjects": about}
-    return group

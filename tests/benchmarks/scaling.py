@@ -9,14 +9,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from rsaflow.plan.entry import checked_plan
+from rsaflow.steps.__main__ import run_job
 
 import rsa_core as rsa
 from rsa_core.io.map_files import as_nifti
 from rsa_core.simulate import Simulation, Truth, simulate_study
 from rsaflow import bundle
 from rsaflow.plan import layout
-from rsaflow.plan.entry import checked_plan
-from rsaflow.steps.__main__ import run_job
 from tests.benchmarks.timing import BIN, Cells, in_new_process, measured, timed
 from tests.samples import labels
 

@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 
 import nibabel as nib
 import numpy as np
+from rsaflow.plan.entry import checked_plan
 
 import rsa_core as rsa
 from rsa_core.io.tables import write_table
 from rsaflow.plan import layout
-from rsaflow.plan.entry import checked_plan
 from tests.benchmarks.timing import AFFINE, BIN, BRAIN, ellipsoid, in_new_process, measured, seconds
 from tests.samples import labels
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from rsa_core import InputError
-from rsaflow.settings import Data
+from rsaflow.config.data import Data
 from rsaflow.study.bids import BidsStudy
 from rsaflow.study.problems import Problems
 

@@ -9,7 +9,7 @@ from scipy.io import savemat
 from scipy.spatial.distance import pdist, squareform
 
 import rsa_core as rsa
-from rsaflow.settings import Model
+from rsaflow.config.models import Model
 from rsaflow.study.model_files import read_model
 
 ORDER = ["b", "117", "faces/a b.jpg", "NA"]

@@ -10,10 +10,10 @@ import pytest
 import yaml
 from bids import BIDSLayout
 from nilearn.glm.first_level import compute_regressor
-
-from rsaflow.plan import layout
 from rsaflow.plan.entry import checked_plan
 from rsaflow.steps.__main__ import run_job
+
+from rsaflow.plan import layout
 from rsaflow.store.pattern_store import StoredPatterns
 from rsaflow.study.template import first_config
 
@@ -127,7 +127,7 @@ def test_runs_conditions_and_frame_times(rng, real_data, tmp_path, name):
 
 
 def test_real_fmriprep_names_give_each_space(real_data, tmp_path):
-    from rsaflow.settings import Data
+    from rsaflow.config.data import Data
     from rsaflow.study.bids import BidsStudy
     from rsaflow.study.problems import Problems
 

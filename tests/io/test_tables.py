@@ -3,7 +3,7 @@ import pytest
 
 import rsa_core as rsa
 from rsa_core.io.events import read_events
-from rsaflow.settings import Model
+from rsaflow.config.models import Model
 from rsaflow.study.model_files import read_model
 from rsaflow.study.sheets import read_patterns_sheet
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 import rsa_core as rsa
 from rsa_core.io.images import Scan
 from rsa_core.regions.meshes import Mesh
-from rsaflow.settings import Roi
+from rsaflow.config.rois import Roi
 from rsaflow.study.region_files import read_regions
 from tests.samples import labels, make_patterns
 from tests.surfaces import ball, cifti, cifti_axis, gifti, mesh_image

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 import yaml
-
-from rsaflow.plan import layout
 from rsaflow.plan.entry import checked_plan
 from rsaflow.steps.__main__ import run_job
+
+from rsaflow.plan import layout
 
 BIN = Path(sys.executable).parent
 

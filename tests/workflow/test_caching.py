@@ -8,10 +8,10 @@ from contextlib import chdir
 
 import pandas as pd
 import pytest
+from rsaflow.plan.entry import checked_plan
 
 from rsaflow import bundle
 from rsaflow.plan import jobs, layout
-from rsaflow.plan.entry import checked_plan
 from tests.workflow.running import command, dates, run, run_here, table
 from tests.workflow.studies import CONFIG, write_study
 

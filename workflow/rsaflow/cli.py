@@ -1,16 +1,23 @@
 """The rsaflow command, which launches the packaged Snakefile."""
 
 import argparse
-import hashlib
+import json
 import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from rsa_core import __version__
-from rsaflow import bundle
 from rsa_core.base.errors import InputError, located
+from rsa_core.io.files import write_text
+from rsaflow import bundle
+from rsaflow.config_files import parse_settings, read_config
+from rsaflow.console import quiet_snakemake
+from rsaflow.store import layout
+from rsaflow.store.checksums import digest
+from rsaflow.store.manifest import config_name
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,23 +26,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     if others and arguments.command != "bids":
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     others = _with_profiles(getattr(arguments, "rest", others))
+    launchers = {"bids": _bids, "demo": _demo, "run": _run}
+    tellers = {"check": _check, "clean": _clean, "init": _init, "power": _power}
     try:
-        if arguments.command == "bids":
-            return _snakemake(_bids(arguments), others)
-        if arguments.command == "init":
-            return _init(arguments.path, arguments.derivatives, arguments.output)
-        if arguments.command == "power":
-            from rsaflow.plan.power import simulate_power
-
-            print(simulate_power(arguments.path))
-            return 0
-        if arguments.command == "check":
-            return _check(arguments.path)
-        start = _demo if arguments.command == "demo" else _run
-        return _snakemake(start(arguments.path), others)
+        if arguments.command in launchers:
+            _snakemake(launchers[arguments.command](arguments), others)
+        elif arguments.command in tellers:
+            print(tellers[arguments.command](arguments))
+        else:
+            print(bundle.SNAKEFILE)
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -53,7 +56,12 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="find every problem, and print the study")
     run = commands.add_parser("run", help="run the workflow for a config")
     power = commands.add_parser("power", help="simulate studies of a config's models")
-    for command in (check, run, power):
+    clean = commands.add_parser(
+        "clean", help="list results and cache that a config no longer gives"
+    )
+    clean.add_argument("--yes", action="store_true", help="remove them")
+    commands.add_parser("snakefile", help="print the Snakefile's path, for use as a module")
+    for command in (check, run, power, clean):
         command.add_argument("path", metavar="CONFIG", type=Path, help="a YAML file of settings")
     bids = commands.add_parser(
         "bids", help="run as a BIDS App; other options go to Snakemake", allow_abbrev=False
@@ -62,61 +70,67 @@ def _parser() -> argparse.ArgumentParser:
     bids.add_argument("output", metavar="OUT_DIR", type=Path)
     bids.add_argument("level", choices=["participant", "group"])
     bids.add_argument("--config", metavar="CONFIG", type=Path, help="settings other than those two")
-    bids.add_argument(
-        "--participant-label",
-        "--participant_label",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="LABEL",
-    )
+    spellings = "--participant-label", "--participant_label"
+    bids.add_argument(*spellings, nargs="+", action="extend", default=[], metavar="LABEL")
     for command in (demo, run):
         command.add_argument(
             "rest",
             metavar="[TARGET] [Snakemake options]",
             nargs=argparse.REMAINDER,
-            help="TARGET is patterns, rdms, tables, maps or report; by default, all of them",
+            help="TARGET is patterns, rdms, tables, maps or report; by default, all of them. "
+            "--verbose shows Snakemake's full account",
         )
     return parser
 
 
-def _init(bids: Path, derivatives: Path | None, config: Path) -> int:
-    from rsa_core.io.files import write_text
+def _init(arguments: argparse.Namespace) -> str:
     from rsaflow.study.template import first_config
 
+    bids, derivatives, config = arguments.path, arguments.derivatives, arguments.output
     for dataset in filter(None, [bids, derivatives]):
         if config.resolve().is_relative_to(dataset.resolve()):
             raise InputError(f"{config} would lie in {dataset}. Name a file outside it with -o.")
     if config.exists() and config.stat().st_size:
         raise InputError(f"{config} exists. Remove it, or name another file with -o.")
     write_text(config, text := first_config(bids, derivatives))
-    print(text, end="")
     print(
-        f"\nWrote {config}. Add regions and models, then: rsaflow check {config}", file=sys.stderr
+        f"Wrote {config}. Add regions and models, then: rsaflow check {config}\n", file=sys.stderr
     )
-    return 0
+    return text.rstrip()
 
 
-def _check(config: Path) -> int:
-    from rsaflow.config_files import read_config
-    from rsaflow.plan.entry import checked_plan
-    from rsaflow.plan.summary import summary
+def _check(arguments: argparse.Namespace) -> str:
+    from rsaflow.plan.planner import make_plan
+    from rsaflow.summaries import summary
 
-    print(summary(checked_plan(read_config(config), config)))
-    return 0
+    return summary(make_plan(read_config(arguments.path), arguments.path))
 
 
-def _demo(folder: Path) -> list[str]:
+def _clean(arguments: argparse.Namespace) -> str:
+    from rsaflow.clean import clean
+    from rsaflow.plan.build import Build
+    from rsaflow.plan.planner import make_plan
+
+    plan = make_plan(read_config(arguments.path), arguments.path)
+    return clean(Build(plan, config_name(arguments.path, plan.settings.output)), arguments.yes)
+
+
+def _power(arguments: argparse.Namespace) -> str:
+    from rsaflow.power import simulate_power
+
+    return simulate_power(arguments.path)
+
+
+def _demo(arguments: argparse.Namespace) -> Path:
     from rsaflow.demo import copy_demo
 
-    config = copy_demo(folder).absolute()
-    os.chdir(folder)
-    return ["--configfile", str(config)]
+    config = copy_demo(arguments.path).absolute()
+    os.chdir(arguments.path)
+    return config
 
 
-def _run(config: Path) -> list[str]:
-    from rsaflow.config_files import parse_settings, read_config
-
+def _run(arguments: argparse.Namespace) -> Path:
+    config: Path = arguments.path
     content = read_config(config)
     with located(config):
         data = parse_settings(content, Path.cwd(), misspelt=[]).data
@@ -124,12 +138,10 @@ def _run(config: Path) -> list[str]:
     if any(Path.cwd().is_relative_to(dataset.resolve()) for dataset in datasets):
         # Snakemake keeps its records in the working directory, which here is the input dataset.
         return _from_output(content, config)
-    return ["--configfile", str(config)]
+    return config
 
 
-def _bids(arguments: argparse.Namespace) -> list[str]:
-    from rsaflow.config_files import read_config
-
+def _bids(arguments: argparse.Namespace) -> Path:
     content = (read_config(arguments.config) if arguments.config else None) or {}
     if not isinstance(content, dict) or not isinstance(content.get("data") or {}, dict):
         raise InputError(f"{arguments.config} must hold settings, as in {{name: value}}.")
@@ -140,38 +152,40 @@ def _bids(arguments: argparse.Namespace) -> list[str]:
         content["participants"] = labels or ["*"]
     elif labels:
         data["subjects"] = labels
-    return _from_output(content, arguments.config or "The config")
+    return _from_output(content, arguments.config or arguments.bids)
 
 
-def _from_output(content: object, place: object) -> list[str]:
+def _from_output(content: object, config: Path) -> Path:
     """Work in the output folder, with a copy of the config whose paths hold from anywhere."""
-    from rsaflow.config_files import parse_settings
-    from rsa_core.io.files import write_text
     from rsaflow.plan.checks import check_output
 
-    with located(place):
+    with located(config):
         settings = parse_settings(content, Path.cwd())
     check_output(settings)
-    text = settings.model_dump_json(indent=1)
-    copy = settings.output / f"cache/configs/{hashlib.sha256(text.encode()).hexdigest()[:12]}.json"
-    write_text(copy, text)
+    name = {layout.COPY_OF: config_name(config, settings.output)}
+    full = settings.model_dump(mode="json") | name
+    copy = settings.output / layout.CONFIG_COPY.format(key=digest(full))
+    write_text(copy, json.dumps(full, indent=1))
     os.chdir(settings.output)
-    return ["--configfile", str(copy)]
+    return copy
 
 
-def _snakemake(own: list[str], given: list[str]) -> int:
+def _snakemake(config: Path, given: list[str]) -> None:
+    """Exits with Snakemake's status."""
     from snakemake.cli import main as snakemake
 
+    words = ["--configfile", str(config), "--snakefile", str(bundle.SNAKEFILE)]
     if not any(re.match("-[a-z]*[cj]|--cores|--jobs|--profile", word) for word in given):
-        own = [*own, "--cores", "all"]
-    snakemake([*own, "--snakefile", str(bundle.SNAKEFILE), *given])  # exits with its own status
-    return 0
+        words = ["--cores", "all", *words]
+    shows_progress = not {"--quiet", "-q"} & set(given)
+    with nullcontext() if "--verbose" in given else quiet_snakemake(shows_progress):
+        snakemake([*words, *(word for word in given if word != "--verbose")])
 
 
 def _with_profiles(words: Sequence[str]) -> list[str]:
     """Snakemake's options with each profile as a full path. "slurm" is the one that rsaflow has."""
     words = [w for word in words for w in re.split("(?<=^--profile)=", word)]
     for i in (i + 1 for i, word in enumerate(words[:-1]) if word == "--profile"):
-        found = [own for own in (Path(words[i]), bundle.PROFILES / words[i]) if own.is_dir()]
+        found = [path for path in (Path(words[i]), bundle.PROFILES / words[i]) if path.is_dir()]
         words[i] = str(found[0].absolute()) if found else words[i]
     return words

@@ -70,7 +70,7 @@ def _mend(config: Any, *place: Any) -> str:
             next(steps)
         known = next(k for k in (kind, *get_args(kind)) if hasattr(k, "model_fields")).model_fields
     entries = reduce(lambda d, k: {str(n).strip(): v for n, v in d.items()}[k], above, config)
-    value = entries.pop(next(own for own in entries if own == key or str(own) == key))
+    value = entries.pop(next(given for given in entries if key in (given, str(given))))
     for near in get_close_matches(str(key).lower(), known, n=1):
         entries.setdefault(near, value)
     complaint = f'"{key}" is not a setting. {suggestion(key, known)}'

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from rsaflow import bundle
 from rsa_core.base.errors import InputError
 from rsa_core.io.files import write_text
-from rsaflow.settings import Model
+from rsaflow import bundle
+from rsaflow.config.models import Model
 
 DATA = Path("demo-data")  # as config/config.yaml names it
 CENTRES_MM = {"ventral": (-12.0, 12.0, -3.0), "dorsal": (12.0, -12.0, 3.0)}
@@ -18,13 +19,20 @@ TRUE_MODELS = {
 
 def simulate_demo(root: Path) -> None:
     """Write the demo's study to `root`, whole or not at all."""
-    from rsaflow.study.model_files import read_model
     from rsa_core.simulate import Truth, simulate_study
+    from rsaflow.study.model_files import read_model
 
     regions = {roi: Truth(read_model(roi, m), CENTRES_MM[roi]) for roi, m in TRUE_MODELS.items()}
     with TemporaryDirectory(prefix=".demo-", dir=root.parent) as temporary:
         simulate_study(Path(temporary) / "study", regions)
         (Path(temporary) / "study").rename(root)
+
+
+def simulate_if_named(config: dict[str, Any]) -> None:
+    """The demo's data are made when a config first asks for them."""
+    data = config.get("data")
+    if isinstance(data, dict) and data.get("bids") == str(DATA) and not DATA.exists():
+        simulate_demo(DATA)
 
 
 def copy_demo(folder: Path) -> Path:

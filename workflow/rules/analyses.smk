@@ -1,53 +1,20 @@
-rule model:
-    """A network and its stimuli, or many features, to model RDMs."""
-    input:
-        unpack(plan.inputs("model")),
-    output:
-        plan.pattern(layout.MODEL_RDMS),
-    log:
-        log_of("model"),
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    shell:
-        STEP
-
-
-rule classify:
-    """A subject's patterns, to split-half correlations or decoding."""
-    input:
-        unpack(plan.inputs("classify")),
-    output:
-        plan.pattern(layout.CLASSIFIED),
-    log:
-        log_of("classify"),
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    shell:
-        STEP
-
-
-for name, key, outputs in shapes("extra", "analyse"):
+for name in rules_of_analyses():
 
     rule:
-        """Cached results, to the tables of one of the analyses around RSA."""
+        """A stage of one of the analyses around RSA."""
         name:
             name
         input:
-            unpack(plan.inputs("extra", key)),
+            session.inputs(),
         output:
-            outputs,
+            directory(session.entry(name)),
         log:
-            log_of("extra", key),
+            session.log(name),
+        priority: session.priority
         conda:
             ENVIRONMENT
+        threads: session.threads
         resources:
-            mem_mb=plan.mem_mb,
-            runtime=plan.runtime,
+            **REQUEST,
         shell:
-            STEP
+            JOB

@@ -1,65 +1,74 @@
-# The outputs of these rules depend on the study, and on the models of each analysis.
-for name, key, outputs in shapes("searchlight", "searchlight"):
-
-    rule:
-        """A subject's patterns, to a map of scores for each model."""
-        name:
-            name
-        input:
-            unpack(plan.inputs("searchlight", key)),
-        output:
-            outputs,
-        log:
-            log_of("searchlight", key),
-        conda:
-            ENVIRONMENT
-        threads: plan.threads
-        resources:
-            mem_mb=plan.mem_mb,
-            runtime=plan.runtime,
-        shell:
-            STEP
+rule compare_models:
+    """All subjects' RDMs, to the tables of one analysis."""
+    input:
+        rdms=session.inputs("rdms"),
+        models=session.inputs("models"),
+    output:
+        directory(session.entry("compare_models")),
+    log:
+        session.log("compare_models"),
+    priority: session.priority
+    conda:
+        ENVIRONMENT
+    threads: session.threads
+    resources:
+        **REQUEST,
+    shell:
+        JOB
 
 
-for name, key, outputs in shapes("group_map", "group_map"):
-
-    rule:
-        """All subjects' searchlights, to the group's maps of one test."""
-        name:
-            name
-        input:
-            unpack(plan.inputs("group_map", key)),
-        output:
-            outputs,
-        log:
-            log_of("group_map", key),
-        conda:
-            ENVIRONMENT
-        threads: plan.threads
-        resources:
-            mem_mb=plan.mem_mb,
-            runtime=plan.runtime,
-        shell:
-            STEP
+rule time_courses:
+    """All subjects' RDM movies, to the tables of one analysis."""
+    input:
+        rdms=session.inputs("rdms"),
+        models=session.inputs("models"),
+    output:
+        directory(session.entry("time_courses")),
+    log:
+        session.log("time_courses"),
+    priority: session.priority
+    conda:
+        ENVIRONMENT
+    resources:
+        **REQUEST,
+    shell:
+        JOB
 
 
-for name, key, outputs in shapes("group", "compare_models"):
+rule searchlight:
+    """A subject's patterns, to a map of scores for each model."""
+    input:
+        patterns=session.inputs("patterns"),
+        models=session.inputs("models"),
+        anatomy=session.inputs("surfaces", "like"),
+    output:
+        directory(session.entry("searchlight")),
+    log:
+        session.log("searchlight"),
+    priority: session.priority
+    conda:
+        ENVIRONMENT
+    threads: session.threads
+    resources:
+        **REQUEST,
+    shell:
+        JOB
 
-    rule:
-        """All subjects' RDMs or movies, to the tables of one analysis."""
-        name:
-            name
-        input:
-            unpack(plan.inputs("group", key)),
-        output:
-            outputs,
-        log:
-            log_of("group", key),
-        conda:
-            ENVIRONMENT
-        threads: plan.threads
-        resources:
-            mem_mb=plan.mem_mb,
-            runtime=plan.runtime,
-        shell:
-            STEP
+
+rule group_maps:
+    """All subjects' searchlights, to the group's maps of each test."""
+    input:
+        maps=session.inputs("maps"),
+        anatomy=session.inputs("surfaces", "like"),
+    output:
+        directory(session.entry("group_maps")),
+    log:
+        session.log("group_maps"),
+    priority: session.priority
+    conda:
+        ENVIRONMENT
+    threads: session.threads
+    resources:
+        **REQUEST,
+    shell:
+        JOB

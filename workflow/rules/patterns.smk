@@ -1,37 +1,41 @@
 rule glm:
-    """One run's BOLD and events, to betas and residuals."""
+    """A subject's BOLD and events, to each run's betas and residuals."""
     input:
-        unpack(plan.inputs("glm")),
+        bold=session.inputs("bold"),
+        events=session.inputs("events"),
+        confounds=session.inputs("confounds"),
+        mask=session.inputs("mask"),
     output:
-        with_sidecar(plan.pattern(layout.RUN_PATTERNS)),
-        plan.pattern(layout.RUN_MASK),
+        directory(session.entry("glm")),
     log:
-        log_of("glm"),
+        session.log("glm"),
+    priority: session.priority
+    group:
+        "subject"
+    conda:
+        ENVIRONMENT
+    threads: session.threads
+    resources:
+        **REQUEST,
+    shell:
+        JOB
+
+
+rule gather_patterns:
+    """A subject's files in a patterns sheet, SPM model or FEAT folders, to patterns."""
+    input:
+        patterns=session.inputs("rows"),
+        mask=session.inputs("mask"),
+    output:
+        directory(session.entry("gather_patterns")),
+    log:
+        session.log("gather_patterns"),
+    priority: session.priority
     group:
         "subject"
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        **REQUEST,
     shell:
-        STEP
-
-
-rule gather:
-    """A subject's files in a patterns sheet, to patterns."""
-    input:
-        unpack(plan.inputs("gather")),
-    output:
-        with_sidecar(plan.pattern(layout.SHEET_PATTERNS)),
-    log:
-        log_of("gather"),
-    group:
-        "subject"
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    shell:
-        STEP
+        JOB

@@ -1,96 +1,69 @@
-rule estimate:
-    """A subject's patterns, to the RDMs of one ROI entry."""
+rule estimate_rdms:
+    """A subject's patterns, to the RDMs of its regions."""
     input:
-        unpack(plan.inputs("estimate")),
+        patterns=session.inputs("patterns"),
+        roi=session.inputs("roi"),
     output:
-        plan.pattern(layout.ESTIMATED_RDMS),
+        directory(session.entry("estimate_rdms")),
     log:
-        log_of("estimate"),
+        session.log("estimate_rdms"),
+    priority: session.priority
     group:
         "subject"
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        **REQUEST,
     shell:
-        STEP
+        JOB
 
 
-rule average:
-    """A subject's files in an RDM sheet, to their mean over sessions."""
+rule average_sessions:
+    """The files in an RDM sheet, to each subject's mean over sessions."""
     input:
-        unpack(plan.inputs("average")),
+        rdms=session.inputs("rows"),
     output:
-        plan.pattern(layout.GIVEN_RDMS),
+        directory(session.entry("average_sessions")),
     log:
-        log_of("average"),
-    group:
-        "subject"
+        session.log("average_sessions"),
+    priority: session.priority
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        **REQUEST,
     shell:
-        STEP
+        JOB
 
 
-rule publish_rdm:
-    """A region's RDM, as a labelled table."""
+rule network_model:
+    """A network and its stimuli, to an RDM for each layer."""
     input:
-        unpack(plan.inputs("publish", "sub-{subject}_roi-{roi}_desc-{analysis}")),
+        stimuli=session.inputs("stimuli"),
     output:
-        with_sidecar(plan.pattern(layout.SUBJECT_RDM)),
+        directory(session.entry("network_model")),
     log:
-        log_of("publish", "sub-{subject}_roi-{roi}_desc-{analysis}"),
-    group:
-        "subject"
+        session.log("network_model"),
+    priority: session.priority
+    conda:
+        "../envs/networks.yaml"
+    resources:
+        **REQUEST,
+    shell:
+        JOB
+
+
+rule feature_model:
+    """A large array of features, to its RDM."""
+    input:
+        model=session.inputs("model"),
+    output:
+        directory(session.entry("feature_model")),
+    log:
+        session.log("feature_model"),
+    priority: session.priority
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        **REQUEST,
     shell:
-        STEP
-
-
-use rule publish_rdm as publish_stack with:
-    output:
-        with_sidecar(plan.pattern(layout.SUBJECT_STACK)),
-
-
-rule reliability:
-    """A subject's patterns, to the split-half reliability of each region."""
-    input:
-        unpack(plan.inputs("reliability")),
-    output:
-        plan.pattern(layout.RELIABILITY),
-    log:
-        log_of("reliability"),
-    group:
-        "subject"
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    shell:
-        STEP
-
-
-rule quality:
-    """All subjects' RDMs, to a table of their quality."""
-    input:
-        unpack(plan.inputs("quality", "{analysis}")),
-    output:
-        with_sidecar(plan.pattern(layout.QUALITY)),
-    log:
-        log_of("quality", "{analysis}"),
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    shell:
-        STEP
+        JOB

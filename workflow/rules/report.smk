@@ -1,75 +1,38 @@
-for name, key, outputs in shapes("draw", "draw"):
+for name in rules_of_figures():
 
     rule:
-        """An analysis's results, to figures."""
+        """Results, to figures."""
         name:
             name
         input:
-            unpack(plan.inputs("draw", key)),
+            session.inputs(),
         output:
-            outputs,
+            directory(session.entry(name)),
         log:
-            log_of("draw", key),
+            session.log(name),
+        priority: session.priority
+        group:
+            "subject" if name == "draw_subject" else None
         conda:
             ENVIRONMENT
         resources:
-            mem_mb=plan.mem_mb,
-            runtime=plan.runtime,
+            **REQUEST,
         shell:
-            STEP
-
-
-rule draw_subject:
-    """A subject's runs and regions, to a figure for quality control."""
-    input:
-        unpack(plan.inputs("draw", "sub-{subject}_quality")),
-    output:
-        with_sidecar(plan.pattern(layout.FIGURE, key="sub-{subject}_quality")),
-    log:
-        log_of("draw", "sub-{subject}_quality"),
-    group:
-        "subject"
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    shell:
-        STEP
+            JOB
 
 
 rule write_report:
     """All results, to one HTML file and the methods section."""
     input:
-        unpack(plan.inputs("report", "study")),
+        session.inputs(),
     output:
-        report(plan.pattern(layout.REPORT), category="Report"),
-        plan.pattern(layout.METHODS),
-        plan.pattern(layout.REFERENCES),
+        directory(session.entry("write_report")),
     log:
-        log_of("report", "study"),
+        session.log("write_report"),
+    priority: session.priority
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
+        **REQUEST,
     shell:
-        STEP
-
-
-rule record:
-    """Check that the results are current, and record how they were made."""
-    input:
-        unpack(plan.inputs("record")),
-    output:
-        plan.pattern(layout.STOCK),
-    log:
-        log_of("record"),
-    localrule: True
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=plan.mem_mb,
-        runtime=plan.runtime,
-    shell:
-        STEP
+        JOB

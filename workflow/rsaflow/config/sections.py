@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -47,8 +47,13 @@ Name = Annotated[str, Field(coerce_numbers_to_str=True)]
 Choice = Annotated[T, BeforeValidator(lambda v: v.strip().lower() if isinstance(v, str) else v)]
 Several = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 # A section that {} or true turns on with its defaults.
-Switched = Annotated[T | None, BeforeValidator(lambda v: v or (v == {}) or None)]
+Switched = Annotated[T | None, BeforeValidator(lambda v: v if v or v == {} else None)]
 Named = Annotated[dict[str, T], BeforeValidator(_names)]
+# Conditions in order, or a file that lists them.
+Order = Annotated[list[Name] | Place, Field(union_mode="left_to_right")]
+# The one mesh that needs no file, or files.
+Surfaces = Several[Annotated[Literal["fsaverage5"] | Place, Field(union_mode="left_to_right")]]
+Draws = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
 class Section(BaseModel):

@@ -1,1 +1,1 @@
-"""From a config to the jobs of the workflow."""
+"""Checking a config against its study, and laying out the jobs."""

@@ -1,26 +1,25 @@
 """What must hold before any job starts."""
 
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from rsa_core.base import limits
 from rsa_core.base.errors import InputError, listing
+from rsa_core.base.labels import match
 from rsa_core.inference.comparison import Scorer
 from rsa_core.inference.model_sets import ModelSet
-from rsaflow.study.bids import find_derivatives
 from rsa_core.io.files import read_json
+from rsaflow.config.models import Model
+from rsaflow.plan.jobs import Schedule
+from rsaflow.settings import Settings
+from rsaflow.store import layout
+from rsaflow.study.bids import find_derivatives
 from rsaflow.study.hypotheses import Hypotheses
-from rsaflow.study.model_files import read_categories, read_model
-from rsa_core.io.stimuli import find_pictures
-from rsa_core.base.labels import match
-from rsaflow.plan import layout
-from rsaflow.study.study import Study
+from rsaflow.study.model_files import read_model
 from rsaflow.study.problems import Problems
-from rsaflow.settings import Model, Settings
-
-MOST_ICONS = 2000
+from rsaflow.study.study import Study
 
 
 def inside_input(folder: Path, settings: Settings) -> Path | None:
@@ -36,8 +35,6 @@ def inside_input(folder: Path, settings: Settings) -> Path | None:
 
 def check_output(settings: Settings) -> None:
     output = settings.output
-    if set("{}") & set(str(output)):
-        raise InputError(f"The output folder {output} has braces, which Snakemake cannot use.")
     if output.exists() and not output.is_dir():
         raise InputError(f"The output {output} is a file. Set output to a folder.")
     if dataset := inside_input(output, settings):
@@ -80,10 +77,10 @@ def check_study(settings: Settings, study: Study) -> None:
 def check_model(name: str, model: Model, study: Study, problems: Problems) -> None:
     """Read a model's files, which must know all conditions of their subjects."""
     for subject in study.subjects if model.by_subject else [""]:
-        own = model.of(subject)
+        theirs = model.of(subject)
         wanted = study.of_subject(subject) if subject else study.conditions
         with problems.noted():
-            match(wanted, read_model(name, own).conditions, f'{own.files[0]}: Model "{name}"')
+            match(wanted, read_model(name, theirs).conditions, f'{theirs.files[0]}: Model "{name}"')
 
 
 def check_hypotheses(hypotheses: Hypotheses, study: Study) -> None:
@@ -96,13 +93,16 @@ def check_hypotheses(hypotheses: Hypotheses, study: Study) -> None:
         Scorer(measure, fixed.values).refuse_flat(fixed.names)
 
 
-def figure_aids(settings: Settings, study: Study) -> dict[str, Any]:
-    """The categories and icons for pictures of RDMs. The former default to a model's."""
-    figures, conditions = settings.figures, study.conditions
-    own = (model for model in settings.models.values() if model.categories and not model.by_subject)
-    categories = next(own, None)
-    if figures.categories:
-        categories = Model(categories=figures.categories, column=figures.column)
-        match(conditions, list(read_categories(categories)), str(figures.categories))
-    icons = find_pictures(figures.icons, conditions) if figures.icons else {}
-    return {"categories": categories, "icons": icons if len(icons) <= MOST_ICONS else {}}
+def check_inputs_stay(inputs: list[Path], schedule: Schedule) -> None:
+    """Refuse a config whose results would take the place of what it reads."""
+    output, resolve = schedule.output.resolve(), cache(Path.resolve)
+    for path in inputs:
+        for place in (
+            resolve(path.parent) / path.name,
+            path.resolve() if path.is_symlink() else output,
+        ):
+            if place.is_relative_to(output) and str(place.relative_to(output)) in schedule.results:
+                raise InputError(
+                    f"{path} is an input, and a result would replace it. Rename the analysis, or "
+                    "set output to another folder."
+                )

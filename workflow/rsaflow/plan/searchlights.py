@@ -1,143 +1,175 @@
-"""The jobs of one analysis's searchlight."""
+"""The jobs of one analysis's searchlights, and of the group's maps."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from rsa_core.inference.terms import Terms
+from rsaflow import costs
+from rsaflow.analyses.declaration import Analysis, Work
+from rsaflow.calls import call
+from rsaflow.config.analysis import Method
+from rsaflow.plan import steps
+from rsaflow.plan.scope import Scope
+from rsaflow.steps import declared
+from rsaflow.store import layout
+from rsaflow.store.layout import safe
+from rsaflow.store.maps import AT_MASK, GroupTest, MapFormat, SubjectSpheres
 from rsaflow.study.hypotheses import Hypotheses
-from rsaflow.plan import costs, layout
-from rsaflow.study.anatomy import Anatomy, mesh_files
-from rsaflow.plan.layout import safe
-
-if TYPE_CHECKING:
-    from rsaflow.plan.analysis import AnalysisPlan
 
 
-class SearchlightPlan:
-    def __init__(self, parent: "AnalysisPlan", fixed: Hypotheses, radius_mm: float) -> None:
-        self.parent, self.plan, self.section = parent, parent.plan, parent.section
-        self.anatomy = anatomy = Anatomy(parent.study, parent.settings.data)
-        self.size, first = parent.size, parent.study.subjects[0]
-        self.surfaces, self.like = anatomy.surfaces(first), anatomy.like(first)
-        # Each test's title, the subjects' caches, and which of their models it is about.
-        self.tests: dict[str, tuple[str, dict[str, Path], list[int]]] = {}
-        scores = self._plan_subjects(fixed, radius_mm) if fixed.scored else {}
-        if parent.analysis.decoding:
-            scores["decoding accuracy"] = self._plan_decoding(radius_mm)
-        if reason := anatomy.why_no_group():
-            self.section["notes"].append(reason)
-            self.plan.board.remarks.append(reason)
-            maps = {model: {"effect": _of(first, own)} for model, own in scores.items()}
-        else:
-            maps = self._plan_group()
-        self.section["viewer"] = viewer = self.plan.path(layout.VIEWER, analysis=parent.name)
-        own: dict[str, Any] = {"maps": maps, "subject": first if reason else None}
-        own |= {"surfaces": self.surfaces, "anatomy": anatomy.template, "out_viewer": viewer}
-        needs = [path for own in maps.values() for paths in own.values() for path in paths]
-        cost = costs.maps(self.size, len(maps))
-        parent.draw("draw_maps", ["maps"], own, cost, needs, mesh_files(self.surfaces))
+@dataclass(frozen=True)
+class Searchlight:
+    folders: dict[str, Path]  # by subject
+    titles: list[str]  # of the maps that they hold
+    tests: dict[str, GroupTest]  # by their part of a file's name
 
-    def _plan_subjects(self, fixed: Hypotheses, radius_mm: float) -> dict[str, list[str]]:
-        parent, plan, anatomy, name = self.parent, self.plan, self.anatomy, self.parent.name
-        templates = anatomy.templates(layout.SCORE_MAP)
-        scores = {
-            m: [plan.pattern(t, model=m, analysis=name) for t in templates] for m in fixed.scored
-        }
-        distance = [plan.pattern(t, analysis=name) for t in anatomy.templates(layout.DISTANCE_MAP)]
-        distance *= parent.unbiased
-        cache = plan.pattern(layout.SUBJECT_MAPS, analysis=name)
-        images = [path for own in scores.values() for path in own]
-        plan.shape("searchlight", Path(cache).stem, [*images, *distance, cache])
-        caches = {}
-        for subject, patterns in parent.sources.patterns.items():
-            out = {model: _of(subject, own) for model, own in scores.items()}
-            (caches[subject],) = _of(subject, [cache])
-            surfaces, hypotheses = anatomy.surfaces(subject), fixed.of_subject(subject)
-            own = {"patterns": patterns, "hypotheses": hypotheses, "radius_mm": radius_mm}
-            own |= {"exclude": parent.study.excluded_of(subject), "surfaces": surfaces}
-            own |= {"like": anatomy.like(subject), "out": out, "out_cache": caches[subject]}
-            plan.add(
-                "searchlight",
-                caches[subject].stem,
-                own | parent.method | {"out_distance": _of(subject, distance)},
-                costs.searchlight(parent.sources.checks.size(subject), len(scores)),
-                needs=patterns,
-                reads=hypotheses.files() + mesh_files(surfaces),
-                subject=subject,
+
+def plan_searchlight(
+    scope: Scope, models: Hypotheses, method: Method, unbiased: bool
+) -> Searchlight:
+    folders, names = {}, models.scored
+    for subject in scope.subjects.patterns:
+        spheres, theirs = _spheres(scope, subject), models.of_subject(subject)
+        step = call(steps.searchlight.run, spheres=spheres, models=theirs, method=method)
+        cost = costs.searchlight(scope.subjects.checks.size(subject), len(names))
+        folders[subject] = folder = scope.schedule.add("searchlight", step, cost, subject, "maps")
+        data = spheres.patterns + [path for path in spheres.surfaces if isinstance(path, Path)]
+        files = []
+        for i, name in enumerate(names):
+            stem = scope.named(layout.SCORE_MAP, subject=subject, model=name)
+            files += _publish(
+                scope, stem, "score", folder / str(i), data + theirs.of([name]).files()
             )
-            plan.aim("maps", _of(subject, images), subject)
-            self.section["sidecars"][f"sub-{subject}, searchlight"] = out[fixed.scored[0]][0]
-        models = fixed.scored
-        self.tests |= {f"model-{safe(m)}": (m, caches, [i]) for i, m in enumerate(models)}
-        for a, b in parent.analysis.pairs:
-            which = [models.index(a), models.index(b)]
-            self.tests[f"pair-{safe(a)}-vs-{safe(b)}"] = f"{a} − {b}", caches, which
-        if parent.unbiased:
-            self.tests["measure-distance"] = "mean distance", caches, []
-        return scores
-
-    def _plan_decoding(self, radius_mm: float) -> list[str]:
-        parent, plan, anatomy, name = self.parent, self.plan, self.anatomy, self.parent.name
-        images = [plan.pattern(t, analysis=name) for t in anatomy.templates(layout.ACCURACY_MAP)]
-        cache = plan.pattern(layout.DECODING_MAPS, analysis=name)
-        categories = parent.extras.categories
-        plan.shape("searchlight", Path(cache).stem, [*images, cache])
-        caches = {subject: _of(subject, [cache])[0] for subject in parent.sources.patterns}
-        for subject, patterns in parent.sources.patterns.items():
-            surfaces, out = anatomy.surfaces(subject), _of(subject, images)
-            own: dict[str, Any] = {"patterns": patterns, "categories": categories, "out": out}
-            own |= {"radius_mm": radius_mm, "exclude": parent.study.excluded_of(subject)}
-            own |= {
-                "surfaces": surfaces,
-                "like": anatomy.like(subject),
-                "out_cache": caches[subject],
-            }
-            cost = costs.searchlight(parent.sources.checks.size(subject), 9)
-            links: dict[str, Any] = {"needs": patterns, "subject": subject, "step": "decoding_map"}
-            links["reads"] = mesh_files(surfaces) + (categories.files if categories else [])
-            cost = cost._replace(
-                seconds=8 * cost.seconds, bytes_per_thread=2 * cost.bytes_per_thread
+        if unbiased:
+            _publish(
+                scope,
+                scope.named(layout.SUBJECT_MAP, subject=subject),
+                "distance",
+                folder / "distance",
+                data,
             )
-            plan.add("searchlight", caches[subject].stem, own, cost, **links)
-            plan.aim("maps", out, subject)
-            self.section["sidecars"][f"sub-{subject}, decoding searchlight"] = out[0]
-        self.tests["measure-accuracy"] = "decoding accuracy", caches, [0]
-        return images
+        scope.contents.noted[f"sub-{subject}, searchlight"] = files[0]
+    tests = {f"model-{safe(name)}": GroupTest(name, [i]) for i, name in enumerate(names)}
+    for a, b in scope.analysis.pairs:
+        tests[f"pair-{safe(a)}-vs-{safe(b)}"] = GroupTest(
+            f"{a} − {b}", [names.index(a), names.index(b)]
+        )
+    if unbiased:
+        tests["measure-distance"] = GroupTest("mean distance", [])
+    scope.contents.searchlights.append("scored the models")
+    return Searchlight(folders, names, tests)
 
-    def _plan_group(self) -> dict[str, dict[str, list[Path]]]:
-        parent, plan, templates = self.parent, self.plan, self.anatomy.templates(layout.GROUP_MAP)
-        terms, everyone = parent.extras.terms, parent.study.subjects
-        tests: dict[str, Any] = {
-            test: (title, [caches[s] for s in everyone], which, None)
-            for test, (title, caches, which) in self.tests.items()
-        }
-        for i, term in enumerate(terms.names if terms else ()):
-            label = safe(term.replace(": ", "-").replace(" − ", "-vs-"))
-            for test, (title, caches, which) in self.tests.items():
-                some = [caches[subject] for subject in terms.subjects]
-                tests[f"{test}_covariate-{label}"] = f"{title} on {term}", some, which, (terms, i)
-        images = [plan.pattern(t, stat=s) for s in layout.STATISTICS for t in templates]
-        plan.shape("group_map", "{key}", [*images, plan.pattern(layout.PEAKS)])
-        n_flips, maps = parent.analysis.n_permutations, {}
-        for test, (title, caches, which, covariate) in tests.items():
-            key = f"{test}_desc-{safe(parent.name)}"
-            out = {s: [plan.path(t, key=key, stat=s) for t in templates] for s in layout.STATISTICS}
-            peaks = plan.path(layout.PEAKS, key=key)
-            own: dict[str, Any] = {
-                "maps": caches,
-                "name": title,
-                "models": which,
-                "surfaces": self.surfaces,
+
+def plan_declared_searchlight(scope: Scope, analysis: Analysis, work: Work) -> Searchlight:
+    folders, kind, measure = {}, analysis.maps, work.searchlight or work.in_region
+    assert kind and measure
+    for subject in scope.subjects.patterns:
+        step = call(
+            declared.in_spheres,
+            spheres=_spheres(scope, subject),
+            name=kind.name,
+            measure=measure,
+            scaled=work.scaled,
+            is_searchlight=bool(work.searchlight),
+        )
+        memory, seconds, each = costs.searchlight(scope.subjects.checks.size(subject), 9)
+        cost = costs.Cost(memory, 8 * seconds, 2 * each)
+        folders[subject] = scope.schedule.add(
+            f"{analysis.key}_searchlight", step, cost, subject, "maps"
+        )
+        stem = scope.named(layout.SUBJECT_MAP, subject=subject)
+        files = _publish(scope, stem, kind.name, folders[subject] / "0")
+        scope.contents.noted[f"sub-{subject}, {analysis.key} searchlight"] = files[0]
+    scope.contents.searchlights.append(kind.action)
+    return Searchlight(folders, [kind.title], {f"measure-{kind.name}": GroupTest(kind.title, [0])})
+
+
+def plan_maps(scope: Scope, searchlights: list[Searchlight], terms: Terms | None) -> None:
+    """The group's maps and their figure; if there can be none, a figure of one subject's."""
+    anatomy, first = scope.anatomy, scope.study.subjects[0]
+    maps: dict[str, dict[str, list[Path]]] = {}
+    if reason := anatomy.why_no_group():
+        scope.contents.notes.append(reason)
+        scope.remarks.append(reason)
+    for searchlight in searchlights:
+        if not reason:
+            maps |= _plan_group(scope, searchlight, terms)
+        for i, title in enumerate(searchlight.titles if reason else ()):
+            maps[title] = {
+                "effect": _format(scope, first).files(searchlight.folders[first] / str(i))
             }
-            own |= {"like": self.like, "n_permutations": n_flips, "seed": parent.settings.seed}
-            cost = costs.group_map(self.size, len(caches), n_flips)
-            own |= {"covariate": covariate, "out": out, "out_peaks": peaks}
-            plan.add("group_map", key, own, cost, needs=caches, reads=mesh_files(self.surfaces))
-            plan.aim("maps", [peaks])
-            self.section.setdefault("peaks", {})[title] = peaks
-            self.section["sidecars"][f"Group map of {title}"] = peaks
-            maps[title] = {statistic: out[statistic] for statistic in ("effect", "logpfwe")}
-        return maps
+    step = call(
+        steps.draw_maps.run,
+        maps=maps,
+        subject=first if reason else None,
+        surfaces=anatomy.surfaces(first),
+        anatomy=anatomy.template,
+        vector=scope.schedule.vector,
+    )
+    folder = scope.add_figures("draw_maps", step, costs.maps(scope.size, len(maps)), ["maps"])
+    scope.contents.viewer = folder / "viewer.json"
 
 
-def _of(subject: str, patterns: list[str]) -> list[Path]:
-    return [Path(pattern.replace("{subject}", safe(subject))) for pattern in patterns]
+def _plan_group(
+    scope: Scope, searchlight: Searchlight, terms: Terms | None
+) -> dict[str, dict[str, list[Path]]]:
+    tests, subjects, n = (
+        dict(searchlight.tests),
+        scope.study.subjects,
+        scope.analysis.n_permutations,
+    )
+    for i, term in enumerate(terms.names if terms else ()):
+        label = safe(term.replace(": ", "-").replace(" − ", "-vs-"))
+        for name, test in searchlight.tests.items():
+            tests[f"{name}_covariate-{label}"] = replace(
+                test, title=f"{test.title} on {term}", term=i
+            )
+    step = call(
+        steps.group_map.run,
+        maps={subject: searchlight.folders[subject] / AT_MASK for subject in subjects},
+        tests=list(tests.values()),
+        terms=terms,
+        surfaces=scope.anatomy.surfaces(subjects[0]),
+        format=_format(scope, subjects[0]),
+        n_permutations=n,
+        seed=scope.settings.seed,
+    )
+    cost = costs.group_maps(scope.size, len(subjects), n, len(tests))
+    folder, maps = scope.schedule.add("group_maps", step, cost, target="maps"), {}
+    for i, (name, test) in enumerate(tests.items()):
+        stem, peaks = (
+            scope.named(layout.GROUP_MAP.replace("{test}", name)),
+            folder / f"{i}_peaks.tsv",
+        )
+        maps[test.title] = {
+            s: _publish(scope, stem, f"stat-{s}_statmap", folder / f"{i}_{s}")
+            for s in layout.STATISTICS
+        }
+        scope.schedule.publish(f"{stem}_peaks.tsv", peaks)
+        scope.contents.peaks[test.title] = scope.contents.noted[f"Group map of {test.title}"] = (
+            peaks
+        )
+    return maps
+
+
+def _format(scope: Scope, subject: str) -> MapFormat:
+    return MapFormat(
+        scope.anatomy.extension, scope.anatomy.hemispheres, scope.anatomy.like(subject)
+    )
+
+
+def _spheres(scope: Scope, subject: str) -> SubjectSpheres:
+    patterns, exclude = scope.subjects.patterns[subject], scope.study.excluded_of(subject)
+    surfaces, radius_mm = scope.anatomy.surfaces(subject), scope.analysis.searchlight.radius_mm
+    return SubjectSpheres(patterns, exclude, surfaces, radius_mm, _format(scope, subject))
+
+
+def _publish(
+    scope: Scope, name: str, kind: str, stem: Path, sources: list[Path] | None = None
+) -> list[Path]:
+    """Publish a map's file, or that of each hemisphere."""
+    format = _format(scope, scope.study.subjects[0])
+    files = format.files(stem)
+    for hemisphere, file in zip(format.hemispheres, files, strict=True):
+        scope.schedule.publish(f"{name}{hemisphere}_{kind}{format.extension}", file, sources)
+    return files

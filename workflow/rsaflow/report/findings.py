@@ -20,7 +20,7 @@ def of_models(models: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
         winners = Counter(best["model"][best["p_chance_corrected"] < ALPHA]).most_common(5)
         text = f"In {len(fitting)} of {len(best)} regions, some model is above chance."
         counts = ", ".join(f'"{name}" in {n}' for name, n in winners)
-        sentences.append(text + f" The highest of those is {counts}." * bool(winners))
+        sentences.append(f"{text} The highest of those is {counts}." if winners else text)
         sentences.append("The five regions with the highest scores follow.")
         told = told.nlargest(5, "score")
     sentences += [_of_best(row, pairs[pairs["roi"] == row.roi]) for row in told.itertuples()]
@@ -30,7 +30,7 @@ def of_models(models: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
         )
     tested = models.dropna(subset="p_chance")
     for kind, rows in tested.groupby("generalize"):
-        where = f" in {listing(rows['roi'].unique(), 3)}" * (tested["generalize"].nunique() > 1)
+        where = f" in {listing(rows['roi'].unique(), 3)}" if len(rows) < len(tested) else ""
         sentences.append(f"These tests{where} generalise to {POPULATIONS[kind]}.")
     return sentences
 
@@ -66,7 +66,7 @@ def _of_best(row: Any, pairs: pd.DataFrame) -> str:
         *clear["model_b"][clear["model_a"] == row.model],
         *clear["model_a"][clear["model_b"] == row.model],
     ]
-    text = f'In {row.roi}, "{row.model}" scores {"highest: " * several}{row.score:.3f}.'
+    text = f'In {row.roi}, "{row.model}" scores {"highest: " if several else ""}{row.score:.3f}.'
     if pd.notna(row.p_chance):
         text += f" It is {_unless(row.p_chance_corrected)}significantly above chance."
         if worse:

@@ -1,46 +1,30 @@
-"""The methods section, from the sidecars of what ran."""
+"""The methods section, from the sidecars of what ran. Its sentences cite papers as [@Key]."""
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from rsa_core.base.errors import listing
 from rsa_core.base.options import POPULATIONS
+from rsa_core.geometry.comparators import COMPARATORS
+from rsa_core.geometry.estimators import ESTIMATORS
 
-ESTIMATORS = {
-    "crossnobis": "crossnobis (cross-validated squared Mahalanobis) distances",
-    "mahalanobis": "squared Mahalanobis distances between condition means",
-    "euclidean": "squared Euclidean distances between condition means",
-    "correlation": "correlation distances (1 − Pearson's r) between condition means",
-    "ldt": "linear discriminant t values",
-    "poisson": "symmetrised Poisson divergences between mean rates",
-    "crosspoisson": "cross-validated symmetrised Poisson divergences",
-}
 NOISES = {
-    "diagonal": ("each channel's noise variance", None),
-    "shrinkage": ("the noise covariance, shrunk towards its diagonal", "Schaefer2005"),
-    "ledoit_wolf": (
-        "the noise covariance, shrunk towards a multiple of the identity",
-        "Ledoit2004",
-    ),
-}
-COMPARATORS = {
-    "whitened_pearson": "the whitened Pearson correlation",
-    "whitened_cosine": "the whitened cosine similarity",
-    "pearson": "Pearson's correlation",
-    "cosine": "the cosine similarity",
-    "rho_a": "Spearman's ρ under random tie-breaking (ρ_a)",
-    "spearman": "Spearman's ρ",
-    "tau_a": "Kendall's τ_a",
-    "tau_b": "Kendall's τ_b",
-    "bures": "the Bures similarity",
+    "diagonal": "each channel's noise variance",
+    "shrinkage": "the noise covariance, shrunk towards its diagonal [@Schaefer2005]",
+    "ledoit_wolf": "the noise covariance, shrunk towards a multiple of the identity [@Ledoit2004]",
 }
 TRIALS = {
     "pooled": "a regressor for each condition",
-    "lsa": "a regressor for each trial (least squares all)",
-    "lss": "a model for each trial (least squares separate)",
+    "lsa": "a regressor for each trial (least squares all) [@Mumford2012]",
+    "lss": "a model for each trial (least squares separate) [@Mumford2012]",
+}
+FITS = {"ar1": "generalised least squares under AR(1) noise", "ols": "ordinary least squares"}
+FACTORS = {"both": "subjects and conditions", "subjects": "subjects", "conditions": "conditions"}
+CORRECTIONS = {
+    "holm_fdr": "by Holm's method over models and by the false discovery rate over pairs",
+    "bonferroni": "by Bonferroni's method",
 }
 
 
@@ -51,195 +35,167 @@ class Used:
         self.settings = list(sidecars)
 
     def __getitem__(self, key: str) -> list[Any]:
-        found = {repr(own[key]): own[key] for own in self.settings if own.get(key) is not None}
-        return list(found.values())
+        values = (each[key] for each in self.settings if each.get(key) is not None)
+        return list({repr(value): value for value in values}.values())
 
     def text(self, key: str, words: Mapping[Any, str] | None = None) -> str:
-        own = (
-            words[v] if words else f"{v:,g}" if isinstance(v, int | float) else v for v in self[key]
-        )
-        return " or ".join(sorted(map(str, own)))
-
-
-class Methods:
-    """Paragraphs, and the works that they cite."""
-
-    def __init__(self) -> None:
-        self.paragraphs: list[str] = []
-        self.cited: set[str] = set()
-
-    def cite(self, key: str | None) -> str:
-        if key is None:
-            return ""
-        self.cited.add(key)
-        names = re.findall(r"(?:author = \{| and )([^\s,}]+)", _entries()[key].split("\n")[1])
-        authors = (
-            " and ".join(names)
-            if len(names) < 3 and "others" not in names
-            else f"{names[0]} et al."
-        )
-        return f" ({authors}, {key[-4:]})"
-
-    def add(self, *sentences: str) -> None:
-        self.paragraphs.append(" ".join(filter(None, sentences)))
-
-    def software(self, study: str, versions: Used) -> None:
-        names = [name for name in versions.settings[0] if name not in ("rsaflow", "snakemake")]
-        self.add(
-            f"We used representational similarity analysis{self.cite('Kriegeskorte2008')}, run by "
-            f"rsaflow {versions.text('rsaflow')} under Snakemake {versions.text('snakemake')}"
-            f"{self.cite('Moelder2021')}, with "
-            f"{', '.join(f'{name} {versions.text(name)}' for name in names)}.",
-            study,
+        if words:
+            return " or ".join(sorted(words[value] for value in self[key]))
+        return " or ".join(
+            sorted(f"{v:,g}" if isinstance(v, int | float) else str(v) for v in self[key])
         )
 
-    def glm(self, used: Used) -> None:
-        (trials,), (confounds,) = used["trials"], used["confounds"]
-        drift = [f"discrete cosines for periods above {used.text('high_pass_s')} s"]
-        others = drift * bool(used["high_pass_s"]) + ["fMRIPrep's cosines"] * any(used["own_drift"])
-        others += [f"the confounds {listing(confounds, 30)}"] * bool(confounds)
-        noise = {
-            "ar1": "generalised least squares under AR(1) noise",
-            "ols": "ordinary least squares",
-        }
-        self.add(
-            f"Each run was fitted by {used.text('noise', noise)}, with {TRIALS[trials]}"
-            f"{self.cite(None if trials == 'pooled' else 'Mumford2012')}, convolved with the "
-            f"{used.text('hrf', {'spm': 'SPM', 'glover': 'Glover'})} haemodynamic response.",
-            f"The other regressors were {', '.join(others)}{' and ' * bool(others)}a constant.",
-            f"The repetition time was {used.text('t_r')} s." * bool(used["t_r"]),
-            f"The first volume was taken to be at {used.text('start_time')} s.",
-            "Volumes marked as non-steady-state were left out." * any(used["non_steady"]),
-            f"Volumes with a framewise displacement above {used.text('censor_fd_mm')} mm were left "
-            "out." * bool(used["censor_fd_mm"]),
-        )
 
-    def analysis(self, name: str, used: Used, models: list[str]) -> None:
-        regions = Used(own for each in used["regions"] for own in each.values())
-        self.add(
-            f'In the analysis "{name}", {self._distances(used)}', self._comparison(used, models)
-        )
-        if regions["generalize"]:
-            self._bootstrap(used, regions)
-        if used["radius_mm"] or used["window_s"]:
-            self._maps(used, bool(used["sign_flips"]) or max(regions["subjects"], default=0) > 1)
+def software(study: str, versions: Used) -> str:
+    names = [name for name in versions.settings[0] if name not in ("rsaflow", "snakemake")]
+    return (
+        "We used representational similarity analysis [@Kriegeskorte2008], run by rsaflow "
+        f"{versions.text('rsaflow')} under Snakemake {versions.text('snakemake')} [@Moelder2021], "
+        f"with {', '.join(f'{name} {versions.text(name)}' for name in names)}. {study}"
+    )
 
-    def markdown(self) -> str:
-        body = [
-            re.sub(r"[\\`*_<>\[\]$&|~#@]", r"\\\g<0>", " ".join(p.split())) for p in self.paragraphs
-        ]
-        return "\n\n".join(
-            ["# Methods", *body, "## References", f"```bibtex\n{self.bibtex()}```\n"]
-        )
 
-    def bibtex(self) -> str:
-        return "\n\n".join(_entries()[key] for key in sorted(self.cited)) + "\n"
+def glm(used: Used) -> str:
+    (confounds,), others = used["confounds"], []
+    if used["high_pass_s"]:
+        others.append(f"discrete cosines for periods above {used.text('high_pass_s')} s")
+    if any(used["own_drift"]):
+        others.append("fMRIPrep's cosines")
+    if confounds:
+        others.append(f"the confounds {listing(confounds, 30)}")
+    text = (
+        f"Each run was fitted by {used.text('noise', FITS)}, with {used.text('trials', TRIALS)}, "
+        f"convolved with the {used.text('hrf', {'spm': 'SPM', 'glover': 'Glover'})} haemodynamic "
+        f"response. The other regressors were {', '.join(others)}{' and ' if others else ''}a constant."
+    )
+    if used["t_r"]:
+        text += f" The repetition time was {used.text('t_r')} s."
+    text += f" The first volume was taken to be at {used.text('start_time')} s."
+    if any(used["non_steady"]):
+        text += " Volumes marked as non-steady-state were left out."
+    for limit in used["censor_fd_mm"]:
+        text += f" Volumes with a framewise displacement above {limit:,g} mm were left out."
+    return text
 
-    def _distances(self, used: Used) -> str:
-        if not used["estimator"] and used["classes"]:
-            return "patterns were classified."
-        if not used["estimator"]:
-            averaged = max(used["sessions"], default=1) > 1
-            return f"the RDMs were given{', and averaged over sessions' * averaged}."
-        (estimator,) = used["estimator"]
-        source = {"crossnobis": "Walther2016", "ldt": "Nili2014"}.get(estimator)
-        text = f"RDMs held {ESTIMATORS[estimator]}{self.cite(source)}"
-        text += f", cross-validated across {used.text('folds')}." if used["folds"] else "."
-        for noise in set(used["noise"]) - {"none"}:
-            text += (
-                f" Patterns were normalised by {NOISES[noise][0]}{self.cite(NOISES[noise][1])}, "
-                f"estimated from the {used.text('noise_from')}."
-            )
-        if "none" in used["noise"]:
-            some = " of some subjects" * (len(used["noise"]) > 1)
-            text += f" Patterns{some} were not normalised by their noise."
-        return text
 
-    def _comparison(self, used: Used, models: list[str]) -> str:
-        if not used["comparator"]:
-            return ""
-        (comparator,) = used["comparator"]
-        source = "Diedrichsen2021" if comparator.startswith("whitened") else None
-        text = (
-            f"They were compared with the models {listing(models, 30)} by {COMPARATORS[comparator]}"
-        )
-        text += self.cite(source) + ", under a given covariance of conditions" * bool(
-            used["sigma_k"]
-        )
-        text += "."
-        for transform in used["transform"]:
-            if isinstance(transform, dict):
-                transform = "{name} (quantiles {lower:g} and {upper:g})".format(**transform)
-                transform += self.cite("Lin2024")
-            text += f" Data and models first got the transform {transform}."
-        for controls in used["control_for"]:
-            text += f" {listing(controls)} was partialled out of both."
-        return text
+def analysis(name: str, used: Used, models: list[str], searchlights: list[str]) -> list[str]:
+    """`searchlights` say what each did around every place."""
+    regions = Used(region for each in used["regions"] for region in each.values())
+    paragraphs = [f'In the analysis "{name}", {_distances(used)}{_comparison(used, models)}']
+    if regions["generalize"]:
+        paragraphs.append(_bootstrap(used, regions))
+    if searchlights or used["window_s"]:
+        paragraphs.append(_maps(used, searchlights, max(regions["subjects"], default=0)))
+    return paragraphs
 
-    def _bootstrap(self, used: Used, regions: Used) -> None:
-        factors = {
-            "both": "subjects and conditions",
-            "subjects": "subjects",
-            "conditions": "conditions",
-        }
-        correction = {
-            "holm_fdr": "by Holm's method over models and by the false discovery rate over pairs",
-            "bonferroni": "by Bonferroni's method",
-        }
-        tests = {
-            "permutation": (
-                f"a test with up to {used.text('n_permutations')} permutations of the conditions"
-            ),
-            "signed_rank": "Wilcoxon's signed-rank test over subjects",
-        }
-        further = " and ".join(tests[name] for names in used["tests"] for name in names)
-        self.add(
+
+def _cited(method: Any) -> str:
+    return f"{method.description} [@{method.citation}]" if method.citation else method.description
+
+
+def _distances(used: Used) -> str:
+    if used["sessions"]:
+        return f"the RDMs were given{', and averaged over sessions' if max(used['sessions']) > 1 else ''}."
+    if not used["estimator"]:
+        return "no RDMs were estimated."
+    text = f"RDMs held {_cited(ESTIMATORS[used['estimator'][0]])}"
+    text += f", cross-validated across {used.text('folds')}." if used["folds"] else "."
+    for noise in set(used["noise"]) - {"none"}:
+        source = used.text("noise_from")
+        text += f" Patterns were normalised by {NOISES[noise]}, estimated from the {source}."
+    if "none" in used["noise"]:
+        whose = "Patterns of some subjects" if len(used["noise"]) > 1 else "Patterns"
+        text += f" {whose} were not normalised by their noise."
+    return text
+
+
+def _comparison(used: Used, models: list[str]) -> str:
+    if not used["comparator"]:
+        return ""
+    comparator = _cited(COMPARATORS[used["comparator"][0]])
+    text = f" They were compared with the models {listing(models, 30)} by {comparator}"
+    text += ", under a given covariance of conditions." if used["sigma_k"] else "."
+    for transform in used["transform"]:
+        if isinstance(transform, dict):
+            transform = "{name} (quantiles {lower:g} and {upper:g}) [@Lin2024]".format(**transform)
+        text += f" Data and models first got the transform {transform}."
+    for controls in used["control_for"]:
+        text += f" {listing(controls)} was partialled out of both."
+    return text
+
+
+def _bootstrap(used: Used, regions: Used) -> str:
+    text = ""
+    if regions["condition_folds"]:
+        text += (
             "Models with parameters were fitted and scored on separate data, in "
             f"{regions.text('condition_folds')} folds of conditions and "
             f"{regions.text('subject_folds')} of subjects; the other models were scored in the "
-            "same folds." * bool(regions["condition_folds"]),
-            f"Standard errors came from {used.text('n_bootstrap')} bootstrap samples of "
-            f"{regions.text('generalize', factors)}{self.cite('Schuett2023')}, with the seed "
-            f"{used['seed'][0]}, so the tests generalise to "
-            f"{regions.text('generalize', POPULATIONS)}.",
-            "With t tests, we compared each model with chance (its mean score under relabelling of "
-            "the conditions; one-sided) and with each other model (two-sided).",
-            "We also tested it against the lower bound of the noise ceiling"
-            f"{self.cite('Nili2014')}, one-sided."
-            if max(regions["subjects"]) > 1
-            else "",
-            f"We also ran {further}." * bool(further),
-            f"p values were corrected {used.text('correction', correction)}, across all regions.",
+            "same folds. "
         )
+    text += (
+        f"Standard errors came from {used.text('n_bootstrap')} bootstrap samples of "
+        f"{regions.text('generalize', FACTORS)} [@Schuett2023], with the seed {used['seed'][0]}, "
+        f"so the tests generalise to {regions.text('generalize', POPULATIONS)}. With t tests, we "
+        "compared each model with chance (its mean score under relabelling of the conditions; "
+        "one-sided) and with each other model (two-sided). "
+    )
+    if max(regions["subjects"]) > 1:
+        text += "We also tested it against the lower bound of the noise ceiling [@Nili2014], one-sided. "
+    tests = {
+        "permutation": f"a test with up to {used.text('n_permutations')} permutations of the conditions",
+        "signed_rank": "Wilcoxon's signed-rank test over subjects",
+    }
+    if further := " and ".join(tests[name] for names in used["tests"] for name in names):
+        text += f"We also ran {further}. "
+    return (
+        f"{text}p values were corrected {used.text('correction', CORRECTIONS)}, across all regions."
+    )
 
-    def _maps(self, used: Used, tested: bool) -> None:
-        if used["radius_mm"]:
-            tasks = {"comparator": "scored the models", "classes": "decoded the classes"}
-            does = " and ".join(task for key, task in tasks.items() if used[key])
-            place = (
-                f"A searchlight{self.cite('Kriegeskorte2006')} with a radius of "
-                f"{used.text('radius_mm')} mm {does} around each place in the mask."
-            )
-        else:
-            place = (
-                f"Models were scored at each time point, in a window of {used.text('window_s')} s."
-            )
-        if used["permutations"]:
-            place += (
-                f" Covariates were tested on its maps by {used.text('permutations')} permutations."
-            )
+
+def _maps(used: Used, searchlights: list[str], n_subjects: int) -> str:
+    if searchlights:
+        text = (
+            f"A searchlight [@Kriegeskorte2006] with a radius of {used.text('radius_mm')} mm "
+            f"{' and '.join(searchlights)} around each place in the mask."
+        )
+    else:
+        text = f"Models were scored at each time point, in a window of {used.text('window_s')} s."
+    if used["permutations"]:
+        text += f" Covariates were tested on its maps by {used.text('permutations')} permutations."
+    if used["sign_flips"] or (used["window_s"] and n_subjects > 1):
         flips = used.text("sign_flips") or f"up to {used.text('n_permutations')}"
-        self.add(
-            place,
-            f"We tested score − chance across subjects with {flips} sign flips and threshold-free "
-            f"cluster enhancement{self.cite('Smith2009')} (E = 0.5, H = 2), and corrected each map "
-            "for its family-wise error."
-            if tested and (used["sign_flips"] or used["window_s"])
-            else "",
+        text += (
+            f" We tested score − chance across subjects with {flips} sign flips and threshold-free "
+            "cluster enhancement [@Smith2009] (E = 0.5, H = 2), and corrected each map for its "
+            "family-wise error."
         )
+    return text
 
 
-@cache
-def _entries() -> dict[str, str]:
-    entries = Path(__file__).with_suffix(".bib").read_text("utf-8").strip().split("\n\n")
-    return {re.split("[{,]", entry)[1]: entry for entry in entries}
+class Methods:
+    """Paragraphs with their citations spelt out, and the works that they cite."""
+
+    def __init__(self, paragraphs: Iterable[str], references: Iterable[str]) -> None:
+        known = "\n\n".join([Path(__file__).with_suffix(".bib").read_text("utf-8"), *references])
+        entries = filter(None, map(str.strip, known.split("\n\n")))
+        self._entries = {re.split("[{,]", entry)[1]: entry for entry in entries}
+        self._cited: set[str] = set()
+        marks = rf"\[@({'|'.join(self._entries)})\]"
+        self.paragraphs = [re.sub(marks, self._cite, paragraph) for paragraph in paragraphs]
+
+    def _cite(self, mark: re.Match[str]) -> str:
+        self._cited.add(mark[1])
+        (authors,) = re.findall(r"author = \{(.*?)\}", self._entries[mark[1]])
+        names = [name.partition(",")[0] for name in authors.split(" and ")]
+        few = len(names) < 3 and "others" not in names
+        return f"({' and '.join(names) if few else names[0] + ' et al.'}, {mark[1][-4:]})"
+
+    def markdown(self) -> str:
+        special = re.compile(r"[\\`*_<>\[\]$&|~#@]")
+        body = [special.sub(r"\\\g<0>", " ".join(p.split())) for p in self.paragraphs]
+        references = f"```bibtex\n{self.bibtex()}```\n"
+        return "\n\n".join(["# Methods", *body, "## References", references])
+
+    def bibtex(self) -> str:
+        return "\n\n".join(self._entries[key] for key in sorted(self._cited)) + "\n"

@@ -27,10 +27,9 @@ class Picture(NamedTuple):
         """`small` takes few colours, for pictures of which a report may hold hundreds."""
         data, image = png.read_bytes(), Image.open(png)
         if small:
-            image.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(
-                own := BytesIO(), "png"
-            )
-            data = own.getvalue()
+            buffer = BytesIO()
+            image.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(buffer, "png")
+            data = buffer.getvalue()
         width = image.width * 110 // PIXELS_IN_AN_INCH
         return cls(f"data:image/png;base64,{b64encode(data).decode()}", width, caption)
 
@@ -50,8 +49,8 @@ class Section:
 def grouped(notes: Mapping[str, Iterable[str]]) -> list[str]:
     """Each note once, with the places that it is about."""
     places: dict[str, list[str]] = {}
-    for place, own in notes.items():
-        for note in own:
+    for place, there in notes.items():
+        for note in there:
             places.setdefault(note, []).append(place)
     return [f"{'; '.join(where)}: {note}" for note, where in places.items()]
 
@@ -81,6 +80,6 @@ def render_report(
 def _cell(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
-    return (
-        "n/a" if value != value else f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
-    )
+    if value != value:
+        return "n/a"
+    return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"

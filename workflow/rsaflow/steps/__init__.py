@@ -1,1 +1,1 @@
-"""One module for each rule of the workflow: read, call the core, write."""
+"""One module for each kind of job: read, call, write."""

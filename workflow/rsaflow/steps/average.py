@@ -1,20 +1,33 @@
-"""The RDMs that a sheet lists for one subject and region, to their mean over sessions."""
+"""The RDMs that a sheet lists, to each subject's and region's mean over sessions."""
 
-from pathlib import Path
+import numpy as np
 
-from rsa_core.io.rdm_files import write_rdms
-from rsaflow.study.sheets import RdmRow, read_listed
-from rsa_core.base.labels import find, natural
+from rsa_core.base.labels import find
 from rsa_core.rdms import RDMs
+from rsaflow.calls import Workspace
+from rsaflow.store import layout
+from rsaflow.store.rdms import store_halves, store_rdms
+from rsaflow.study.sheets import ListedRdms, RdmRow
 
 
 def run(
-    rows: list[RdmRow], order: list[str] | None, name: str, exclude: list[str], out: Path
+    job: Workspace,
+    rows: dict[str, dict[str, list[RdmRow]]],
+    order: list[str] | None,
+    exclude: list[str],
 ) -> None:
-    sessions = [read_listed(row, order) for row in rows]
-    rdms = RDMs.concatenate(sessions, [name] * len(sessions)).mean_by_name()
-    excluded = set(find(exclude, rdms.conditions))
-    kept = [condition for i, condition in enumerate(rdms.conditions) if i not in excluded]
-    rdms = rdms.reindex(sorted(kept, key=natural))
-    rdms.info = {"sessions": len(rows), "sources": [str(row.path) for row in rows]}
-    write_rdms(rdms, out)
+    """`rows` go by subject and region."""
+    listed = ListedRdms(order)
+    for subject, regions in rows.items():
+        halves = {}
+        for name, sessions in regions.items():
+            rdms = RDMs.concatenate(list(map(listed.read, sessions)), [name] * len(sessions))
+            excluded = set(find(exclude, rdms.conditions))
+            rdms = rdms.reindex([c for i, c in enumerate(rdms.conditions) if i not in excluded])
+            mean = rdms.mean_by_name()
+            mean.info = {"sessions": len(sessions)}
+            store_rdms(mean, job.folder / layout.rdm_file(subject, name), as_table=True)
+            if len(sessions) > 1:
+                alternating = RDMs(rdms.values, rdms.conditions, np.arange(len(rdms)) % 2)
+                halves[name, name] = alternating.mean_by_name()
+        store_halves(halves, job.folder / layout.halves_file(subject))

@@ -4,32 +4,35 @@ from pathlib import Path
 
 import numpy as np
 
+from rsa_core.base.options import ALPHA
 from rsa_core.figures.maps import draw_maps, scene_of
 from rsa_core.figures.style import styled
+from rsaflow.calls import Workspace
+from rsaflow.config.sections import Surfaces
 from rsaflow.store.figure_files import FigureFiles, shown
-from rsa_core.io.map_files import load_at_mask
+from rsaflow.store.layout import safe
+from rsaflow.store.masks import load_at_mask
 from rsaflow.store.pattern_store import mask_of
-from rsaflow.study.region_files import painted, read_regions
-from rsaflow.store.results import read_result
-from rsa_core.base.options import ALPHA
-from rsaflow.settings import Roi
+from rsaflow.store.tables import read_result
+from rsaflow.study.region_files import RoiEntry, painted, read_regions
 
 
 @styled()
 def run(
+    job: Workspace,
     table: Path,
     name: str,
-    roi: Roi,
-    patterns: Path,
-    surfaces: list[Path],
+    atlas: RoiEntry,
+    surfaces: Surfaces,
     anatomy: str | None,
-    files: FigureFiles,
+    vector: str,
 ) -> None:
-    """`patterns` are one subject's, on whose brain the parcels are drawn."""
-    models, (sites, _) = read_result(table), load_at_mask(mask_of(patterns))
-    regions, scored = read_regions(name, roi, sites)[0], set(models["roi"])
+    """`atlas` is one subject's, on whose brain the parcels are drawn."""
+    assert atlas.roi
+    models, (sites, _) = read_result(table), load_at_mask(mask_of(atlas.patterns[0]))
+    regions, scored = read_regions(name, atlas.roi, sites)[0], set(models["roi"])
     parcel = painted(regions, sites)
-    labels = [own if (own := f"{name}:{label}") in scored else label for label in regions]
+    labels = [f"{name}:{label}" if f"{name}:{label}" in scored else label for label in regions]
     models = models[models["roi"].isin(labels)].assign(effect=lambda t: t["score"] - t["chance"])
     best = models.groupby("model", sort=False)["effect"].max()
     names, rest = shown(best.index.tolist(), best, "models", "with the highest scores")
@@ -46,4 +49,4 @@ def run(
         "fade."
     )
     figure = draw_maps(scene_of(sites, surfaces, anatomy), maps, "Score − chance")
-    files.write(next(iter(files.paths)), figure, caption + rest)
+    FigureFiles(job.folder, vector).write(f"atlas-{safe(name)}", figure, caption + rest)

@@ -16,14 +16,25 @@ from rsa_core.figures.layout import panels, sheet
 from rsa_core.figures.model_map import plot_model_map
 from rsa_core.figures.style import styled
 from rsa_core.inference.results import Evaluation
+from rsaflow.calls import Workspace
 from rsaflow.store.figure_files import MOST_PANELS, FigureFiles, shown
+from rsaflow.store.tables import Results
 from rsaflow.study.hypotheses import Hypotheses
-from rsaflow.store.results import read_evaluation
 
 
 @styled()
-def run(tables: dict[str, Path], hypotheses: Hypotheses, files: FigureFiles) -> None:
-    result, (models, _) = read_evaluation(tables), hypotheses.read()
+def run(
+    job: Workspace, tables: dict[str, Path], models: Hypotheses, figures: list[str], vector: str
+) -> None:
+    stored, (scored, _), files = (
+        Results.read(tables),
+        models.read(),
+        FigureFiles(job.folder, vector),
+    )
+    conditions = stored.info["conditions"]
+    result = Evaluation(
+        **stored.tables, info=stored.info, notes=stored.notes, conditions=conditions
+    )
     best = result.models.groupby("roi", sort=False)["score"].max()
     regions, rest = shown(best.index.tolist(), best, "regions", "with the highest scores")
     n_models = result.models["model"].nunique()
@@ -36,7 +47,7 @@ def run(tables: dict[str, Path], hypotheses: Hypotheses, files: FigureFiles) -> 
 
     figure, axes = panels(len(regions), 3 if n_models <= 12 else 2, *[3.6 + n_models / 12] * 2)
     for roi, ax in zip(regions, axes, strict=True):
-        plot_model_map(result, models, ax, roi=roi)
+        plot_model_map(result, scored, ax, roi=roi)
     caption = (
         "The model map. A model lies √(2 − 2 × score) from the data, and similar models lie close "
         "together. Filled models are above chance. The ring is the noise ceiling, and the dotted "
@@ -44,19 +55,15 @@ def run(tables: dict[str, Path], hypotheses: Hypotheses, files: FigureFiles) -> 
     )
     files.write("modelmap", figure, caption + rest)
 
-    if "regions" in files.paths:
+    if "regions" in figures:
         figure, (ax,) = panels(1, 1, *grid_size(best.index, result.models["model"].unique()))
         plot_regions(result, ax)
         files.write("regions", figure, "Each model in each region. A dot is corrected p < .05.")
-    if "weights" in files.paths:
-        counts = (
-            result.weights[result.weights["roi"].isin(regions)]
-            .groupby(["roi", "model"], sort=False)
-            .size()
-        )
-        figure, axes = panels(
-            min(len(counts), MOST_PANELS) or 1, 3, 4, 1.4 + 0.2 * min(20, max(counts, default=0))
-        )
+    if "weights" in figures:
+        weights = result.weights[result.weights["roi"].isin(regions)]
+        counts = weights.groupby(["roi", "model"], sort=False).size()
+        height = 1.4 + 0.2 * min(20, max(counts, default=0))
+        figure, axes = panels(min(len(counts), MOST_PANELS) or 1, 3, 4, height)
         for (roi, model), ax in zip(counts.index, axes, strict=False):
             plot_weights(result, ax, model=model, roi=roi)
         axes[0].set_visible(bool(len(counts)))

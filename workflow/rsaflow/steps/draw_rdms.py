@@ -1,4 +1,4 @@
-"""All subjects' RDMs, to their figures."""
+"""All subjects' RDMs, to their figures and a table of their quality."""
 
 from functools import partial
 from math import ceil
@@ -12,69 +12,71 @@ from rsa_core.figures.layout import panels
 from rsa_core.figures.quality import plot_subjects
 from rsa_core.figures.rdms import MOST_CONDITIONS, plot_rdm
 from rsa_core.figures.style import styled
+from rsa_core.rdms import RDMs, mean_rdm
+from rsaflow.calls import Workspace
+from rsaflow.config.models import Model
+from rsaflow.report.quality import quality_table
 from rsaflow.store.figure_files import MOST_PANELS, FigureFiles, read_icons, shown
+from rsaflow.store.rdms import RdmFiles, read_group
+from rsaflow.store.tables import QUALITY, Results
 from rsaflow.study.hypotheses import Hypotheses
 from rsaflow.study.model_files import read_categories
-from rsa_core.io.rdm_files import RdmFiles, read_group
-from rsaflow.store.results import read_result
-from rsa_core.rdms import RDMs, mean_rdm
-from rsaflow.settings import Model
 
 
 @styled()
 def run(
+    job: Workspace,
     rdms: RdmFiles,
-    quality: Path | None,
-    hypotheses: Hypotheses,
+    halves: dict[str, Path],
+    models: Hypotheses,
     categories: Model | None,
     icons: dict[str, Path],
-    files: FigureFiles,
+    vector: str,
 ) -> None:
-    """Without a table of `quality`, the RDMs are movies."""
-    regions = read_group(rdms) if quality else _frames(rdms)
-    worth = _draw_quality(quality, files).reindex(list(regions)) if quality else [0] * len(regions)
+    """Without `halves`, the RDMs are movies."""
+    files = FigureFiles(job.folder, vector)
+    regions = read_group(rdms) if halves else _frames(rdms)
+    worth = [0.0] * len(regions)
+    if halves:
+        quality = quality_table(regions, halves)
+        Results({QUALITY.name: quality}, {}).write(job.folder, [QUALITY])
+        _draw_quality(quality, files)
+        worth = quality.groupby("roi")["agreement"].mean().reindex(list(regions))
     names, rest = shown(list(regions), worth, "regions", "whose subjects agree most")
     means = [RDMs(mean_rdm(regions[n].values), regions[n].conditions, [n]) for n in names]
-    conditions, fixed = means[0].conditions, [n for n, m in hypotheses.models.items() if m.fixed]
-    rest += f" Conditions are sampled evenly, to {MOST_CONDITIONS}." * (
-        len(conditions) > MOST_CONDITIONS
-    )
-    models = []
-    for name in fixed[:MOST_PANELS]:
-        own = hypotheses.rdms(name).reindex(conditions)
-        models.append(RDMs(mean_rdm(own.values), conditions, [f"Model: {name}"]))
+    conditions, fixed = means[0].conditions, [n for n, m in models.models.items() if m.fixed]
+    if len(conditions) > MOST_CONDITIONS:
+        rest += f" Conditions are sampled evenly, to {MOST_CONDITIONS}."
+    predicted = [
+        RDMs(mean_rdm(models.rdms(name).reindex(conditions).values), conditions, [f"Model: {name}"])
+        for name in fixed[:MOST_PANELS]
+    ]
     groups, pictures = read_categories(categories) if categories else None, read_icons(icons)
     n_groups = len(set(groups.values())) if groups else 0
-    n_groups = n_groups * (n_groups <= MOST_CATEGORIES)
+    legend = 1.2 * ceil(n_groups / 16) if n_groups <= MOST_CATEGORIES else 0
     labels = 0.05 * min(26, max(map(len, conditions))) - 0.3
 
     def draw(name: str, plot: Any, parts: list[RDMs], height: float, caption: str) -> None:
-        width = 4.4 + 1.2 * (name in ("mds", "dendrogram")) * ceil(n_groups / 16) + labels
+        width = 4.4 + labels + (legend if name in ("mds", "dendrogram") else 0)
         figure, axes = panels(len(parts), 2 if len(parts) == 4 else 3, width, height)
         for part, ax in zip(parts, axes, strict=True):
             plot(part, ax, categories=groups)
         files.write(name, figure, caption + rest)
 
-    caption = "Each region's RDM, averaged over subjects" + ", and the models" * bool(models)
-    caption += f" (the first {len(models)})" * (len(models) < len(fixed))
-    draw("rdms", partial(plot_rdm, icons=pictures), means + models, 3.8 + labels, f"{caption}.")
-    if quality:
+    caption = "Each region's RDM, averaged over subjects" + (", and the models" if fixed else "")
+    caption += f" (the first {MOST_PANELS})." if len(fixed) > MOST_PANELS else "."
+    draw("rdms", partial(plot_rdm, icons=pictures), means + predicted, 3.8 + labels, caption)
+    if halves:
         ranked = partial(plot_rdm, icons=pictures, ranked=True)
         draw("ranks", ranked, means, 3.8 + labels, "The mean RDMs, coloured by rank.")
         caption = "Multidimensional scaling: conditions with similar patterns lie close together."
         draw("mds", partial(plot_mds, icons=pictures), means, 4, caption)
         height = float(np.clip(1 + 0.15 * len(conditions), 2.5, 6))
-        draw(
-            "dendrogram",
-            plot_dendrogram,
-            means,
-            height,
-            "Conditions, clustered by average linkage.",
-        )
+        caption = "Conditions, clustered by average linkage."
+        draw("dendrogram", plot_dendrogram, means, height, caption)
 
 
-def _draw_quality(path: Path, files: FigureFiles) -> Any:
-    table = read_result(path)
+def _draw_quality(table: Any, files: FigureFiles) -> None:
     figure, axes = panels(3, 3, 3, min(11, 1.2 + 0.18 * table["subject"].nunique()))
     for column, ax in zip(("reliability", "agreement", "channels"), axes, strict=True):
         plot_subjects(table, column, ax)
@@ -84,7 +86,6 @@ def _draw_quality(path: Path, files: FigureFiles) -> Any:
         "bar their median. Cross-validated distances need four runs for a reliability."
     )
     files.write("quality", figure, caption)
-    return table.groupby("roi")["agreement"].mean()
 
 
 def _frames(rdms: RdmFiles) -> dict[str, RDMs]:

@@ -12,23 +12,30 @@ from rsa_core.figures.maps import draw_regions, scene_of
 from rsa_core.figures.quality import plot_design, plot_inflation, plot_motion
 from rsa_core.figures.style import styled
 from rsa_core.figures.views import Scene
+from rsa_core.regions.brains import VOLUME
+from rsaflow.calls import Workspace
+from rsaflow.config.rois import Roi
+from rsaflow.config.sections import Surfaces
 from rsaflow.store.figure_files import FigureFiles
 from rsaflow.store.pattern_store import StoredPatterns, read_fit
 from rsaflow.study.region_files import painted, stored_regions
-from rsa_core.regions.brains import VOLUME
-from rsaflow.settings import Roi
 
 MOST_OVERLAYS = 12
 
 
 @styled()
 def run(
-    patterns: list[Path], rois: dict[str, Roi | None], surfaces: list[Path], files: FigureFiles
+    job: Workspace,
+    patterns: list[Path],
+    rois: dict[str, Roi | None],
+    surfaces: Surfaces,
+    vector: str,
 ) -> None:
     stored = StoredPatterns(patterns)
     fits = [read_fit(path) for path in patterns] if stored.dof else []
     shown = list(rois)[:MOST_OVERLAYS]
-    heights = [2.2] * bool(fits) + [1.9] * ceil(len(shown) / 2)
+    above = [2.2] if fits else []
+    heights = above + [1.9] * ceil(len(shown) / 2)
     (figure, grid), caption = sheet([2.25] * 4, heights), []
     if fits:
         worst = int(np.argmax([run.info["inflation"].max() for run, _ in fits]))
@@ -44,10 +51,10 @@ def run(
         anatomy = dict(fits[0][1].parts()).get(VOLUME) if fits else None
         scene = scene_of(stored.mask, surfaces, anatomy)
         for i, name in enumerate(shown):
-            ax = figure.add_subplot(grid[bool(fits) + i // 2, i % 2 * 2 : i % 2 * 2 + 2])
+            ax = figure.add_subplot(grid[len(above) + i // 2, i % 2 * 2 : i % 2 * 2 + 2])
             _overlay(scene, stored, name, rois[name], ax)
         caption.append("Regions over the subject's data, with the right on the right.")
-    files.write("quality", figure, " ".join(caption))
+    FigureFiles(job.folder, vector).write("quality", figure, " ".join(caption))
 
 
 def _overlay(scene: Scene, stored: StoredPatterns, name: str, roi: Roi | None, ax: Axes) -> None:
@@ -55,5 +62,6 @@ def _overlay(scene: Scene, stored: StoredPatterns, name: str, roi: Roi | None, a
     regions = stored_regions(stored, name, roi)[0]
     numbers = painted(regions, stored.mask)
     size = counted(int((numbers >= 0).sum()), "channel")
-    size += f" in {len(regions)} parcels" * (len(regions) > 1)
+    if len(regions) > 1:
+        size += f" in {len(regions)} parcels"
     draw_regions(scene, numbers, ax, f"{name}: {size}")

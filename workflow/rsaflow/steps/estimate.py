@@ -1,43 +1,60 @@
-"""One subject's patterns, to the RDMs of one ROI entry."""
+"""One subject's patterns, to the RDMs of each region, and to those of the odd and the even runs."""
 
-from pathlib import Path
+from contextlib import suppress
 
 from rsa_core.base import limits
-from rsa_core.base.errors import counted, listing
-from rsa_core.geometry.estimation import Estimation
-from rsaflow.store.pattern_store import StoredPatterns
-from rsa_core.io.rdm_files import write_rdms
-from rsaflow.study.region_files import stored_regions
-from rsa_core.base.labels import natural
+from rsa_core.base.errors import InputError, counted, listing
 from rsa_core.base.progress import Progress
+from rsa_core.geometry.estimation import Estimation, estimate_rdms
+from rsa_core.geometry.estimators import ESTIMATORS
+from rsa_core.inference.reliability import halves, without_noise
 from rsa_core.rdms import RDMs
 from rsa_core.regions.windows import rdm_movie
-from rsaflow.settings import Roi
+from rsaflow.calls import Workspace
+from rsaflow.config.analysis import Method
+from rsaflow.store import layout
+from rsaflow.store.pattern_store import StoredPatterns
+from rsaflow.store.rdms import store_halves, store_rdms
+from rsaflow.study.region_files import Region, RoiEntry, stored_regions
 
 
 def run(
-    patterns: list[Path],
-    name: str,
-    roi: Roi | None,
-    estimator: str,
-    noise: str | None,
-    folds: str,
-    exclude: list[str],
+    job: Workspace,
+    subject: str,
+    rois: dict[str, RoiEntry],
+    method: Method,
     window_s: float,
-    out: Path,
+    exclude: list[str],
 ) -> None:
-    stored = StoredPatterns(patterns, exclude)
-    estimation = Estimation(stored, estimator, noise, folds)
-    if stored.times is None:
-        rdms = _regions(stored, estimation, name, roi)
-    else:
-        rdms = rdm_movie(stored, estimation, window_s)
-    rdms.info["sources"] = list(map(str, patterns + (roi.files if roi else [])))
-    write_rdms(rdms.reindex(sorted(rdms.conditions, key=natural)), out)
+    normalised = (method.noise or ESTIMATORS[method.estimator].default_noise) != "none"
+    split = {}
+    for name, entry in rois.items():
+        stored, out = (
+            StoredPatterns(entry.patterns, exclude),
+            job.folder / layout.rdm_file(subject, name),
+        )
+        estimation = Estimation(stored, method.estimator, method.noise, method.folds)
+        if stored.times is not None:
+            store_rdms(rdm_movie(stored, estimation, window_s), out, as_table=False)
+            continue
+        regions, notes = stored_regions(stored, name, entry.roi)
+        is_atlas = bool(entry.roi and entry.roi.atlas)
+        store_rdms(_estimated(stored, estimation, regions, notes, is_atlas), out, not is_atlas)
+        for label, region in regions.items():
+            with suppress(InputError):  # a half may have too few runs for the estimator
+                parts = halves(without_noise(stored, region.channels, normalised))
+                both = [estimate_rdms(part, method.estimator, "none") for part in parts]
+                split[name, label] = RDMs.concatenate(both)
+    store_halves(split, job.folder / layout.halves_file(subject))
 
 
-def _regions(stored: StoredPatterns, estimation: Estimation, name: str, roi: Roi | None) -> RDMs:
-    regions, notes = stored_regions(stored, name, roi)
+def _estimated(
+    stored: StoredPatterns,
+    estimation: Estimation,
+    regions: dict[str, Region],
+    notes: list[str],
+    is_atlas: bool,
+) -> RDMs:
     size = 4 * len(regions) * estimation.folds.n_conditions**2
     limits.check_bytes(size, f"The RDMs of {len(regions):,} regions", "Use fewer regions.")
     counts, parts, progress = {}, [], Progress("Regions", len(regions))
@@ -54,5 +71,5 @@ def _regions(stored: StoredPatterns, estimation: Estimation, name: str, roi: Roi
     rdms.info, rdms.notes = dict(estimation.info), rdms.notes + notes
     for key in ("channels", "channels_left_out", "pairs_left_out"):
         by_region = {label: count[key] for label, count in counts.items()}
-        rdms.info[key] = by_region if roi and roi.atlas else by_region[name]
+        rdms.info[key] = by_region if is_atlas else parts[0].info[key]
     return rdms

@@ -1,16 +1,26 @@
-"""One run's BOLD and events, to betas and residuals."""
+"""One subject's BOLD and events, to each run's betas and residuals."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from rsa_core.api.first_level import fit_glm
-from rsaflow.study.bids import Run
 from rsa_core.io.events import Labelling, read_events
 from rsa_core.io.images import Scan
+from rsaflow.calls import Workspace
+from rsaflow.config.glm import Glm
 from rsaflow.store.pattern_store import write_patterns
-from rsaflow.settings import Glm
+from rsaflow.study.runs import Run
 
 
-def run(source: Run, labelling: Labelling, settings: Glm, out: Path) -> None:
+def run(job: Workspace, runs: dict[str, Run], labelling: Labelling, settings: Glm) -> None:
+    """`runs` go by the name of the file to write."""
+    with threadpool_limits(1), ThreadPoolExecutor(job.threads) as pool:
+        list(pool.map(lambda name: _fit(runs[name], labelling, settings, job.folder / name), runs))
+
+
+def _fit(source: Run, labelling: Labelling, settings: Glm, out: Path) -> None:
     bold = Scan(source.bold)
     mask = Scan(source.mask).mask_for(bold) if source.mask else bold.whole
     patterns = fit_glm(
@@ -31,8 +41,6 @@ def run(source: Run, labelling: Labelling, settings: Glm, out: Path) -> None:
         session=source.session,
     )
     info = settings.model_dump() | {"t_r": source.t_r, "start_time": source.start_time}
-    info["own_drift"] = bool(patterns.info.pop("own_drift"))
+    info |= {key: bool(patterns.info.pop(key)) for key in ("own_drift", "non_steady")}
     info["high_pass_s"] = None if info["own_drift"] else settings.high_pass_s
-    info["non_steady"] = any("non-steady-state" in note for note in patterns.notes)
-    sources = filter(None, [*source.bold, source.events, source.confounds, source.mask])
-    write_patterns(out, patterns, mask, info, sources)
+    write_patterns(out, patterns, mask, info, source.bold[0])

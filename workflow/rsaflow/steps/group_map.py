@@ -1,46 +1,53 @@
-"""All subjects' searchlights, to the group's maps of one test."""
+"""All subjects' searchlights, to the group's maps of each test."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rsa_core.analyses.covariates import Terms, covariate_test
+from rsa_core.analyses.covariates import covariate_test
+from rsa_core.base.arrays import Array
 from rsa_core.inference.group_maps import group_test
-from rsa_core.io.map_files import load_at_mask, write_map
+from rsa_core.inference.terms import Terms
 from rsa_core.io.mesh_files import read_meshes
-from rsaflow.store.results import write_results
+from rsa_core.regions.brains import Brain
+from rsaflow.calls import Workspace
+from rsaflow.config.sections import Surfaces
+from rsaflow.store import layout
+from rsaflow.store.maps import GroupTest, MapFormat
+from rsaflow.store.masks import load_at_mask
+from rsaflow.store.tables import PEAKS, Results
 
 
 def run(
-    maps: list[Path],
-    name: str,
-    models: list[int],
-    surfaces: list[Path],
-    like: Path | None,
+    job: Workspace,
+    maps: dict[str, Path],
+    tests: list[GroupTest],
+    terms: Terms | None,
+    surfaces: Surfaces,
+    format: MapFormat,
     n_permutations: int,
     seed: int,
-    covariate: tuple[Terms, int] | None,
-    out: dict[str, list[Path]],
-    out_peaks: Path,
-    threads: int,
 ) -> None:
-    """Test one of `models` against chance, two against each other, or with none, the distance.
+    for i, test in enumerate(tests):
+        options = {"n_permutations": n_permutations, "seed": seed}
+        info = options | {"two_sided": len(test.models) == 2}
+        subjects, tester = list(maps), dict[str, Any](info)
+        if terms and test.term is not None:
+            subjects = terms.subjects
+            tester = {**options, "tester": covariate_test, "terms": terms, "term": test.term}
+        effects = [_effect(maps[subject], test.models) for subject in subjects]
+        meshes = read_meshes(surfaces, effects[0][0])
+        result = group_test(effects, meshes, threads=job.threads, **tester)
+        about = info | result.info | {"test": test.title}
+        for name in layout.STATISTICS:
+            format.write(job.folder / f"{i}_{name}", result.maps[name], name, about, result.notes)
+        peaks = replace(PEAKS, name=f"{i}_peaks")
+        Results({peaks.name: result.peaks}, about, result.notes).write(job.folder, [peaks])
 
-    With a `covariate`, test that term's effect on it.
-    """
-    subjects = []
-    for path in maps:
-        mask, (scores, chance, effect) = load_at_mask(path, "scores", "chance", "distance")
-        if models:
-            baseline = scores[:, models[1]] if len(models) == 2 else chance[:, models[0]]
-            effect = scores[:, models[0]] - baseline
-        subjects.append((mask, effect))
-    options = {"n_permutations": n_permutations, "seed": seed, "two_sided": len(models) == 2}
-    own: dict[str, Any] = options
-    if covariate:
-        own = {"tester": covariate_test, "terms": covariate[0], "term": covariate[1]}
-        own |= {"n_permutations": n_permutations, "seed": seed}
-    result = group_test(subjects, read_meshes(surfaces, mask), threads=threads, **own)
-    about = options | result.info | {"test": name}, maps, result.notes
-    for statistic, paths in out.items():
-        write_map(paths, result.maps[statistic], statistic, like, *about)
-    write_results({"peaks": out_peaks}, {"peaks": result.peaks}, *about)
+
+def _effect(path: Path, models: list[int]) -> tuple[Brain, Array]:
+    mask, (scores, chance, distance) = load_at_mask(path, "scores", "chance", "distance")
+    if not models:
+        return mask, distance
+    baseline = scores[:, models[1]] if len(models) == 2 else chance[:, models[0]]
+    return mask, scores[:, models[0]] - baseline

@@ -2,19 +2,24 @@
 
 from pathlib import Path
 
+from rsa_core.api.networks import network_model
 from rsa_core.io.rdm_files import write_rdms
-from rsaflow.settings import Model
+from rsaflow.calls import Workspace
+from rsaflow.config.models import Model
+from rsaflow.store.sidecars import write_sidecar
+from rsaflow.study.model_files import read_model
+
+FILE = "model.npz"
 
 
-def run(name: str, model: Model, stimuli: dict[str, Path], out: Path) -> None:
-    if model.network:
-        from rsa_core.api.networks import network_model
+def of_network(
+    job: Workspace, network: str, stimuli: dict[str, Path], layers: list[str], metric: str
+) -> None:
+    rdms = network_model(network, stimuli, layers, metric, job.folder)
+    write_rdms(rdms, job.folder / FILE)
+    write_sidecar(job.folder / FILE, rdms.info)
 
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_rdms(
-            network_model(model.network, stimuli, model.layers, model.metric, out.parent), out
-        )
-    else:
-        from rsaflow.study.model_files import read_model
 
-        write_rdms(read_model(name, model), out)
+def of_features(job: Workspace, name: str, model: Model) -> None:
+    write_rdms(read_model(name, model), job.folder / FILE)
+    write_sidecar(job.folder / FILE, {"metric": model.metric})

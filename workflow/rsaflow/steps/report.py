@@ -1,122 +1,102 @@
 """All results, to the report and the methods section."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from rsa_core.io.files import read_json, sidecar_of, write_text
-from rsaflow.store.results import read_result
-from rsaflow.report import analyses as extras
-from rsaflow.report import findings
+from rsa_core.io.files import read_json
+from rsaflow.calls import Workspace
+from rsaflow.report import findings, methods
+from rsaflow.report.contents import Contents
 from rsaflow.report.methods import Methods, Used
 from rsaflow.report.page import Picture, Section, grouped, render_report
+from rsaflow.store import layout
+from rsaflow.store.sidecars import read_sidecar
+from rsaflow.store.tables import Results, read_result
 
 SHOWN = ("estimator", "noise", "noise_from", "folds", "comparator", "transform", "control_for")
 SHOWN_TOO = ("sigma_k", "n_bootstrap", "correction", "radius_mm", "window_s", "sign_flips")
-FIRST = (
-    "models",
-    "timecourses",
-    "modelmap",
-    "regions",
-    "atlas",
-    "weights",
-    "maps",
-    "splithalf",
-    "decoding",
-    "betweenregions",
-    "identification",
-    "covariates",
-    "power",
-)
-
-
-@dataclass
-class Results:
-    """The files of one analysis."""
-
-    models: list[str]
-    notes: list[str]
-    sidecars: dict[str, Path]  # the results that have notes, by what they are about
-    figures: dict[str, Path]
-    tables: dict[str, Path]
-    peaks: dict[str, Path] = field(default_factory=dict)
-    viewer: Path | None = None
-    extras: list[str] = field(default_factory=list)  # the main table of each further analysis
+FIRST = ("models", "timecourses", "modelmap", "regions", "atlas", "weights", "maps")
+LAST = ("rdms", "ranks", "mds", "dendrogram", "quality")
+Sidecars = dict[str, dict[str, Any]]
 
 
 def run(
+    job: Workspace,
     study: str,
-    analyses: dict[str, Results],
+    analyses: dict[str, Contents],
     patterns: dict[str, list[Path]],
     quality: dict[str, Path],
     notes: list[str],
-    out: Path,
-    out_methods: Path,
-    out_references: Path,
 ) -> None:
-    sidecars = {name: _sidecars(results.sidecars) for name, results in analyses.items()}
-    sources = {s: _sidecars({path.stem: path for path in own}) for s, own in patterns.items()}
-    first_level = {place: own for each in sources.values() for place, own in each.items()}
-    everything = [own for each in (*sidecars.values(), first_level) for own in each.values()]
-    methods = Methods()
-    methods.software(study, Used(own["SoftwareVersions"] for own in everything))
+    sidecars = {name: _sidecars(contents.noted) for name, contents in analyses.items()}
+    by_subject = {
+        s: _sidecars({path.stem: path for path in paths}) for s, paths in patterns.items()
+    }
+    first_level = {run: about for runs in by_subject.values() for run, about in runs.items()}
+    everything = [about for each in (*sidecars.values(), first_level) for about in each.values()]
+    paragraphs = [methods.software(study, Used(about["SoftwareVersions"] for about in everything))]
     if (used := _used(first_level))["hrf"]:
-        methods.glm(used)
-    for name, results in analyses.items():
-        methods.analysis(name, _used(sidecars[name]), results.models)
-        for table, own in _sidecars({t: results.tables[t] for t in results.extras}).items():
-            methods.add(extras.method(table, own["Settings"], methods.cite))
-    sections = {name: _section(results, sidecars[name]) for name, results in analyses.items()}
+        paragraphs.append(methods.glm(used))
+    sections, references = {}, []
+    for name, contents in analyses.items():
+        sections[name] = section = _section(contents, sidecars[name])
+        used = _used(sidecars[name])
+        paragraphs += methods.analysis(name, used, contents.models, contents.searchlights)
+        for declared in contents.declared:
+            results = Results.read(declared.tables)
+            paragraphs.append(declared.methods(results))
+            references.append(declared.references)
+            section.findings += declared.findings(results)
+            section.notes += results.notes
+        section.findings = section.findings or ["This analysis has no group tests."]
     subjects = {
-        subject: Section(figures=[_picture(path, small=True)], notes=_notes(sources[subject]))
+        subject: Section(figures=[_picture(path, small=True)], notes=_notes(by_subject[subject]))
         for subject, path in quality.items()
     }
-    notes = notes + _notes(first_level)
-    write_text(out_methods, methods.markdown())
-    write_text(out_references, methods.bibtex())
-    write_text(out, render_report(study, sections, subjects, notes, methods.paragraphs))
+    text = Methods(paragraphs, references)
+    page = render_report(study, sections, subjects, notes + _notes(first_level), text.paragraphs)
+    for name, content in zip(
+        layout.REPORT_FILES, (page, text.markdown(), text.bibtex()), strict=True
+    ):
+        (job.folder / name).write_text(content, "utf-8")
 
 
-def _section(results: Results, sidecars: dict[str, dict[str, Any]]) -> Section:
-    section, used = Section(notes=results.notes + _notes(sidecars)), _used(sidecars)
+def _section(contents: Contents, sidecars: Sidecars) -> Section:
+    section, used = Section(notes=contents.notes + _notes(sidecars)), _used(sidecars)
     section.settings = {key: used.text(key) for key in SHOWN + SHOWN_TOO if used[key]}
-    rank = {kind: i for i, kind in enumerate(FIRST)}
-    order = sorted(results.figures, key=lambda name: rank.get(name.split("-")[0], len(rank)))
-    section.figures = [_picture(results.figures[name]) for name in order]
-    section.viewer = read_json(results.viewer) if results.viewer else None
-    tables = {name: read_result(path) for name, path in results.tables.items()}
+    rank = {kind: i - len(FIRST) for i, kind in enumerate(FIRST)} | dict.fromkeys(LAST, 1)
+    order = sorted(contents.figures, key=lambda name: rank.get(name.split("-")[0], 0))
+    section.figures = [_picture(contents.figures[name]) for name in order]
+    section.viewer = read_json(contents.viewer) if contents.viewer else None
+    tables = {name: read_result(path) for name, path in contents.tables.items()}
     if "models" in tables:
         section.findings = findings.of_models(tables["models"], tables["pairs"])
-    if results.peaks:
-        peaks = {name: read_result(path) for name, path in results.peaks.items()}
+    if contents.peaks:
+        peaks = {name: read_result(path) for name, path in contents.peaks.items()}
         tables["peaks"] = pd.concat(peaks, names=["map"]).reset_index(level=0)
         section.findings += findings.of_peaks(tables["peaks"])
-    elif len(peaks := tables.get("peaks", pd.DataFrame())):
+    elif len(spans := tables.get("peaks", pd.DataFrame())):
         section.findings = findings.of_peaks(
-            peaks.assign(map=peaks["model"] + " in " + peaks["roi"])
+            spans.assign(map=spans["model"] + " in " + spans["roi"])
         )
-    for name, own in _sidecars({t: results.tables[t] for t in results.extras}).items():
-        section.findings += extras.findings(name, tables[name])
-        section.notes += own["Notes"]
-    section.findings = section.findings or ["This analysis has no group tests."]
     section.tables = dict(sorted(tables.items(), key=lambda t: t[0] in ("subjects", "quality")))
     return section
 
 
 def _picture(path: Path, small: bool = False) -> Picture:
-    return Picture.of(path, read_json(sidecar_of(path))["Settings"]["caption"], small)
+    return Picture.of(path, read_sidecar(path)["Settings"]["caption"], small)
 
 
-def _sidecars(files: Mapping[str, Path]) -> dict[str, dict[str, Any]]:
-    return {place: read_json(sidecar_of(path)) for place, path in files.items()}
+def _sidecars(files: Mapping[str, Path]) -> Sidecars:
+    return {place: read_sidecar(path) for place, path in files.items()}
 
 
-def _used(sidecars: Mapping[str, dict[str, Any]]) -> Used:
+def _used(sidecars: Sidecars) -> Used:
     return Used(sidecar["Settings"] for sidecar in sidecars.values())
 
 
-def _notes(sidecars: Mapping[str, dict[str, Any]]) -> list[str]:
+def _notes(sidecars: Sidecars) -> list[str]:
     return grouped({place: sidecar["Notes"] for place, sidecar in sidecars.items()})

@@ -11,8 +11,8 @@ from PIL import Image, ImageOps
 
 from rsa_core.base.arrays import Array
 from rsa_core.figures.layout import fit
-from rsa_core.io.files import atomic, write_sidecar
 from rsa_core.io.stimuli import read_picture
+from rsaflow.store.sidecars import write_sidecar
 
 ICON_PIXELS = 64
 MOST_PANELS = 12
@@ -22,21 +22,17 @@ MOST_PANELS = 12
 class FigureFiles:
     """Where a job's figures go, each as a PNG and as a vector file."""
 
-    paths: dict[str, Path]
+    folder: Path
     vector: str
-    sources: list[Path]
 
     def write(self, name: str, figure: Figure, caption: str) -> None:
-        png = self.paths[name]
+        png, date = self.folder / f"{name}.png", "Date" if self.vector == "svg" else "CreationDate"
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the vector file still has the text
             fit(figure)
-            with atomic(png) as temporary:
-                figure.savefig(temporary, pil_kwargs={"compress_level": 4})
-            with atomic(png.with_suffix(f".{self.vector}")) as temporary:
-                date = "Date" if self.vector == "svg" else "CreationDate"
-                figure.savefig(temporary, metadata={date: None})
-        write_sidecar(png, {"caption": caption}, self.sources, [])
+            figure.savefig(png, pil_kwargs={"compress_level": 4})
+            figure.savefig(png.with_suffix(f".{self.vector}"), metadata={date: None})
+        write_sidecar(png, {"caption": caption})
 
 
 def shown(

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from rsa_core.base.arrays import Array, chunks
-from rsa_core.io.files import atomic, check_format, read_json, sidecar_of, write_sidecar
 from rsa_core.io.images import check_lattice
-from rsa_core.io.map_files import load_at_mask, save_at_mask
 from rsa_core.patterns import Patterns
 from rsa_core.regions.brains import Brain
+from rsaflow.store.masks import load_at_mask, save_at_mask
+from rsaflow.store.sidecars import read_sidecar, write_sidecar
 
 STEPS = np.iinfo(np.int16).max
 
@@ -26,19 +26,16 @@ def mask_of(path: Path) -> Path:
 
 
 def write_patterns(
-    path: Path,
-    patterns: Patterns,
-    mask: Brain | None,
-    info: Mapping[str, Any],
-    sources: Iterable[object],
+    path: Path, patterns: Patterns, mask: Brain | None, info: Mapping[str, Any], origin: Path
 ) -> None:
+    """`origin` is the user's file that messages about these patterns name."""
     values, residuals = patterns.values, patterns.residuals
     fields: list[Any] = [("values", values.dtype, (len(values),))]
     if residuals is not None:
         fields += [("step", np.float32), ("residuals", np.int16, (len(residuals),))]
     record = np.dtype(fields)
     header = {"descr": record.descr, "fortran_order": False, "shape": (patterns.n_channels,)}
-    with atomic(path) as temporary, temporary.open("wb") as file:
+    with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for part in chunks(patterns.n_channels, 1024):
             records = np.empty(part.stop - part.start, record)
@@ -51,14 +48,10 @@ def write_patterns(
             file.write(records.data)
     if mask is not None:
         save_at_mask(mask_of(path), mask, **patterns.info)
-    labels: dict[str, Any] = {
-        "conditions": patterns.conditions,
-        "runs": patterns.runs,
-        "dof": patterns.dof,
-    }
-    labels["sessions"] = patterns.sessions
+    labels = {key: getattr(patterns, key) for key in ("conditions", "runs", "sessions", "dof")}
     labels["times"] = None if patterns.times is None else patterns.times.tolist()
-    write_sidecar(path, {**info, **labels, "has_mask": mask is not None}, sources, patterns.notes)
+    labels |= {"has_mask": mask is not None, "origin": origin.name}
+    write_sidecar(path, {**info, **labels}, patterns.notes)
 
 
 def read_fit(path: Path) -> tuple[Patterns, Brain]:
@@ -78,10 +71,7 @@ class StoredPatterns:
 
     def __init__(self, paths: Sequence[Path], exclude_conditions: Iterable[str] = ()) -> None:
         self.paths = paths
-        sidecars = [read_json(sidecar_of(path)) for path in paths]
-        for path, sidecar in zip(paths, sidecars, strict=True):
-            check_format(path, sidecar["FormatVersion"])
-        parts = [sidecar["Settings"] for sidecar in sidecars]
+        parts = [read_sidecar(path)["Settings"] for path in paths]
         labels = {
             key: np.concatenate([part[key] for part in parts])
             for key in ("conditions", "runs", "sessions")
@@ -97,8 +87,8 @@ class StoredPatterns:
         self._records = [np.arange(len(np.lib.format.open_memmap(paths[0], "r")))]
         if parts[0]["has_mask"]:
             masks = [load_at_mask(mask_of(path))[0] for path in paths]
-            for mask, sidecar in zip(masks, sidecars, strict=True):
-                check_lattice(mask, masks[0], sidecar["Sources"][0])
+            for mask, part in zip(masks, parts, strict=True):
+                check_lattice(mask, masks[0], part["origin"])
             records = [mask.numbered().sampled(masks[0], fill=-1) for mask in masks]
             self.mask = masks[0].holding(np.any([r >= 0 for r in records], axis=0))
             self._records = [r[self.mask.data] for r in records]

@@ -5,20 +5,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from rsa_core.base.errors import InputError, listing
-from rsaflow.study import bids
-from rsa_core.io.image_kinds import EXTENSIONS, OWN_SPACES, hemisphere_of, kind_of, space_of
+from rsa_core.io.image_kinds import EXTENSIONS, hemisphere_of, kind_of, space_of
 from rsa_core.io.images import Scan
 from rsa_core.io.mesh_files import FSAVERAGE5
+from rsaflow.config.data import Data
+from rsaflow.config.sections import Surfaces
+from rsaflow.study import bids
 from rsaflow.study.study import Study
-from rsaflow.settings import Data
+
+OWN_SPACES = set("native T1w T2w anat func boldref individual scanner orig fsnative".split())  # noqa: SIM905
 
 
 def for_subject(paths: Iterable[Path | str], subject: str) -> list[Path]:
     return [Path(str(path).replace("{subject}", subject)) for path in paths]
-
-
-def mesh_files(surfaces: list[Path]) -> list[Path]:
-    return [path for path in surfaces if path != Path(FSAVERAGE5)]
 
 
 class Anatomy:
@@ -31,21 +30,23 @@ class Anatomy:
         example = self.first[study.subjects[0]]
         self.kind, self.hemispheres = kind_of(example[0]), [""]
         if self.kind == "gifti":
-            sides = {tuple(hemisphere_of(path.name) for path in own) for own in self.first.values()}
+            sides = {
+                tuple(hemisphere_of(path.name) for path in paths) for paths in self.first.values()
+            }
             if len(sides) > 1:
                 raise InputError("Some subjects lack a hemisphere. Add it, or exclude them.")
             self.hemispheres = ["" if side == "cortex" else f"_hemi-{side}" for side in sides.pop()]
 
-    def templates(self, template: str) -> list[str]:
-        """The files of a map of the layout, in the format of the data."""
-        own = template.replace("{ext}", EXTENSIONS[self.kind])
-        return [own.replace("{hemi}", hemisphere) for hemisphere in self.hemispheres]
+    @property
+    def extension(self) -> str:
+        """Of maps in the format of the data."""
+        return EXTENSIONS[self.kind]
 
     def like(self, subject: str) -> Path | None:
         """The CIFTI file whose rows a subject's maps take."""
         return self.first[subject][0] if self.kind == "cifti" else None
 
-    def surfaces(self, subject: str) -> list[Path]:
+    def surfaces(self, subject: str) -> Surfaces:
         if self.kind == "nifti":
             return []
         found = for_subject(self.data.surfaces, subject)
@@ -54,16 +55,16 @@ class Anatomy:
             found = bids.find_surfaces(bids.find_derivatives(self.data), run)
         if not found and space_of(self.first[subject][0]) == FSAVERAGE5:
             found = [Path(FSAVERAGE5)]
-        if lacking := [path for path in mesh_files(found) if not path.is_file()]:
+        if lacking := [path for path in found if not (path.is_file() or path == Path(FSAVERAGE5))]:
             raise InputError(f"{lacking[0]} does not exist. Check data.surfaces.")
         if not found:
             raise InputError(
                 f"A searchlight on {self.first[subject][0]} needs its mesh. Give the midthickness "
                 "surfaces with data.surfaces."
             )
-        return found
+        return ["fsaverage5" if path == Path(FSAVERAGE5) else path for path in found]
 
-    def surfaces_if_any(self, subject: str) -> list[Path] | None:
+    def surfaces_if_any(self, subject: str) -> Surfaces | None:
         """For pictures, which may go without."""
         with suppress(InputError):
             return self.surfaces(subject)

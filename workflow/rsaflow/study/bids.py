@@ -3,34 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rsa_core.base.errors import InputError, counted, listing
-from rsaflow.study.bids_names import IMAGES, Dataset, File
-from rsa_core.io.files import read_json
-from rsaflow.study.selection import chosen_runs
 from rsa_core.base.labels import find, natural
+from rsa_core.io.files import read_json
+from rsaflow.config.data import Data
+from rsaflow.study.bids_names import IMAGES, Dataset, File
 from rsaflow.study.problems import Problems
-from rsaflow.settings import Data
+from rsaflow.study.runs import Run
+from rsaflow.study.selection import chosen_runs
 
 FIRST_WITH_START_TIME = [20, 2, 4]  # fMRIPrep's version
-
-
-@dataclass(frozen=True)
-class Run:
-    subject: str
-    session: str
-    name: str  # the entities that identify the run, as in its file name
-    bold: list[Path]  # one, or a GIFTI file for each hemisphere
-    events: Path
-    confounds: Path | None
-    mask: Path | None
-    t_r: float | None
-    volume_times: list[float] | None  # of a sparse design
-    start_time: float
 
 
 def preprocessed_folders(bids: Path) -> list[Path]:
@@ -58,9 +44,9 @@ def find_surfaces(root: Path, run: Run) -> list[Path]:
     density = {"91k": "32k", "170k": "59k"}.get(entities.get("den", ""), entities.get("den"))
     found: dict[str | None, Path] = {}
     for path in sorted(root.glob(f"sub-{run.subject}/**/anat/*_midthickness.surf.gii")):
-        own = File.parse(path).entities
-        if (own.get("space", "fsnative"), own.get("den")) == (space, density):
-            found.setdefault(own.get("hemi"), path)
+        mesh = File.parse(path).entities
+        if (mesh.get("space", "fsnative"), mesh.get("den")) == (space, density):
+            found.setdefault(mesh.get("hemi"), path)
     return list(found.values())
 
 
@@ -84,12 +70,12 @@ class BidsStudy:
 
     def lacks_start_time(self, bold: File) -> bool:
         """Whether slice timing was, or by default would have been, corrected to an unknown time."""
-        own = self._own_timing(bold)
+        timing = self._derived_timing(bold)
         old = self._before_start_times and "SliceTiming" in self.raw.metadata(bold)
-        return "StartTime" not in own and bool(own.get("SliceTimingCorrected", old))
+        return "StartTime" not in timing and bool(timing.get("SliceTimingCorrected", old))
 
     def metadata(self, bold: File) -> dict[str, Any]:
-        return self.raw.metadata(bold) | self._own_timing(bold)
+        return self.raw.metadata(bold) | self._derived_timing(bold)
 
     def _series(self) -> dict[object, list[File]]:
         data, series = self.data, list(self.derived.series())
@@ -204,12 +190,12 @@ class BidsStudy:
                     "corrected. Set data.start_time_s to the time of the reference slice: for "
                     "fMRIPrep half the TR, or 0 if it ran with --ignore slicetiming."
                 )
-            start = self._own_timing(bold).get("StartTime", 0)
+            start = self._derived_timing(bold).get("StartTime", 0)
         if not _is_number(start):
             raise InputError(f"The StartTime of {bold.path} is {start!r}. Give it in seconds.")
         return None if times else t_r, times, float(start)
 
-    def _own_timing(self, bold: File) -> dict[str, Any]:
+    def _derived_timing(self, bold: File) -> dict[str, Any]:
         """A surface's sidecar may lack what the same run's volume has."""
         others = [] if bold.extension in IMAGES else self.derived.beside(bold)
         files = [*(file for file in others if file.is_series and file.extension in IMAGES), bold]

@@ -80,7 +80,7 @@ class File:
 
     def applies_to(self, run: tuple[str | None, ...]) -> bool:
         return self.run[0] == run[0] and all(
-            own in (None, other) for own, other in zip(self.run, run, strict=True)
+            label in (None, other) for label, other in zip(self.run, run, strict=True)
         )
 
 

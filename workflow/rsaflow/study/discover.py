@@ -3,22 +3,23 @@
 from dataclasses import replace
 
 from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.io.array_files import read_order
-from rsaflow.study.bids import BidsStudy
-from rsa_core.io.events import Labelling, conditions_of_rows, events_table, matches, read_events
-from rsaflow.study.first_levels import read_feat, read_first_levels, read_spm
-from rsaflow.study.selection import chosen_runs, excluded_conditions
-from rsaflow.study.sheets import PatternRow, read_listed, read_patterns_sheet, read_rdm_sheet
 from rsa_core.base.labels import distinct, natural, spellings
-from rsaflow.study.study import Study
+from rsa_core.io.array_files import read_order
+from rsa_core.io.events import Labelling, conditions_of_rows, events_table, matches, read_events
+from rsaflow.config.data import Data
+from rsaflow.study.bids import BidsStudy
+from rsaflow.study.first_levels import read_feat, read_first_levels, read_spm
 from rsaflow.study.problems import Problems
-from rsaflow.settings import Data
+from rsaflow.study.selection import chosen_runs, excluded_conditions
+from rsaflow.study.sheets import ListedRdms, PatternRow, read_patterns_sheet, read_rdm_sheet
+from rsaflow.study.study import Study
 
 
-def survey(data: Data, problems: Problems) -> Study:
+def discover(data: Data, problems: Problems) -> Study:
     study = Study()
+    read = _bids if data.bids else _rdms if data.rdms else _patterns
     with problems.noted():
-        (_bids if data.bids else _rdms if data.rdms else _patterns)(study, data, problems)
+        read(study, data, problems)
     shown = [run for runs in study.shown.values() for run in runs.values()]
     study.spellings = spellings(shown)
     study.notes += [f'Read the condition "{a}" as "{b}".' for a, b in study.spellings.items()]
@@ -75,11 +76,11 @@ def _patterns(study: Study, data: Data, problems: Problems) -> None:
             if (subject, row.session, row.run) in kept:
                 study.patterns.setdefault((subject, roi), []).append(row)
     for (subject, _), rows in study.patterns.items():
-        own: dict[str, list[str]] = {}
+        by_run: dict[str, list[str]] = {}
         for row in rows:
-            own.setdefault(f"{row.session}/{row.run}", []).append(row.condition)
+            by_run.setdefault(f"{row.session}/{row.run}", []).append(row.condition)
         shown = study.shown.setdefault(subject, {})
-        for run, labels in own.items():  # regions repeat the same trials
+        for run, labels in by_run.items():  # regions repeat the same trials
             known = shown.setdefault(run, labels)
             known += sorted(set(labels) - set(known))
     if study.has_images and len({roi for _, roi in study.patterns}) > 1:
@@ -93,11 +94,12 @@ def _rdms(study: Study, data: Data, problems: Problems) -> None:
     found = read_rdm_sheet(data.source)
     kept = _chosen(study, data, {(s, r.session, "") for (s, _), rs in found.items() for r in rs})
     study.order = None if data.order is None else read_order(data.order)
+    listed = ListedRdms(study.order)
     for (subject, roi), rows in found.items():
         for row in (row for row in rows if (subject, row.session, "") in kept):
             study.rdms.setdefault((subject, roi), []).append(row)
             with problems.noted():
-                conditions = read_listed(row, study.order).conditions
+                conditions = listed.read(row).conditions
                 shown = study.shown.setdefault(subject, {})
                 shown[row.session] = distinct(shown.get(row.session, []) + conditions)
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.base.labels import as_labels, natural
 from rsa_core.io.array_files import read_mat
 from rsa_core.io.files import reading
-from rsaflow.study.sheets import ONLY_REGION, PatternRow
-from rsa_core.base.labels import as_labels, natural
 from rsaflow.study.problems import Problems
+from rsaflow.study.sheets import ONLY_REGION, PatternRow
 
 # From a model's path and a list for notes, the run, condition and image of each pattern.
 Reader = Callable[[Path, list[str]], Iterator[tuple[str, str, Path]]]
@@ -25,16 +25,16 @@ def read_first_levels(
     """Each subject's patterns, from the models that a path with wildcards names."""
     models, rows = _expand(pattern), dict[tuple[str, str], list[PatternRow]]()
     for subject in dict.fromkeys(fields.get("subject", "01") for fields in models.values()):
-        own = {path: f for path, f in models.items() if f.get("subject", "01") == subject}
+        of_subject = {path: f for path, f in models.items() if f.get("subject", "01") == subject}
         with problems.noted():
             if read is read_feat:
-                _check_aligned(list(own))
-            for i, (path, fields) in enumerate(own.items(), 1):
-                outer = fields.get("run", str(i) * (len(own) > 1))
+                _check_aligned(list(of_subject))
+            for i, (path, fields) in enumerate(of_subject.items(), 1):
+                outer = fields.get("run", str(i) if len(of_subject) > 1 else "")
                 found = list(read(path, notes))
                 several = len({run for run, *_ in found}) > 1
                 for run, condition, image in found:
-                    run = ".".join(filter(None, [outer, run * several])) or run
+                    run = f"{outer}.{run}" if outer and several else outer or run
                     row = PatternRow(fields.get("session", ""), run, condition, (image,), None)
                     rows.setdefault((subject, ONLY_REGION), []).append(row)
     return rows
@@ -77,8 +77,8 @@ def read_feat(folder: Path, notes: list[str]) -> Iterator[tuple[str, str, Path]]
         heights = np.array("".join(re.findall(r"/PPheights(.*)", head)).split(), float)
         found, others = [], []
         for number, name in re.findall(r"/ContrastName(\d+)(.*)", head):
-            own, name = weights[int(number) - 1], as_labels([name])[0].strip('"')
-            single = np.count_nonzero(own) == own.max() == 1
+            contrast, name = weights[int(number) - 1], as_labels([name])[0].strip('"')
+            single = np.count_nonzero(contrast) == contrast.max() == 1
             if name and single and (not len(heights) or heights[int(number) - 1] > 0):
                 found.append((name, f"cope{number}"))
             else:

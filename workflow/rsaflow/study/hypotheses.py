@@ -15,9 +15,9 @@ from rsa_core.inference.models import (
     weighted_model,
 )
 from rsa_core.io.matrix_files import read_squares
-from rsaflow.study.model_files import read_model
 from rsa_core.rdms import RDMs
-from rsaflow.settings import Model, Transformation
+from rsaflow.config.models import Model, Transformation
+from rsaflow.study.model_files import read_model
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,13 @@ class Hypotheses:
     comparator: str
     transform: Transformation | None
     sigma_k: Path | None
-    subjects: list[str] = field(default_factory=list)  # for models that differ between them
+    # Of a model that differs between subjects, each one's version. `models` holds the first's.
+    by_subject: dict[str, dict[str, Model]] = field(default_factory=dict)
 
     def files(self) -> list[Path]:
-        tables = [path for name in self.models for _, m in self._versions(name) for path in m.files]
-        return list(dict.fromkeys(tables + ([self.sigma_k] if self.sigma_k else [])))
+        versions = [model for each in self.by_subject.values() for model in each.values()]
+        tables = [path for model in (*self.models.values(), *versions) for path in model.files]
+        return list(dict.fromkeys(filter(None, [*tables, self.sigma_k])))
 
     def info(self) -> dict[str, object]:
         """The options that are in use, for a sidecar."""
@@ -42,7 +44,7 @@ class Hypotheses:
         if transform and transform["name"] in ("rank", "sqrt"):
             transform = transform["name"]
         info: dict[str, object] = {"comparator": self.comparator, "transform": transform}
-        info |= {"control_for": self.control_for, "sigma_k": self.sigma_k}
+        info |= {"control_for": self.control_for, "sigma_k": self.sigma_k and self.sigma_k.name}
         return {key: value for key, value in info.items() if value}
 
     def of(self, scored: Sequence[str]) -> "Hypotheses":
@@ -50,16 +52,24 @@ class Hypotheses:
         needed = {*scored, *self.control_for}
         needed.update(part for name in scored for part in self.models[name].components)
         models = {name: model for name, model in self.models.items() if name in needed}
-        return replace(self, scored=list(scored), models=models)
+        by_subject = {name: each for name, each in self.by_subject.items() if name in needed}
+        return replace(self, scored=list(scored), models=models, by_subject=by_subject)
+
+    def shared(self) -> "Hypotheses":
+        """The same for the fixed models that all subjects share."""
+        return self.of(
+            [n for n in self.scored if self.models[n].fixed and n not in self.by_subject]
+        )
 
     def of_subject(self, subject: str) -> "Hypotheses":
-        models = {name: model.of(subject) for name, model in self.models.items()}
-        return replace(self, models=models, subjects=[])
+        versions = {name: each[subject] for name, each in self.by_subject.items()}
+        return replace(self, models=self.models | versions, by_subject={})
 
     def rdms(self, name: str) -> RDMs:
         """What a model's files hold: of a model that differs by subject, an RDM for each."""
-        parts = {subject: read_model(name, model) for subject, model in self._versions(name)}
-        return parts[""] if "" in parts else RDMs.concatenate(list(parts.values()), parts)
+        if versions := self.by_subject.get(name):
+            return RDMs.concatenate([read_model(name, m) for m in versions.values()], versions)
+        return read_model(name, self.models[name])
 
     def read(self) -> tuple[list[AnyModel], Comparison]:
         """The scored models and their comparison."""
@@ -68,20 +78,16 @@ class Hypotheses:
         controls = [tables[name] for name in self.control_for]
         (sigma_k,), labels, _ = read_squares(self.sigma_k) if self.sigma_k else ([None], [], [])
         comparison = Comparison(self.comparator, transform, controls, sigma_k, labels)
-        return [_build(name, self.models[name], tables) for name in self.scored], comparison
+        return [self._build(name, tables) for name in self.scored], comparison
 
-    def _versions(self, name: str) -> list[tuple[str, Model]]:
+    def _build(self, name: str, tables: Mapping[str, RDMs]) -> AnyModel:
         model = self.models[name]
-        return [(s, model.of(s)) for s in self.subjects] if model.by_subject else [("", model)]
-
-
-def _build(name: str, model: Model, tables: Mapping[str, RDMs]) -> AnyModel:
-    parts = [tables[part] for part in model.components or [name]]
-    if model.by_subject:
-        return subject_model(parts[0], name)
-    if model.manifold:
-        row = model.manifold[0]
-        return manifold_model(parts, name, len(row) if isinstance(row, list) else 1)
-    if model.weighted:
-        return weighted_model(parts, name)
-    return select_model(parts, name) if model.select else parts[0]
+        parts = [tables[part] for part in model.components or [name]]
+        if name in self.by_subject:
+            return subject_model(parts[0], name)
+        if model.manifold:
+            row = model.manifold[0]
+            return manifold_model(parts, name, len(row) if isinstance(row, list) else 1)
+        if model.weighted:
+            return weighted_model(parts, name)
+        return select_model(parts, name) if model.select else parts[0]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rsa_core.base.arrays import Array
 from rsa_core.base.errors import InputError, listing, located
+from rsa_core.base.labels import repeated, spellings
 from rsa_core.inference.models import (
     category_model,
     feature_model,
@@ -13,9 +14,8 @@ from rsa_core.io.array_files import ARRAYS, read_arrays, read_order
 from rsa_core.io.files import pick
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.io.tables import Table, is_number, read_table
-from rsa_core.base.labels import repeated, spellings
 from rsa_core.rdms import RDMs
-from rsaflow.settings import Model
+from rsaflow.config.models import Model
 
 
 def read_model(name: str, model: Model) -> RDMs:
@@ -44,7 +44,7 @@ def read_categories(model: Model) -> dict[str, str]:
         )
     categories = table.labels(model.column or columns[0])
     usual = spellings([category] for category in categories)
-    return {c: usual.get(own, own) for c, own in zip(conditions, categories, strict=True)}
+    return {c: usual.get(label, label) for c, label in zip(conditions, categories, strict=True)}
 
 
 def _features(path: Path, model: Model) -> tuple[Array, list[str], list[str] | None]:
@@ -79,6 +79,8 @@ def _label_column(table: Table) -> int:
     """The only column of distinct text, or else the first."""
     columns = map(table.column, range(len(table.header)) if len(table.header) < 1000 else ())
     text = [
-        i for i, own in enumerate(columns) if not repeated(own) and not all(map(is_number, own))
+        i
+        for i, cells in enumerate(columns)
+        if not repeated(cells) and not all(map(is_number, cells))
     ]
     return text[0] if len(text) == 1 else 0

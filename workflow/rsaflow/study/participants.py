@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from rsa_core.base.errors import InputError, listing
-from rsaflow.study.selection import plain
-from rsa_core.io.tables import MISSING_NUMBER, Table, is_number, read_table
 from rsa_core.base.labels import repeated, spellings
+from rsa_core.io.tables import MISSING_NUMBER, Table, is_number, read_table
+from rsaflow.study.selection import plain
 
 
 def read_covariates(
@@ -29,8 +29,10 @@ def read_covariates(
             "unknown."
         )
     rows = [labels.index(plain(subject)) for subject in subjects]
-    own = Table(path, table.header, [table.rows[i] for i in rows], [table.lines[i] for i in rows])
-    return {name: _values(own, name) for name in names}
+    chosen = Table(
+        path, table.header, [table.rows[i] for i in rows], [table.lines[i] for i in rows]
+    )
+    return {name: _values(chosen, name) for name in names}
 
 
 def _values(table: Table, name: str) -> list[Any]:

@@ -12,10 +12,10 @@ from rsa_core.base.errors import InputError, counted, listing
 from rsa_core.io.array_files import open_array
 from rsa_core.io.image_kinds import kind_of
 from rsa_core.io.images import Scan, check_lattice
-from rsaflow.study.sheets import PatternRow, checked_indices
 from rsa_core.patterns import Patterns
 from rsa_core.regions.brains import Brain
-from rsaflow.settings import Times
+from rsaflow.config.data import Times
+from rsaflow.study.sheets import PatternRow, checked_indices
 
 
 def read_patterns(

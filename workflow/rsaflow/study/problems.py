@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from rsa_core.base.errors import InputError, counted, listing
 
-_OWN_PART = re.compile(r'[^\s"]*(?:sub-|/)[^\s",:]*')  # a file's name, or a run's
+_PLACE = re.compile(r'[^\s"]*(?:sub-|/)[^\s",:]*')  # a file's name, or a run's
 
 
 class Problems:
@@ -26,12 +26,12 @@ class Problems:
         """Each problem once. Those that differ only in their file are told together."""
         alike: dict[str, list[str]] = {}
         for message in dict.fromkeys(self.found):
-            alike.setdefault(_OWN_PART.sub("", message), []).append(message)
+            alike.setdefault(_PLACE.sub("", message), []).append(message)
         told = []
         for first, *rest in alike.values():
-            files = [_OWN_PART.findall(message)[0].rstrip(".") for message in rest]
+            files = [_PLACE.findall(message)[0].rstrip(".") for message in rest]
             more = f" The same holds for {counted(len(rest), 'more file')}: {listing(files)}."
-            told.append(first + more * bool(rest))
+            told.append(first + more if rest else first)
         return told
 
     def refuse(self) -> None:

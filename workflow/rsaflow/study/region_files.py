@@ -1,6 +1,7 @@
 """Masks and atlases, as sets of a subject's channels."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,12 +10,12 @@ import numpy as np
 
 from rsa_core.base.arrays import Array
 from rsa_core.base.errors import InputError, counted, listing, located
+from rsa_core.base.labels import repeated
 from rsa_core.io.image_kinds import hemisphere_of
 from rsa_core.io.images import Scan, reading_image
 from rsa_core.io.tables import read_table
-from rsa_core.base.labels import repeated
 from rsa_core.regions.brains import VOLUME, Brain, surface
-from rsaflow.settings import Roi
+from rsaflow.config.rois import Roi
 
 SIDES: tuple[Any, ...] = "left", "right"
 BACKGROUND = {
@@ -24,6 +25,14 @@ BACKGROUND = {
     "medial_wall",
     "background+freesurfer_defined_medial_wall",
 }
+
+
+@dataclass(frozen=True)
+class RoiEntry:
+    """One subject's stored patterns, and which of their channels: without an `roi`, all."""
+
+    patterns: list[Path]
+    roi: Roi | None
 
 
 class Region(NamedTuple):
@@ -80,7 +89,8 @@ def painted(regions: Mapping[str, Region], data: Brain) -> Array:
 
 
 def _counts(numbers: Array) -> dict[int, int]:
-    return dict(zip(*(own.tolist() for own in np.unique(numbers, return_counts=True)), strict=True))
+    labels, counts = np.unique(numbers, return_counts=True)
+    return dict(zip(labels.tolist(), counts.tolist(), strict=True))
 
 
 def _beyond(numbers: Brain, data: Brain, labels: list[int]) -> tuple[Array, float]:
@@ -102,22 +112,22 @@ def _mask(name: str, path: Path) -> tuple[Brain, dict[int, str]]:
 
 
 def _atlas(name: str, path: Path, roi: Roi, notes: list[str]) -> tuple[Brain, dict[int, str]]:
-    values, own = _labelled(path, roi.map)
+    values, in_file = _labelled(path, roi.map)
     if np.abs(values.data - np.rint(values.data)).max() > 0.01:
         raise InputError(f"{path} holds fractions. An atlas needs a whole number per parcel.")
     numbers = values.holding(np.rint(values.data).astype(int))
-    present = [i for i in np.unique(numbers.data).tolist() if i > 0 or i in own]
+    present = [i for i in np.unique(numbers.data).tolist() if i > 0 or i in in_file]
     if roi.labels:
         names = _parcel_names(roi.labels)
     else:
-        names = {i: own.get(i, f"{name}-{i}") for i in present}
+        names = {i: in_file.get(i, f"{name}-{i}") for i in present}
         present = [i for i in present if names[i].lower() not in BACKGROUND]
         names = {i: names[i] for i in present}
     if not set(present) & set(names):
         raise InputError(f"{path} has no parcel that {roi.labels or 'it'} names. Check it.")
-    if unnamed := sorted(set(present) - set(names) - {0}):
+    if roi.labels and (unnamed := sorted(set(present) - set(names) - {0})):
         notes.append(
-            f"Left out {counted(len(unnamed), 'parcel')} that {roi.labels} does not name: "
+            f"Left out {counted(len(unnamed), 'parcel')} that {roi.labels.name} does not name: "
             f"{listing(unnamed)}."
         )
     twice = set(repeated(names.values()))
@@ -134,12 +144,12 @@ def _labelled(path: Path, which: int | None) -> tuple[Brain, dict[int, str]]:
     scan = Scan(path)
     if not (scan.n_volumes == 1 if which is None else which < scan.n_volumes):
         raise InputError(f'{path} holds {scan.n_volumes} maps. Pick one with "map", from 0.')
-    (image,), own = scan.images, {}
+    (image,), in_file = scan.images, {}
     if isinstance(image, nib.GiftiImage):
-        own = image.labeltable.get_labels_as_dict()
+        in_file = image.labeltable.get_labels_as_dict()
     elif isinstance(image, nib.Cifti2Image) and hasattr(axis := image.header.get_axis(0), "label"):
-        own = {key: name for key, (name, _) in axis.label[which or 0].items() if key}
-    return scan.values(which), {int(key): str(name) for key, name in own.items()}
+        in_file = {key: name for key, (name, _) in axis.label[which or 0].items() if key}
+    return scan.values(which), {int(key): str(name) for key, name in in_file.items()}
 
 
 def _parcel_names(path: Path) -> dict[int, str]:

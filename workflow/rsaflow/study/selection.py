@@ -6,16 +6,16 @@ from typing import TypeVar
 
 from rsa_core.base.errors import InputError, counted, listing
 from rsa_core.base.labels import distinct, find, natural
-from rsaflow.settings import Data
+from rsaflow.config.data import Data
 
 Key = TypeVar("Key")
 
 
 def chosen_runs(runs: Mapping[Key, Mapping[str, str]], data: Data) -> tuple[set[Key], list[str]]:
     """Those that the settings keep of some runs, given with their entities; and notes."""
-    bare = {key: {(k, plain(v)) for k, v in own.items() if v} for key, own in runs.items()}
-    names = {key: "_".join(f"{k}-{v}" for k, v in own.items() if v) for key, own in runs.items()}
-    subjects = {key: own["sub"] for key, own in runs.items()}
+    bare = {key: {(k, plain(v)) for k, v in run.items() if v} for key, run in runs.items()}
+    names = {key: "_".join(f"{k}-{v}" for k, v in run.items() if v) for key, run in runs.items()}
+    subjects = {key: run["sub"] for key, run in runs.items()}
     kept, notes = set(runs), []
     for noun, entity, labels in (("subject", "sub", subjects), ("run", "run", names)):
         before = set(kept)
@@ -23,12 +23,12 @@ def chosen_runs(runs: Mapping[Key, Mapping[str, str]], data: Data) -> tuple[set[
             found: set[Key] = set()
             for entry in getattr(data, setting):
                 wanted = _entities(entry, entity)
-                if not (own := {key for key in runs if wanted <= bare[key]}):
+                if not (named := {key for key in runs if wanted <= bare[key]}):
                     raise InputError(
                         f'data.{setting} names "{entry}", but the {noun}s are '
                         f"{listing(sorted(set(labels.values()), key=natural), 20)}. Correct it."
                     )
-                found |= own
+                found |= named
             if found:
                 kept = kept - found if setting.startswith("exclude") else kept & found
             if runs and not kept:
@@ -48,13 +48,13 @@ def _matching(entries: Collection[str], known: Sequence[str], setting: str) -> s
     """The conditions that entries name, as they stand or else as patterns with *."""
     found: set[str] = set()
     for entry, i in zip(entries := distinct(entries), find(entries, known), strict=True):
-        own = [c for c in known if fnmatchcase(c, entry)] if i is None else [known[i]]
-        if not own:
+        named = [c for c in known if fnmatchcase(c, entry)] if i is None else [known[i]]
+        if not named:
             raise InputError(
                 f'data.{setting} names "{entry}", but the conditions are {listing(known, 20)}. '
                 "Correct it."
             )
-        found.update(own)
+        found.update(named)
     return found
 
 

@@ -5,19 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
 from rsa_core.base.arrays import Array
 from rsa_core.base.errors import InputError, counted
+from rsa_core.base.labels import spellings
 from rsa_core.io.image_kinds import hemisphere_of, kind_of
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.io.tables import MISSING, Table, read_table
-from rsa_core.base.labels import spellings
-from rsaflow.study.problems import Problems
 from rsa_core.rdms import RDMs
+from rsaflow.study.problems import Problems
 
 ONLY_REGION = "all"  # the name of the region of a sheet that has no roi column
 
@@ -59,6 +58,15 @@ class Sheet:
                 )
 
 
+def listed_files(table: Table) -> list[Path]:
+    """The file of each row of a sheet."""
+    at = table.position("path")
+    table.labels(at)
+    names = {row[at] for row in table.rows}
+    files = {name: table.path.parent / name.replace("\\", "/") for name in names}
+    return [files[row[at]] for row in table.rows]
+
+
 def _read_sheet(path: Path, needs: list[str]) -> Sheet:
     table = read_table(path, needs)
     if not table.rows:
@@ -70,12 +78,8 @@ def _read_sheet(path: Path, needs: list[str]) -> Sheet:
         rois = table.labels("roi")
         usual = spellings([roi] for roi in rois)
         rois = [usual.get(roi, roi) for roi in rois]
-    at = table.position("path")
-    table.labels(at)
-    files = {row[at]: path.parent / row[at].replace("\\", "/") for row in table.rows}
-    paths = [files[row[at]] for row in table.rows]
-    problems = Problems()
-    for file in files.values():
+    paths, problems = listed_files(table), Problems()
+    for file in dict.fromkeys(paths):
         if not file.is_file():
             problems.found.append(
                 f"{file} does not exist. Paths are relative to the sheet {path}; correct this one."
@@ -160,9 +164,18 @@ def read_rdm_sheet(path: Path) -> dict[tuple[str, str], list[RdmRow]]:
     return {key: sorted(rows, key=lambda row: row.session) for key, rows in groups.items()}
 
 
-def read_listed(row: RdmRow, order: Any) -> RDMs:
-    rdms = read_rdms(row.path, order)
-    return rdms[checked_indices(row.path, [row.index], len(rdms), "RDM")]
+class ListedRdms:
+    """Reads the RDMs that rows name. A file with several is read once."""
+
+    def __init__(self, order: list[str] | None) -> None:
+        self.order = order
+        self._stacks: dict[Path, RDMs] = {}
+
+    def read(self, row: RdmRow) -> RDMs:
+        rdms = self._stacks.get(row.path) or read_rdms(row.path, self.order)
+        if len(rdms) > 1:
+            self._stacks[row.path] = rdms
+        return rdms[checked_indices(row.path, [row.index], len(rdms), "RDM")]
 
 
 def checked_indices(place: object, indices: list[int | None], length: int, noun: str) -> Array:

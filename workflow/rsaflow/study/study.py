@@ -1,19 +1,24 @@
 """The study as its tables and file names describe it, before any image is read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from rsa_core.base import options
 from rsa_core.base.errors import InputError, listing
+from rsa_core.base.labels import natural, repeated
+from rsa_core.geometry.estimators import CROSSVALIDATED, default_estimator
 from rsa_core.glm.events import Events
 from rsa_core.io.array_files import open_array
-from rsaflow.study.bids import Run
 from rsa_core.io.image_kinds import kind_of
+from rsaflow.config.analysis import CoreAnalysis
+from rsaflow.config.glm import Glm
+from rsaflow.study.runs import Run
 from rsaflow.study.sheets import PatternRow, RdmRow
-from rsa_core.base.labels import natural, repeated
-from rsaflow.settings import Analysis, Glm
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -56,9 +61,9 @@ class Study:
     def _first_files(self) -> list[Path]:
         return [rows[0].paths[0] for rows in self.patterns.values()]
 
-    def estimator(self, analysis: Analysis, glm: Glm) -> tuple[str | None, str]:
+    def estimator(self, analysis: CoreAnalysis, glm: Glm) -> tuple[str | None, str]:
         """The estimator that an analysis names, or the sound one for this study; and the reason."""
-        if self.rdms or analysis.estimator not in (None, *options.CROSSVALIDATED):
+        if self.rdms or analysis.estimator not in (None, *CROSSVALIDATED):
             return analysis.estimator, "the RDMs are given" if self.rdms else "the config names it"
         once = [s for s in self.subjects if not options.has_repeats(self._folds(s, analysis, glm))]
         if once and (
@@ -71,7 +76,7 @@ class Study:
             )
         if analysis.estimator:
             return analysis.estimator, "the config names it"
-        default = options.default_estimator(not once, analysis.iid_errors, bool(self.runs))
+        default = default_estimator(not once, analysis.iid_errors, bool(self.runs))
         if once:
             return default, "no conditions are repeated across runs, and iid_errors is set"
         return default, f"conditions are repeated across {analysis.folds}, so it is unbiased"
@@ -83,10 +88,10 @@ class Study:
     def excluded_of(self, subject: str) -> list[str]:
         """Only a subject's own, so that another subject's conditions change none of its jobs."""
         runs = self.shown[subject].values() if self.excluded else ()
-        own = {self.spellings.get(c, c).casefold() for run in runs for c in run}
-        return [condition for condition in self.excluded if condition.casefold() in own]
+        shown = {self.spellings.get(c, c).casefold() for run in runs for c in run}
+        return [condition for condition in self.excluded if condition.casefold() in shown]
 
-    def _folds(self, subject: str, analysis: Analysis, glm: Glm) -> list[list[str]]:
+    def _folds(self, subject: str, analysis: CoreAnalysis, glm: Glm) -> list[list[str]]:
         runs = {name: self._kept(run) for name, run in self.shown[subject].items()}
         if analysis.folds == "repetitions":
             pooled = self.runs and glm.trials == "pooled"
@@ -103,3 +108,11 @@ class Study:
     def _kept(self, labels: Iterable[str]) -> list[str]:
         excluded = set(self.excluded)
         return [c for label in labels if (c := self.spellings.get(label, label)) not in excluded]
+
+
+def by_subject(rows: Mapping[tuple[str, str], T]) -> dict[str, dict[str, T]]:
+    """A sheet's rows by subject, and then by region."""
+    nested: dict[str, dict[str, T]] = {}
+    for subject, roi in sorted(rows):
+        nested.setdefault(subject, {})[roi] = rows[subject, roi]
+    return nested

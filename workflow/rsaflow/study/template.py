@@ -9,14 +9,14 @@ from pathlib import Path
 
 from rsa_core.base import options
 from rsa_core.base.errors import InputError, counted, listing
-from rsaflow.study.bids import BidsStudy, preprocessed_folders
-from rsaflow.study.bids_names import IMAGES, Dataset, File
+from rsa_core.base.labels import natural
 from rsa_core.io.confounds import check_confounds
 from rsa_core.io.events import events_table
 from rsa_core.io.tables import MISSING, is_number
-from rsa_core.base.labels import natural
+from rsaflow.config.data import Data
+from rsaflow.study.bids import BidsStudy, preprocessed_folders
+from rsaflow.study.bids_names import IMAGES, Dataset, File
 from rsaflow.study.problems import Problems
-from rsaflow.settings import Data
 
 NOT_CONDITIONS = re.compile(
     r"(?i)onset|duration|sample|response|time|^rt$|^(subj|sess|run)|^trial(_?n[a-z]*)?$"
@@ -60,7 +60,8 @@ def first_config(bids: Path, derivatives: Path | None = None) -> str:
         raise InputError(f"No run in {folders[0]} has an events.tsv in {bids}. Add the events.")
     lines = ["# Settings for rsaflow. Paths are relative to the folder that it runs in."]
     lines += ["output: results", "", "data:", f"  bids: {_text(bids)}"]
-    lines += _found("Preprocessed", map(str, folders)) * (len(folders) > 1)
+    if len(folders) > 1:
+        lines += _found("Preprocessed", map(str, folders))
     lines.append(f"  derivatives: {_text(dataset.derived.root)}")
     tasks = Counter(dict(zip(("sub", "ses", "task"), run, strict=False))["task"] for run in events)
     for entity, setting in (("task", "task"), ("space", "space"), ("res", "resolution")):
@@ -83,8 +84,10 @@ def first_config(bids: Path, derivatives: Path | None = None) -> str:
         name: sorted(set().union(*runs.values()), key=natural) for name, runs in shown.items()
     }
     lines.append("  # Columns that may name the conditions. A list of several combines them.")
-    for name, own in values.items():
-        lines.append(f"  #   {_line(name)}: {counted(len(own), 'value')}, {_line(listing(own, 4))}")
+    for name, seen in values.items():
+        lines.append(
+            f"  #   {_line(name)}: {counted(len(seen), 'value')}, {_line(listing(seen, 4))}"
+        )
     lines.append(f"  condition: {_text(column)}")
     lines.append("  # nuisance: {trial_type: [response]}  # rows to model, but not to analyse")
     if lacking := sorted({file.run_name for file in series} - set(shown[column]), key=natural):
@@ -107,8 +110,8 @@ def _columns(events: dict[str, Path]) -> dict[str, dict[str, set[str]]]:
         with problems.noted():
             table = events_table(path)
             for i, name in enumerate(table.header):
-                if own := {value for value in table.column(i) if value.lower() not in MISSING}:
-                    shown[name][run] = own
+                if values := {value for value in table.column(i) if value.lower() not in MISSING}:
+                    shown[name][run] = values
     varied = {name: runs for name, runs in shown.items() if len(set().union(*runs.values())) > 1}
     found = {
         name: runs for name, runs in varied.items() if name and not NOT_CONDITIONS.search(name)

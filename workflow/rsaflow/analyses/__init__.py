@@ -1,0 +1,15 @@
+"""The analyses around RSA. Each module here declares one, as its `ANALYSIS`."""
+
+from importlib import import_module
+
+from rsaflow.analyses.declaration import Analysis
+
+MODULES = [
+    "split_half",
+    "decoding",
+    "between_regions",
+    "identification",
+    "covariates",
+    "power",
+]
+ANALYSES: list[Analysis] = [import_module(f"{__name__}.{name}").ANALYSIS for name in MODULES]

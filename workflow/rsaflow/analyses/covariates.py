@@ -1,0 +1,121 @@
+"""Subjects' scores and mean distances, regressed on what is known of them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from rsa_core.base.errors import counted, listing
+from rsa_core.base.options import ALPHA
+from rsa_core.inference.terms import Terms
+from rsa_core.rdms import mean_rdm
+from rsaflow import costs
+from rsaflow.analyses.declaration import Analysis, Context, Row, Work
+from rsaflow.calls import call
+from rsaflow.config.sections import Name, Place, Section, Several
+from rsaflow.store.rdms import RdmFiles, read_group
+from rsaflow.store.tables import Results, Schema, read_result
+from rsaflow.study.participants import read_covariates
+
+TABLES = [
+    Schema("covariates", "roi measure term", "n estimate t p p_corrected"),
+    Schema("measures", "subject roi measure", "value"),
+]
+
+
+class Settings(Section):
+    columns: Annotated[Several[Name], Field(min_length=1)]
+    table: Place | None = None
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        return {"columns": given} if isinstance(given, str | list) else given
+
+
+def plan(settings: Settings, context: Context) -> Work:
+    data, subjects, n = context.data, context.study.subjects, context.settings.n_permutations
+    table = settings.table or (data.bids or data.source.parent) / "participants.tsv"
+    terms, notes = Terms.of(subjects, read_covariates(table, settings.columns, subjects)), []
+    if lacking := [subject for subject in subjects if subject not in terms.subjects]:
+        notes.append(
+            f"The covariates leave out {counted(len(lacking), 'subject')} without a value in "
+            f"{table}: {listing(lacking, 50)}."
+        )
+    if not context.n_regions:
+        return Work(None, map_terms=terms, notes=notes)
+    scores, seed = context.scores, context.seed
+    rdms = context.rdms if context.unbiased or not scores else {}
+    reading = costs.rdms(context.size, 3 * len(subjects) * context.n_regions)
+    return Work(
+        call(combine, scores=scores, rdms=rdms, terms=terms, n_orders=n, seed=seed),
+        reading.plus(300 * n * context.n_regions, 120),
+        map_terms=terms,
+        notes=notes,
+        reads=[table],
+    )
+
+
+def combine(
+    _: list[Row], scores: Path | None, rdms: RdmFiles, terms: Terms, n_orders: int, seed: int
+) -> Results:
+    import pandas as pd
+
+    from rsa_core.analyses.covariates import regress
+
+    parts = []
+    if scores:
+        table = read_result(scores).rename(columns={"model": "measure"})
+        parts.append(table.assign(value=table.pop("score") - table.pop("chance")))
+    for roi, group in read_group(rdms).items():
+        measured = np.isfinite(group.values).any(axis=1)
+        shared = np.isfinite(group.values[measured]).all(axis=0)
+        columns = {"subject": group.names, "roi": roi, "measure": "mean distance"}
+        parts.append(pd.DataFrame(columns | {"value": mean_rdm(group.values[:, shared].T)}))
+    values = pd.concat(parts)
+    effects = values.pivot(index="subject", columns=["roi", "measure"], values="value")
+    tables = {"covariates": regress(effects, terms, n_orders, seed), "measures": values}
+    info = {"terms": terms.names, "subjects": terms.subjects, "design": terms.values}
+    return Results(tables, info | {"n_permutations": n_orders})
+
+
+def draw(results: Results) -> tuple[Any, str]:
+    import pandas as pd
+
+    from rsa_core.figures.analyses import plot_covariate
+    from rsa_core.figures.layout import panels
+    from rsa_core.figures.style import wrapped
+
+    tests, measures = results.tables["covariates"].dropna(subset="t"), results.tables["measures"]
+    best = tests.loc[tests["t"].abs().groupby(tests["term"], sort=False).idxmax()][:12]
+    figure, axes = panels(max(len(best), 1), 3, 3.6, 3.2)
+    design = pd.DataFrame(results.info["design"], results.info["subjects"], results.info["terms"])
+    for test, ax in zip(best.itertuples(), axes, strict=False):
+        tested = measures[(measures["roi"] == test.roi) & (measures["measure"] == test.measure)]
+        values = tested.set_index("subject")["value"].rename(test.measure)
+        plot_covariate(values, design[test.term], ax).set_title(wrapped(test.roi))
+    caption = "For each term, the region and measure with the largest t. Scores are less chance."
+    return figure, caption
+
+
+def findings(results: Results) -> list[str]:
+    table = results.tables["covariates"]
+    effects = [
+        f'"{test.measure}" in {test.roi} depends on {test.term} ({test.estimate:+.3g}).'
+        for test in table[table["p_corrected"] < ALPHA].itertuples()
+    ]
+    if len(effects) > 8:
+        effects[8:] = [f"So do {len(effects) - 8} more."]
+    return effects or ["No covariate has a significant effect in any region."]
+
+
+def methods(results: Results) -> str:
+    return (
+        f"We regressed each subject's results on {listing(results.info['terms'], 30)} together, "
+        f"and tested each term by {results.info['n_permutations']:,} permutations of the other "
+        "terms' residuals, with heteroscedasticity-consistent t values and family-wise correction "
+        "by their maximum."
+    )
+
+
+ANALYSIS = Analysis("covariates", Settings, plan, TABLES, draw, findings, methods)

@@ -1,0 +1,97 @@
+"""What an analysis declares. docs/architecture.md shows how to add one.
+
+Every run loads all declarations, so they import pandas, Matplotlib and compiled code only inside
+the functions that need them.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rsa_core.base.errors import InputError
+from rsa_core.inference.terms import Terms
+from rsa_core.patterns import PatternSource
+from rsaflow.calls import Call
+from rsaflow.config.analysis import CoreAnalysis
+from rsaflow.config.data import Data
+from rsaflow.config.sections import Section
+from rsaflow.costs import Cost, Size
+from rsaflow.store.rdms import RdmFiles
+from rsaflow.store.tables import Results, Schema
+
+if TYPE_CHECKING:
+    from rsa_core.regions.brains import Brain
+    from rsa_core.regions.meshes import Mesh
+    from rsaflow.study.hypotheses import Hypotheses
+    from rsaflow.study.study import Study
+
+Row = dict[str, Any]  # `subject`, `roi`, and what `in_region` gave there
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an analysis can plan with. The files are those that earlier jobs will write."""
+
+    study: "Study"
+    data: Data
+    settings: CoreAnalysis
+    seed: int
+    size: Size  # of the largest subject
+    n_regions: int
+    hypotheses: "Hypotheses"
+    unbiased: bool  # whether the distances are cross-validated
+    rdms: RdmFiles
+    halves: dict[str, Path]  # each subject's RDMs from the odd and the even runs
+    scores: Path | None  # the table of each subject's scores
+
+    def require_regions(self) -> None:
+        if not self.n_regions:
+            raise InputError("It needs regions. Add some under rois.")
+
+
+class Spheres(NamedTuple):
+    """What a searchlight is given."""
+
+    patterns: PatternSource
+    mask: "Brain"
+    meshes: Mapping[str, "Mesh"]
+    radius_mm: float
+    threads: int
+
+
+@dataclass(frozen=True)
+class Work:
+    """What an analysis does in one study. Each call's first argument is given as it runs."""
+
+    combine: Call | None  # from a list of all `Row`s, to `Results`
+    cost: Cost = field(default_factory=Cost)  # of that
+    in_region: Call | None = None  # from one subject's `Patterns` in one region, to a dict
+    scaled: bool = False  # whether those patterns are in units of their noise
+    region_seconds: float = 0
+    searchlight: Call | None = None  # from `Spheres` to `ScoreMaps`, if faster than `in_region`
+    map_terms: Terms | None = None  # covariates to test on every group map
+    notes: list[str] = field(default_factory=list)
+    reads: list[Path] = field(default_factory=list)  # files from which the plan took arguments
+
+
+class MapKind(NamedTuple):
+    name: str  # in file names, and the key of the value that `in_region` gives
+    title: str
+    action: str  # "A searchlight ... around each place"
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Texts cite a paper as [@Key]: of report/methods.bib, or of the BibTeX in `references`."""
+
+    key: str  # in the config, and in the names of its rules
+    settings: type[Section]
+    plan: Callable[[Any, Context], Work]  # checks the settings against the study
+    tables: list[Schema]  # the first names the figure
+    draw: Callable[[Results], tuple[Any, str]]  # a figure and its caption
+    findings: Callable[[Results], list[str]]
+    methods: Callable[[Results], str]
+    maps: MapKind | None = None
+    over_time: bool = False  # whether it applies to data with a time axis
+    references: str = ""

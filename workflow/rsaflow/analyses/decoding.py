@@ -1,0 +1,141 @@
+"""Decoding of conditions or their categories."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from rsa_core.base.labels import distinct, match
+from rsa_core.io.tables import read_table
+from rsa_core.patterns import Patterns
+from rsaflow import costs
+from rsaflow.analyses import region_tests
+from rsaflow.analyses.declaration import Analysis, Context, MapKind, Row, Spheres, Work
+from rsaflow.calls import call
+from rsaflow.config.models import Model
+from rsaflow.config.sections import Draws, Place, Section
+from rsaflow.store.tables import Results, Schema
+from rsaflow.study.model_files import read_categories
+
+TABLES = [
+    Schema(
+        "decoding", "subject roi", "accuracy chance p channels", "rating_rho_score rating_rho_axis"
+    ),
+    Schema("decodinggroup", "roi", "accuracy chance n se p p_corrected"),
+    Schema("confusion", "roi true predicted", "share"),
+    Schema("items", "subject roi condition class", "accuracy score axis", "rating"),
+]
+MAPS = MapKind("accuracy", "decoding accuracy", "decoded the classes")
+
+
+class Settings(Section):
+    categories: Place | None = None
+    column: str | None = None
+    rating: Place | None = None
+    rating_column: str = "rating"
+    n_permutations: Draws = 200
+
+    @model_validator(mode="after")
+    def _columns(self) -> Self:
+        self.only_with("categories", "column")
+        self.only_with("rating", "rating_column")
+        return self
+
+
+def plan(settings: Settings, context: Context) -> Work:
+    region_tests.require_repeats(context)
+    size, n, classes = context.size, settings.n_permutations, None
+    if settings.categories:
+        classes = Model(categories=settings.categories, column=settings.column)
+        match(context.study.conditions, list(read_categories(classes)), str(settings.categories))
+    if settings.rating:
+        read_table(settings.rating, [settings.rating_column])
+    info = {"n_permutations": n, "decoded": "categories" if classes else "conditions"}
+    flops = 40 * n * size.rows**2 * (size.conditions + size.rows / max(size.conditions, 1))
+    return Work(
+        call(combine, rating=settings.rating, rating_column=settings.rating_column, info=info),
+        costs.rdms(size, 20 * context.n_regions * len(context.study.subjects)),
+        call(in_region, classes=classes, n_permutations=n, seed=context.seed),
+        region_seconds=flops / costs.FLOPS,
+        searchlight=call(searchlight, classes=classes),
+    )
+
+
+def in_region(patterns: Patterns, classes: Model | None, n_permutations: int, seed: int) -> Row:
+    from rsa_core.analyses.decoding import decode
+
+    categories = read_categories(classes) if classes else None
+    return asdict(decode(patterns, categories, n_permutations, seed))
+
+
+def searchlight(spheres: Spheres, classes: Model | None) -> Any:
+    from rsa_core.analyses.decoding_maps import accuracy_maps
+
+    patterns, mask, meshes, radius_mm, threads = spheres
+    categories = read_categories(classes) if classes else None
+    return accuracy_maps(patterns, mask, meshes, radius_mm, categories, threads)
+
+
+def combine(rows: list[Row], rating: Path | None, rating_column: str, info: Row) -> Results:
+    import pandas as pd
+
+    table = pd.DataFrame(rows)[["subject", "roi", "accuracy", "chance", "p", "channels"]]
+    effect = table["accuracy"] - table["chance"]
+    means = region_tests.group_means(table, ["accuracy", "chance"], effect)
+    items = pd.concat(
+        pd.DataFrame({"subject": row["subject"], "roi": row["roi"]} | row["items"]) for row in rows
+    )
+    if rating:
+        items["rating"] = _ratings(rating, rating_column, items["condition"].tolist())
+        related = items.groupby(["subject", "roi"])[["rating", "score", "axis"]].corr("spearman")
+        related = related.xs("rating", level=2).drop(columns="rating").add_prefix("rating_rho_")
+        table = table.join(related, on=["subject", "roi"])
+    shares = {}  # each region's, averaged over subjects
+    for roi in distinct(table["roi"]):
+        there = (row for row in rows if row["roi"] == roi)
+        squares = [pd.DataFrame(row["confusion"], row["classes"], row["classes"]) for row in there]
+        shares[roi] = pd.concat(squares).groupby(level=0, sort=False).mean().stack()
+    confusion = pd.concat(shares, names=["roi", "true", "predicted"]).rename("share").reset_index()
+    tables = {"decoding": table, "decodinggroup": means, "confusion": confusion, "items": items}
+    return Results(tables, info)
+
+
+def _ratings(path: Path, column: str, conditions: list[str]) -> Any:
+    table = read_table(path, [column])
+    labels = table.labels("condition" if table.has("condition") else 0)
+    return table.numbers([table.position(column)])[match(conditions, labels, str(path)), 0]
+
+
+def draw(results: Results) -> tuple[Any, str]:
+    from rsa_core.figures.analyses import plot_by_region, plot_matrix
+    from rsa_core.figures.layout import panels
+    from rsa_core.figures.style import wrapped
+
+    group, confusion = results.tables["decodinggroup"], results.tables["confusion"]
+    best = group["roi"][group["accuracy"].idxmax()]
+    figure, axes = panels(2, 2, 5.8, min(10, max(4.2, 0.2 * len(group))))
+    plot_by_region(results.tables["decoding"], "accuracy", axes[0])
+    there = confusion[confusion["roi"] == best]
+    shares, classes = (
+        there.pivot(index="true", columns="predicted", values="share"),
+        there["true"].unique(),
+    )
+    plot_matrix(shares.loc[classes, classes], axes[1], label="Share").set_title(wrapped(best))
+    return figure, "Decoding accuracy, and the confusions in the region where it is highest."
+
+
+def findings(results: Results) -> list[str]:
+    return region_tests.above_chance(results.tables["decodinggroup"], "Decoding", "accuracy")
+
+
+def methods(results: Results) -> str:
+    return (
+        f"We decoded {results.info['decoded']} by linear discriminant analysis with a shrunk "
+        "covariance [@Schaefer2005], leaving out one run at a time. Accuracy is the mean over "
+        f"classes, and chance its mean over {results.info['n_permutations']:,} permutations. "
+        + region_tests.ACROSS_SUBJECTS
+    )
+
+
+ANALYSIS = Analysis("decoding", Settings, plan, TABLES, draw, findings, methods, MAPS)

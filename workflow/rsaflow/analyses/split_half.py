@@ -1,0 +1,64 @@
+"""Pattern correlations between odd and even runs."""
+
+from typing import Any
+
+from rsa_core.analyses.split_half import split_half
+from rsaflow.analyses import region_tests
+from rsaflow.analyses.declaration import Analysis, Context, Row, Work
+from rsaflow.calls import call
+from rsaflow.config.sections import Draws, Section
+from rsaflow.store.tables import Results, Schema
+
+TABLES = [
+    Schema("splithalf", "subject roi", "within between difference p conditions channels"),
+    Schema("splithalfgroup", "roi", "within between difference n se p p_corrected"),
+]
+
+
+class Settings(Section):
+    n_permutations: Draws = 1000
+
+
+def plan(settings: Settings, context: Context) -> Work:
+    region_tests.require_repeats(context)
+    context.require_regions()
+    n = settings.n_permutations
+    in_region = call(split_half, n_permutations=n, seed=context.seed)
+    return Work(call(combine, n_permutations=n), in_region=in_region, scaled=True)
+
+
+def combine(rows: list[Row], n_permutations: int) -> Results:
+    import pandas as pd
+
+    table = pd.DataFrame(rows)
+    means = region_tests.group_means(
+        table, ["within", "between", "difference"], table["difference"]
+    )
+    return Results(
+        {"splithalf": table, "splithalfgroup": means}, {"n_permutations": n_permutations}
+    )
+
+
+def draw(results: Results) -> tuple[Any, str]:
+    from rsa_core.figures.analyses import plot_by_region
+    from rsa_core.figures.layout import panels
+
+    figure, (ax,) = panels(1, 1, 6.5, min(10, 1.2 + 0.25 * len(results.tables["splithalfgroup"])))
+    plot_by_region(results.tables["splithalf"], "difference", ax)
+    return figure, "Pattern correlations between odd and even runs: within less between conditions."
+
+
+def findings(results: Results) -> list[str]:
+    group = results.tables["splithalfgroup"]
+    return region_tests.above_chance(group, "The split-half difference", "difference")
+
+
+def methods(results: Results) -> str:
+    return (
+        "We correlated the conditions' patterns between odd and even runs, after removing each "
+        "half's mean pattern, and took the mean within conditions less that between them "
+        f"[@Haxby2001]. {region_tests.ACROSS_SUBJECTS}"
+    )
+
+
+ANALYSIS = Analysis("split_half", Settings, plan, TABLES, draw, findings, methods)

@@ -1,0 +1,71 @@
+"""Where the data are, and which of them count."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from rsaflow.config.sections import (
+    Label,
+    Name,
+    Order,
+    Place,
+    Section,
+    Several,
+    Surfaces,
+)
+
+# Values of the condition column, or values by column.
+Rows = Annotated[
+    dict[str, Several[Name]],
+    BeforeValidator(lambda v: v if isinstance(v, Mapping) else {"": v} if v else {}),
+]
+SOURCES = ("bids", "patterns", "spm", "feat", "rdms")
+
+
+class Times(Section):
+    start_s: float = 0
+    step_s: Annotated[float, Field(gt=0)]
+
+
+class Data(Section):
+    bids: Place | None = None
+    derivatives: Place | None = None
+    task: Several[Label] = []
+    space: Label | None = None
+    resolution: Name | None = None
+    desc: Label = "preproc"
+    condition: Annotated[Several[Name], Field(min_length=1)] = ["trial_type"]
+    nuisance: Rows = {}
+    ignore: Rows = {}
+    start_time_s: float | None = None
+    patterns: Place | None = None
+    spm: Place | None = None
+    feat: Place | None = None
+    mask: Several[Place] = []
+    times: Times | None = None
+    surfaces: Surfaces = []
+    shared_space: bool | None = None
+    rdms: Place | None = None
+    order: Order | None = None
+    subjects: Several[Label] = []
+    runs: Several[Label] = []
+    conditions: Several[Label] = []
+    exclude_subjects: Several[Label] = []
+    exclude_runs: Several[Label] = []
+    exclude_conditions: Several[Label] = []
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        self.one_of(*SOURCES)
+        self.only_with("bids", "derivatives", "task", "space", "resolution", "condition")
+        self.only_with("bids", "desc", "nuisance", "ignore", "start_time_s")
+        self.only_with("rdms", "order")
+        if not (self.spm or self.feat):
+            self.only_with("patterns", "mask", "times")
+        return self
+
+    @property
+    def source(self) -> Path:
+        return next(filter(None, (getattr(self, key) for key in SOURCES)))

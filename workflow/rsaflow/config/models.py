@@ -1,0 +1,105 @@
+"""Models, and the transform that they share with the data."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rsa_core.base import options
+from rsaflow.config.sections import (
+    Choice,
+    Name,
+    Order,
+    Place,
+    Section,
+    Several,
+)
+
+
+class Model(Section):
+    rdm: Place | None = None
+    kind: Choice[options.MatrixKind] = "dissimilarity"
+    order: Order | None = None
+    key: Name | None = None
+    features: Place | None = None
+    metric: Choice[str] = "sqeuclidean"
+    categories: Place | None = None
+    column: str | None = None
+    network: str | None = None
+    stimuli: Place | None = None
+    layers: Several[Name] = []
+    weighted: Literal[True] | Several[Name] | None = None
+    select: Several[Name] | None = None
+    manifold: list[Name] | list[list[Name]] | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.weighted is True and not (self.features or self.network):
+            raise ValueError('"weighted: true" weighs the columns of "features". Add that table.')
+        flexible = (
+            ["select", "manifold"] if self.weighted is True else ["select", "manifold", "weighted"]
+        )
+        self.one_of("rdm", "features", "categories", "network", *flexible)
+        self.only_with("network", "stimuli", "layers")
+        if self.network and not (self.stimuli and self.layers):
+            raise ValueError('A network needs "stimuli", a folder of pictures, and its "layers".')
+        self.only_with("rdm", "kind")
+        if self.categories and self.order:
+            raise ValueError('A table of categories names its conditions. Remove "order".')
+        if not self.files:
+            self.only_with("rdm", "order", "key")
+        if not self.network:
+            self.only_with("features", "metric")
+        self.only_with("categories", "column")
+        if self.weighted is True and self.features and self.metric != self.default("metric"):
+            raise ValueError('Weighted features are squared differences. Remove "metric".')
+        if self.weighted and self.by_subject:
+            raise ValueError("A model for each subject cannot be weighted. Remove one of the two.")
+        if not (self.files or self.components or self.network):
+            raise ValueError("List the models that it is made of.")
+        if len({len(row) for row in self.manifold or () if isinstance(row, list)}) > 1:
+            raise ValueError("Each row of a manifold needs as many models.")
+        return self
+
+    @property
+    def files(self) -> list[Path]:
+        """Its table, and the file that orders the table's conditions."""
+        tables = [path for path in (self.rdm, self.features, self.categories) if path]
+        return [*tables, self.order] if tables and isinstance(self.order, Path) else tables
+
+    @property
+    def by_subject(self) -> bool:
+        return any("{subject}" in str(path) for path in self.files)
+
+    def of(self, subject: str) -> "Model":
+        paths = {key: value for key, value in self if isinstance(value, Path)}
+        filled = {key: Path(str(path).replace("{subject}", subject)) for key, path in paths.items()}
+        return self.model_copy(update=filled)
+
+    @property
+    def components(self) -> list[str]:
+        listed = self.select or self.manifold or self.weighted
+        rows = listed if isinstance(listed, list) else []
+        return [name for row in rows for name in (row if isinstance(row, list) else [row])]
+
+    @property
+    def fixed(self) -> bool:
+        return not (self.weighted or self.components)
+
+
+class Transformation(Section):
+    name: Choice[options.TransformName]
+    lower: Annotated[float, Field(ge=0, le=1)] | None = None
+    upper: Annotated[float, Field(ge=0, le=1)] = options.UPPER_QUANTILE
+
+    @classmethod
+    def expand(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if (options.default_lower(self.name) if self.lower is None else self.lower) > self.upper:
+            raise ValueError("lower must not be above upper.")
+        if self.name in ("rank", "sqrt") and (self.lower or self.upper != self.default("upper")):
+            raise ValueError(f"{self.name} has no thresholds. Remove them.")
+        return self

@@ -1,0 +1,116 @@
+"""The threads, memory and time that a job asks for, from the size of its input.
+
+Memory follows the job's large arrays. Time is for a slow core, and is then tripled.
+"""
+
+from dataclasses import dataclass, field
+from math import ceil
+from typing import NamedTuple
+
+BASE_BYTES = 300e6  # of Python and the libraries
+FLOPS = 2e10
+MOST_THREADS, SECONDS_FOR_A_THREAD = 8, 10
+
+
+class Cost(NamedTuple):
+    bytes: float = 0
+    seconds: float = 0
+    bytes_per_thread: float = 0  # of a job that can use several
+
+    def request(self) -> tuple[int, int, int, int]:
+        """The most threads, megabytes, megabytes more for each thread, and minutes."""
+        threads = min(MOST_THREADS, ceil(self.seconds / SECONDS_FOR_A_THREAD) or 1)
+        base, each = ceil((BASE_BYTES + 1.25 * self.bytes) / 1e6), ceil(self.bytes_per_thread / 1e6)
+        return threads if each else 1, base, each, 2 + ceil(self.seconds / 20)
+
+    def plus(self, bytes: float = 0, seconds: float = 0) -> "Cost":
+        return Cost(self.bytes + bytes, self.seconds + seconds, self.bytes_per_thread)
+
+
+@dataclass
+class Size:
+    """Of one subject."""
+
+    sites: int = 0  # of an image's grid
+    channels: int = 0
+    rows: int = 0  # patterns
+    conditions: int = 0
+    volumes: dict[str, int] = field(default_factory=dict)  # by run
+    streamed: bool = True  # whether images are read a volume at a time
+
+    @property
+    def columns(self) -> int:
+        return self.rows + sum(self.volumes.values())
+
+    @property
+    def pairs(self) -> float:
+        return self.conditions**2 / 2
+
+    @property
+    def index_bytes(self) -> float:
+        """Of the maps from the grid to each run's channels."""
+        return self.sites * (60 + 6 * len(self.volumes))
+
+
+def glm(size: Size) -> Cost:
+    """Each thread fits a run."""
+    n, n_runs = max(size.volumes.values()), len(size.volumes)
+    held = size.channels * (4 * (n + size.rows / n_runs) + 100) * (1 if size.streamed else 4)
+    seconds = 2e-8 * size.sites * n + 8 * size.channels * n * n / FLOPS
+    return Cost(0, n_runs * seconds, 1.25 * (held + 60 * size.sites + 40 * n * n))
+
+
+def gather(size: Size) -> Cost:
+    return Cost(
+        16 * size.rows * size.channels + 200 * size.sites,
+        5e-8 * size.rows * (size.sites or size.channels),
+    )
+
+
+def estimate(size: Size, regions: list[int]) -> Cost:
+    largest, noise = max(regions), sum(size.volumes.values()) or size.rows
+    side = min(largest, noise)
+    held = (
+        8.0 * largest * (size.columns + 3 * size.rows) * (1 if size.volumes else 2) + 32 * side**2
+    )
+    held += size.index_bytes + size.pairs * (40 * len(regions) + 80)
+    flops = sum(regions) * (
+        2 * side * size.columns * (1 if size.volumes else 8) + 4 * size.rows * size.conditions
+    )
+    return Cost(held, flops / FLOPS + 1e-8 * size.channels * size.columns)
+
+
+def searchlight(size: Size, n_models: int) -> Cost:
+    held = min(2**29, 4 * size.channels * size.columns) + size.index_bytes
+    each = 4e5 * size.columns**0.5 * (1 if size.volumes else 4) + 300 * size.rows * size.conditions
+    return Cost(
+        held + 24 * n_models * size.channels,
+        size.channels * each / FLOPS,
+        100e6 + 600 * size.pairs,
+    )
+
+
+def rdms(size: Size, n_rdms: int) -> Cost:
+    """To read, write or draw some RDMs."""
+    return Cost(size.pairs * (10 * n_rdms + 100), 10 + size.pairs * (1e-7 * n_rdms + 4e-6))
+
+
+def group(
+    size: Size, n_subjects: int, n_regions: int, n_models: int, n_draws: int, slow: bool
+) -> Cost:
+    """`slow` is for ranks and for fitted models."""
+    n = n_subjects + n_models
+    seconds = n_regions * n_draws * size.pairs * n * (n * 0.3 + (400 if slow else 0)) / FLOPS
+    held = rdms(size, n_subjects * n_regions).bytes
+    return Cost(held, 5 + n_regions * 0.2 + seconds, 200e6 + 40 * n * size.pairs)
+
+
+def group_maps(size: Size, n_subjects: int, n_flips: int, n_tests: int) -> Cost:
+    flips = min(n_flips, 2 ** min(n_subjects, 30))
+    held = size.channels * (60 * n_subjects + 300) + size.sites * (80 + n_subjects)
+    return Cost(held, 2e-7 * size.channels * flips * n_tests, 50e6)
+
+
+def maps(size: Size, n_maps: int) -> Cost:
+    """To draw some maps."""
+    return Cost(100e6 + size.index_bytes + size.sites * (60 + 6 * n_maps), 30 + 3 * n_maps)

@@ -1,0 +1,29 @@
+"""What the plan tells the report about one analysis."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rsaflow.calls import Call
+
+
+@dataclass(frozen=True)
+class DeclaredText:
+    """How a declared analysis puts its tables in words."""
+
+    tables: dict[str, Path]
+    findings: Call
+    methods: Call
+    references: str
+
+
+@dataclass
+class Contents:
+    models: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    noted: dict[str, Path] = field(default_factory=dict)  # results with notes, by their subject
+    figures: dict[str, Path] = field(default_factory=dict)
+    tables: dict[str, Path] = field(default_factory=dict)
+    peaks: dict[str, Path] = field(default_factory=dict)  # by test
+    searchlights: list[str] = field(default_factory=list)  # what each does
+    viewer: Path | None = None
+    declared: list[DeclaredText] = field(default_factory=list)

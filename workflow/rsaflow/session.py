@@ -1,0 +1,163 @@
+"""rsaflow within one run of Snakemake: what the rules ask, and what the plan answers.
+
+Snakemake runs a job if its entry is missing, or if the plan finds it damaged. Every input is marked
+as ancient, so that no date has a say. A cluster's jobs read the files that the plan has saved.
+"""
+
+import atexit
+import logging
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from snakemake.io import ancient
+
+import rsa_core
+from rsa_core.base.errors import InputError
+from rsa_core.io.files import read_json
+from rsaflow.store import layout
+from rsaflow.store.locks import take_folder
+from rsaflow.store.manifest import config_name
+
+if TYPE_CHECKING:
+    from rsaflow.plan.build import Build
+
+
+class Session:
+    """`module` is the name under which another workflow uses this one, if it does."""
+
+    def __init__(self, workflow: Any, config: dict[str, Any], module: str | None) -> None:
+        self.workflow, self.config = workflow, dict(config)
+        self.output = Path(str(config.get("output", "results"))).expanduser()
+        if set("{}") & set(str(self.output)):
+            sys.exit(
+                f"Error: The output folder {self.output} has braces, which Snakemake cannot use."
+            )
+        self.files = list(dict.fromkeys(map(Path, workflow.configfiles)))
+        file = self.files[-1] if self.files else workflow.main_snakefile
+        self.name = self.config.pop(layout.COPY_OF, None) or config_name(file, self.output, module)
+        self.rules: list[Any] = []  # ours; the others may make the user's files
+        self.awaited: dict[str, list[str]] = {}  # such files, by the stage that needs them
+        self.checkpoints: Any = None
+        self._build: Build | None = None
+        self._asked: set[str] = set()
+        self._job = cache(self._describe)
+
+    def command(self) -> str:
+        methods = self.workflow.deployment_settings.deployment_method
+        python = "python" if any(method.name == "CONDA" for method in methods) else sys.executable
+        words = python, "-P", Path(__file__).with_name("launch.py"), Path(rsa_core.__file__).parent
+        start = shlex.join(map(str, words)).replace("{", "{{").replace("}", "}}")
+        return start + " {output:q} {log:q} {threads}"
+
+    def entry(self, rule: str) -> str:
+        return str(self.output / layout.ENTRY.format(rule=rule, key="{job}"))
+
+    def log(self, rule: str) -> str:
+        return str(self.output / layout.LOG.format(rule=rule, key="{job}"))
+
+    def inputs(self, *names: str) -> Callable[[Any], list[Any]]:
+        """An input function: a job's files below these arguments; without any, all of its files."""
+
+        def of_job(wildcards: Any) -> list[Any]:
+            named = self._job(wildcards.job)["inputs"]
+            return _declared(path for name in names or named for path in named.get(name, ()))
+
+        return of_job
+
+    def priority(self, wildcards: Any) -> int:
+        return int(self._job(wildcards.job)["priority"])
+
+    def threads(self, wildcards: Any) -> int:
+        return int(self._job(wildcards.job)["request"][0])
+
+    def mem_mb(self, wildcards: Any, threads: int, attempt: int) -> int:
+        _, base, each, _ = self._job(wildcards.job)["request"]
+        return int((base + threads * each) * 2 ** (attempt - 1))
+
+    def runtime(self, wildcards: Any, attempt: int) -> int:
+        return int(self._job(wildcards.job)["request"][3] * 2 ** (attempt - 1))
+
+    def target(self, name: str) -> Callable[[Any], str]:
+        def publisher(wildcards: Any) -> str:
+            self._asked.add(name)
+            return str(self.build.entry(self.build.publishers[name]))
+
+        return publisher
+
+    def publisher_of(self, wildcards: Any) -> Any:
+        """For a rule that asks for one result by its name. That is remade if it is not current."""
+        if not (target := self.build.target_of(wildcards.result)):
+            return str(self.output / "cache" / "this config does not give" / wildcards.result)
+        if not self.build.is_published(target):
+            self._force(self.output / wildcards.result)
+        return ancient(self.target(target)(wildcards))
+
+    @property
+    def build(self) -> "Build":
+        """Planned when a rule first asks, so that a workflow which asks for nothing is left alone."""
+        if self._build is None:
+            try:
+                self._build = self._plan()
+            except (InputError, OSError) as error:
+                sys.exit(f"Error: {error}")
+        return self._build
+
+    def _plan(self) -> "Build":
+        from rsaflow.config_files import read_config
+        from rsaflow.demo import simulate_if_named
+        from rsaflow.plan.build import Build
+        from rsaflow.plan.planner import make_plan
+        from rsaflow.plan.prerequisites import prerequisites
+        from rsaflow.summaries import closing_words
+
+        for file in self.files:
+            read_config(file)
+        simulate_if_named(self.config)
+        place = ", ".join(map(str, self.files)) or "The config"
+        others = [rule for rule in self.workflow.rules if rule not in self.rules]
+        for stage, files in prerequisites(self.config, place) if others else ():
+            self._await(stage, files, others)
+        plan = make_plan(self.config, place)
+        self._await("found", plan.inputs, others)
+        build = Build(plan, self.name)
+        if self.workflow.executor_plugin and not (self.workflow.dryrun or self.workflow.touch):
+            take_folder(self.output, plan.participants)
+            build.save()
+            logging.getLogger("rsaflow").info("Started", extra={"output": self.output})
+            atexit.register(lambda: print(closing_words(build, self._asked)))
+        return build
+
+    def _await(self, stage: str, files: Iterable[Path], others: list[Any]) -> None:
+        """Put planning off until other rules have made those of these files that they can make."""
+        places = (
+            dict.fromkeys(str(place) for file in files for place in (file, *file.parents[:-1]))
+            if others
+            else {}
+        )
+        if made := [place for place in places if any(rule.is_producer(place) for rule in others)]:
+            self.awaited[stage] = made
+            if not all(Path(place).exists() for place in made):
+                self._force(self.output / layout.READY.format(stage=stage))
+            self.checkpoints.await_files.get(stage=stage)
+
+    def _describe(self, key: str) -> dict[str, Any]:
+        if self.workflow.remote_exec:
+            return read_json(self.output / layout.JOB.format(key=key))
+        job = self.build.jobs[key]
+        if self.build.entry(job).exists() and not self.build.is_current(job):
+            self._force(self.build.entry(job))
+        return self.build.describe(job)
+
+    def _force(self, output: Path) -> None:
+        self.workflow.dag.forcefiles.add(str(output))
+
+
+def _declared(paths: Iterable[str]) -> list[Any]:
+    """Snakemake fails a job if an input is dated after its output, so those of the future are left out."""
+    files, now = map(Path, dict.fromkeys(paths)), time.time()
+    return [ancient(str(f)) for f in files if not (f.exists() and f.stat().st_mtime > now)]

@@ -1,0 +1,118 @@
+"""Checks of a study's images and arrays, by their headers, against its tables."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from rsa_core.base.errors import InputError, located
+from rsa_core.glm.design import check_timing, frame_times
+from rsa_core.io.confounds import check_confounds
+from rsa_core.io.image_kinds import kind_of
+from rsa_core.io.images import Scan, check_lattice
+from rsa_core.regions.brains import Brain
+from rsaflow.costs import Size
+from rsaflow.settings import Glm, Roi
+from rsaflow.study.headers import Header, Headers
+from rsaflow.study.pattern_files import open_patterns
+from rsaflow.study.problems import Problems
+from rsaflow.study.region_files import read_regions
+from rsaflow.study.runs import Run
+from rsaflow.study.sheets import PatternRow, checked_indices
+from rsaflow.study.study import Study
+
+USUAL_VOLUMES, USUAL_VERTICES = 600, 330_000  # where a header does not tell
+
+
+class FileChecks:
+    def __init__(self, study: Study, problems: Problems) -> None:
+        self.study, self.problems, self.header = study, problems, Headers().of
+        self._first: dict[str, Header] = {}  # of each subject
+        self._masks: dict[str, list[Path]] = {}
+        self._share: float | None = None  # of the first subject's grid that its mask holds
+        self._sizes: dict[str, Size] = defaultdict(Size)
+        self.parcels: dict[str, list[float]] = {}  # by ROI entry, as shares of the channels
+
+    def size(self, subject: str) -> Size:
+        """A subject's size, once its runs or patterns are checked."""
+        size = self._sizes[subject]
+        if not size.conditions and subject in self.study.shown:
+            size.conditions = len(self.study.of_subject(subject))
+            size.rows = sum(map(len, self.study.shown[subject].values()))
+            if size.sites:
+                if self._share is None:
+                    self._share = 1.0
+                    with self.problems.noted():
+                        self._share = float(self._mask(subject).data.mean()) if size.streamed else 1
+                size.channels = int(min(1, 1.1 * self._share) * size.sites)
+        return size
+
+    def run(self, run: Run, glm: Glm) -> None:
+        noted, n_volumes = self.problems.noted, None
+        with noted():
+            n_volumes = [self._image(run.subject, path) for path in run.bold][0]  # noqa: RUF015
+        self._sizes[run.subject].volumes[run.name] = n_volumes or USUAL_VOLUMES
+        masks = [run.mask] if run.mask else []
+        self._masks.setdefault(run.subject, masks)
+        self.whole(masks)
+        with noted():
+            if run.confounds:
+                check_confounds(run.confounds, glm.confounds, n_volumes, bool(glm.censor_fd_mm))
+            elif glm.confounds or glm.censor_fd_mm:
+                raise InputError(
+                    f"There is no *_desc-confounds_timeseries.tsv beside {run.bold[0]}. Add it, or "
+                    "set glm.confounds to []."
+                )
+        if n_volumes is not None and run.name in self.study.events:
+            with noted():
+                with located(run.bold[0]):
+                    if n_volumes == 1:
+                        raise InputError("It has one volume. Give the run's whole series.")
+                    times = frame_times(n_volumes, run.t_r, run.volume_times)
+                with located(run.events):
+                    check_timing(self.study.events[run.name], run.start_time + times)
+
+    def patterns(self, subject: str, rows: list[PatternRow], mask: list[Path]) -> None:
+        self.whole(self._masks.setdefault(subject, mask))
+        indices: dict[Path, list[int | None]] = {}
+        for row in rows:
+            for path in row.paths:
+                indices.setdefault(path, []).append(row.index)
+        for path, wanted in indices.items():
+            with self.problems.noted():
+                read = self._array if kind_of(path) == "array" else self._image
+                if length := read(subject, path):
+                    checked_indices(path, wanted, length, "pattern")
+
+    def region(self, name: str, roi: Roi, subject: str) -> None:
+        """Each subject's files must be whole. The first's are also laid over the data."""
+        self.whole(roi.mask or roi.atlas or ())
+        with self.problems.noted():
+            first = self._first.get(subject)
+            if name not in self.parcels and first and first.grid:
+                self.parcels[name], mask = [1], self._mask(subject)
+                regions, n = read_regions(name, roi, mask)[0].values(), mask.data.sum()
+                self.parcels[name] = [min(1, 1.5 * len(each.channels) / n) for each in regions]
+
+    def whole(self, images: Iterable[Path]) -> None:
+        for path in images:
+            with self.problems.noted():
+                self.header(path)
+
+    def _image(self, subject: str, path: Path) -> int | None:
+        header = self.header(path)
+        first = self._first.setdefault(subject, header)
+        if header is not first and header.grid and first.grid:
+            check_lattice(header.grid, first.grid, path)
+        size = self._sizes[subject]
+        size.streamed = header.grid is not None
+        size.sites = header.grid.data.size if header.grid else USUAL_VERTICES
+        return header.n_volumes
+
+    def _array(self, subject: str, path: Path) -> int:
+        array, size = open_patterns(path), self._sizes[subject]
+        size.channels = max(size.channels, array[0].size)
+        return len(array)
+
+    def _mask(self, subject: str) -> Brain:
+        paths = self._masks.get(subject)
+        return Scan(paths).mask() if paths else self._first[subject].whole()

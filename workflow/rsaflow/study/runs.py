@@ -1,0 +1,18 @@
+"""A run of a BIDS study."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Run:
+    subject: str
+    session: str
+    name: str  # the entities that identify the run, as in its file name
+    bold: list[Path]  # one, or a GIFTI file for each hemisphere
+    events: Path
+    confounds: Path | None
+    mask: Path | None
+    t_r: float | None
+    volume_times: list[float] | None  # of a sparse design
+    start_time: float

@@ -1,0 +1,72 @@
+"""What the terminal is told: the study as it was understood, and how a run ended."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from rsa_core.base.errors import counted, listing
+from rsaflow.plan.build import Build
+from rsaflow.plan.planner import Plan
+from rsaflow.store import layout
+from rsaflow.store.manifest import Manifest
+
+
+def summary(plan: Plan) -> str:
+    study, settings = plan.study, plan.settings
+    runs = {subject: len(study.shown[subject]) for subject in study.subjects}
+    usual = Counter(runs.values()).most_common(1)[0][0]
+    unit = "session" if study.rdms else "run"
+    odd = [f"{subject} has {n}" for subject, n in runs.items() if n != usual]
+    but = f", but {', '.join(odd[:30])}{' and more' if len(odd) > 30 else ''}" if odd else ""
+    lines = [
+        f"Data: {settings.data.source}",
+        f"{counted(len(runs), 'subject')}: {listing(study.subjects, 30)}",
+        f"{counted(sum(runs.values()), unit)}: {usual} for each subject{but}",
+        f"{counted(len(study.conditions), 'condition')}: {listing(study.conditions, 30)}",
+    ]
+    if study.runs:
+        steps = _each(f"{run.t_r:g} s" if run.t_r else "VolumeTiming" for run in study.runs)
+        starts = _each(f"{run.start_time:g} s" for run in study.runs)
+        lines += [
+            f"First image: {study.runs[0].bold[0].name}",
+            f"Timing: TR {steps}; the first volume at {starts}",
+            f"Confounds: {listing(settings.glm.confounds) or 'none'}",
+        ]
+    lines.append(f"Regions: {listing(plan.analyses[0].subjects.regions) or 'none'}")
+    lines.append(f"Models: {listing(plan.analyses[0].settings.models, 30) or 'none'}")
+    for scope in plan.analyses:
+        lines += [f"Analysis {scope.name}:", *(f"  {choice}" for choice in scope.choices)]
+    lines += [f"Note: {note}" for note in (*study.notes, *plan.remarks)]
+    jobs = counted(len(plan.schedule.jobs), "job")
+    lines.append(f"No problems found. {jobs} will write to {settings.output}.")
+    wrapper = textwrap.TextWrapper(100, "", "    ", break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, lines))
+
+
+def _each(values: Iterable[str]) -> str:
+    return " or ".join(sorted(set(values))[:8])
+
+
+def closing_words(build: Build, targets: Collection[str]) -> str:
+    """What failed, what else lies in the output folder, and where the results are."""
+    output, lines = build.output.absolute(), list(build.plan.remarks)
+    manifest = Manifest(build.output, build.checksums)
+    if outdated := manifest.outdated(build.config, build.origins):
+        shown = listing(sorted(outdated, key=lambda name: name.endswith(".json")), 12)
+        lines.append(
+            f"This config no longer gives {counted(len(outdated), 'file')} in the output folder as "
+            f"they are: {shown}. A full run renews those that it still makes, and rsaflow clean "
+            "removes them."
+        )
+    if others := manifest.other_configs(build.config):
+        lines.append(f"The folder also holds results of {listing(Path(c).name for c in others)}.")
+    if all(map(build.is_published, targets)):
+        page = f"The report is {output / 'report.html'}"
+        whole = "report" in targets and not build.plan.participants
+        return "\n".join([*lines, page if whole else f"The results are in {output}"])
+    unfinished = (job for job in build.keys if not build.entry(job).exists())
+    logs = (output / layout.LOG.format(rule=job.rule, key=build.keys[job]) for job in unfinished)
+    said = (log.read_text("utf-8").rstrip() for log in logs if log.is_file())
+    lines.append("Not all results were made. Finished jobs are kept, and no result is lost.")
+    return "\n".join([*lines, *(text for text in said if ": Error: " in text)])
