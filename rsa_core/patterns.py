@@ -7,9 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError
-from rsa_core.base.labels import as_labels, codes
+from rsa_core.base import Array, InputError, as_labels, codes
 
 
 class Patterns:

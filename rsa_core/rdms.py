@@ -6,9 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsa_core.base.arrays import Array, pair_indices, pair_position, to_square
-from rsa_core.base.errors import InputError, check_choice, listing
-from rsa_core.base.labels import as_labels, codes, distinct, find, repeated
+from rsa_core.base import (
+    Array,
+    InputError,
+    as_labels,
+    check_choice,
+    codes,
+    distinct,
+    find,
+    listing,
+    pair_indices,
+    pair_position,
+    repeated,
+    to_square,
+)
 
 ASYMMETRY_TOLERANCE = 1e-4  # of the largest value: room for rounding in a saved table
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.geometry.features import classical_scaling
 from rsa_core.glm.design import task_regressors
 from rsa_core.glm.events import Events

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, counted
-from rsa_core.base.labels import natural
+from rsa_core.base import Array, InputError, counted, natural
 from rsa_core.inference.comparison import Comparison, Scorer
 from rsa_core.inference.models import Fixed, align
 from rsa_core.inference.permutation import relabelled, relabellings

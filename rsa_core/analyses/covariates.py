@@ -6,10 +6,7 @@ t values use standard errors that allow for unequal variances (HC2); of two grou
 import numpy as np
 import pandas as pd
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError
-from rsa_core.base.labels import natural
-from rsa_core.base.streams import stream
+from rsa_core.base import Array, InputError, natural, stream
 from rsa_core.inference.permutation import shuffles
 from rsa_core.inference.signflips import MapTest, enhanced_test
 from rsa_core.inference.terms import Terms, estimable

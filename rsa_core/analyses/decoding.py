@@ -11,10 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import as_labels, match, natural
-from rsa_core.base.streams import stream
+from rsa_core.base import Array, InputError, as_labels, chunks, listing, match, natural, stream
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.folds import group_means
 from rsa_core.geometry.noise import Noise

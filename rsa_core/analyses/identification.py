@@ -6,11 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import limits
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.labels import natural
-from rsa_core.base.streams import stream
+from rsa_core.base import Array, InputError, counted, limits, listing, natural, stream
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.permutation import p_permutation
 from rsa_core.inference.significance import p_different

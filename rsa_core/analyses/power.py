@@ -6,11 +6,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError
+from rsa_core.base import Array, InputError, Progress, stream
 from rsa_core.base.options import ALPHA
-from rsa_core.base.progress import Progress
-from rsa_core.base.streams import stream
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.geometry.features import classical_scaling
 from rsa_core.geometry.sums import Gathered

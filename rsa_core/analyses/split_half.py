@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rsa_core.base.errors import InputError
-from rsa_core.base.labels import natural
+from rsa_core.base import InputError, natural
 from rsa_core.geometry.folds import group_means
 from rsa_core.inference.permutation import p_permutation, relabellings
 from rsa_core.inference.reliability import halves

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.errors import InputError, located
+from rsa_core.base import InputError, located
 from rsa_core.glm.design import build_design, frame_times
 from rsa_core.glm.events import Events
 from rsa_core.glm.fit import fit

@@ -9,9 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError, check_choice
-from rsa_core.base.progress import Progress
+from rsa_core.base import Array, InputError, Progress, check_choice, chunks
 from rsa_core.geometry.features import BY_PRODUCTS, VALUES_AT_ONCE, distances_by_products
 from rsa_core.io.stimuli import read_picture
 from rsa_core.rdms import RDMs

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.comparison import Comparison

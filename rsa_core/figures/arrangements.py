@@ -4,8 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.labels import distinct
+from rsa_core.base import Array, distinct
 from rsa_core.figures.labelling import PointLabels, name_ticks, square_view
 from rsa_core.figures.rdms import Categories, Icons, arranged
 from rsa_core.figures.style import DARK, add_legend, axes, look, shortened, styled, wrapped

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.path import Path
 
-from rsa_core.base.errors import InputError, check_choice
+from rsa_core.base import InputError, check_choice
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.labelling import name_ticks
 from rsa_core.figures.style import (

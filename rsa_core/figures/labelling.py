@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import Formatter, Locator
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.figures.style import DARK, SMALL, shortened
 
 LINE = 1.12 * SMALL  # points

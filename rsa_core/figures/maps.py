@@ -9,7 +9,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgb
 from matplotlib.figure import Figure
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.layout import panels
 from rsa_core.figures.style import (

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Wedge
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.comparison import of_region, ranked
 from rsa_core.figures.labelling import PointLabels, square_view

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.figures.labelling import name_ticks
 from rsa_core.figures.style import BLUE, DARK, GREY, RED, axes, styled
 from rsa_core.patterns import Patterns

@@ -6,8 +6,7 @@ from math import ceil
 import numpy as np
 from matplotlib.axes import Axes
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.labels import codes, distinct, match
+from rsa_core.base import Array, codes, distinct, match
 from rsa_core.figures.labelling import name_ticks
 from rsa_core.figures.style import add_colourbar, axes, styled, wrapped
 from rsa_core.rdms import RDMs, mean_rdm

@@ -9,7 +9,7 @@ import nibabel as nib
 import numpy as np
 from matplotlib import colormaps
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.figures.style import DIVERGING
 from rsa_core.figures.views import Scene
 

@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.io.mesh_files import templates
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, nonzero_first, pair_position
+from rsa_core.base import Array, nonzero_first, pair_position
 from rsa_core.geometry.spaces import CurvedSpace, Points
 
 

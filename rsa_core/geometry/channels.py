@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError, counted
+from rsa_core.base import Array, InputError, chunks, counted
 from rsa_core.geometry.noise import Noise
 from rsa_core.patterns import Patterns, PatternSource, run_numbers
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, to_square
-from rsa_core.base.errors import InputError, check_choice
+from rsa_core.base import Array, InputError, check_choice, to_square
 from rsa_core.geometry.bures import BuresSpace
 from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.geometry.rank_spaces import KendallSpace, RankSpace

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.kernels import simd
 from rsa_core.kernels.compiled import kernel
 from rsa_core.kernels.simd import COLUMNS

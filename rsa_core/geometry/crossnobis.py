@@ -4,8 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks, pair_indices, pair_position
-from rsa_core.base.errors import InputError
+from rsa_core.base import Array, InputError, chunks, pair_indices, pair_position
 from rsa_core.geometry.folds import Folds, group_means
 from rsa_core.geometry.means import Euclidean
 from rsa_core.geometry.sums import ChannelSums, Product, squared_distances

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base import limits, options
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, check_choice, counted, listing
+from rsa_core.base import Array, InputError, check_choice, counted, limits, listing, options
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.estimators import ESTIMATORS
 from rsa_core.geometry.folds import Folds

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError
+from rsa_core.base import Array, InputError
 from rsa_core.geometry.crossnobis import Crossnobis, DiscriminantT
 from rsa_core.geometry.folds import group_means
 from rsa_core.geometry.means import Correlation, Euclidean

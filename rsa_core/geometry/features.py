@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, pair_indices
+from rsa_core.base import Array, pair_indices
 from rsa_core.geometry.sums import squared_distances
 
 BY_PRODUCTS = ("sqeuclidean", "euclidean", "cosine", "correlation")

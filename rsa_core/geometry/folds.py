@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, pair_indices
-from rsa_core.base.labels import codes, distinct, natural
+from rsa_core.base import Array, codes, distinct, natural, pair_indices
 
 
 class Folds:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, pair_indices
+from rsa_core.base import Array, pair_indices
 from rsa_core.geometry.folds import Folds, group_means
 from rsa_core.geometry.sums import ChannelSums, Product
 from rsa_core.kernels.compiled import kernel

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.labels import codes
+from rsa_core.base import Array, codes
 from rsa_core.geometry.folds import Folds, group_means
 
 FULL = ("shrinkage", "ledoit_wolf")

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.geometry.ranks import centred_ranks, dense_ranks, sorted_keys
 from rsa_core.geometry.spaces import Comparator, CurvedSpace, Points
 

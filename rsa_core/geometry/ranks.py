@@ -6,7 +6,7 @@ each stood. An RDM is sorted once, and its ranks under any weights are then a ru
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.kernels.compiled import kernel
 
 PLACE = 0xFFFFFFFF

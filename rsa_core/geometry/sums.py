@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, pair_indices
+from rsa_core.base import Array, pair_indices
 
 
 class Product(NamedTuple):

@@ -4,9 +4,7 @@ from math import ceil, floor
 
 import numpy as np
 
-from rsa_core.base import options
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, check_choice
+from rsa_core.base import Array, InputError, check_choice, options
 from rsa_core.geometry.ranks import mid_ranks
 from rsa_core.kernels.compiled import kernel
 from rsa_core.rdms import RDMs

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rsa_core.base.arrays import (
+from rsa_core.base import (
     Array,
     chunks,
     nonzero_first,

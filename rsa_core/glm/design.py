@@ -8,10 +8,7 @@ from typing import get_args
 import numpy as np
 from scipy.special import gammainc, gammaln, xlogy
 
-from rsa_core.base import limits
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, check_choice, counted, listing
-from rsa_core.base.labels import natural
+from rsa_core.base import Array, InputError, check_choice, counted, limits, listing, natural
 from rsa_core.glm.events import Events
 from rsa_core.glm.options import Trials
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 
 
 @dataclass(frozen=True)

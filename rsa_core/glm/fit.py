@@ -4,8 +4,7 @@ from typing import get_args
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError, check_choice, counted
+from rsa_core.base import Array, InputError, check_choice, chunks, counted
 from rsa_core.glm.design import Design
 from rsa_core.glm.options import GlmNoise
 from rsa_core.patterns import Patterns

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, nonzero_first
+from rsa_core.base import Array, nonzero_first
 from rsa_core.geometry.spaces import CurvedSpace, Points, Space
 
 

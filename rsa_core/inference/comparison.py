@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import as_labels, match
+from rsa_core.base import Array, InputError, as_labels, chunks, listing, match
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.models import Fixed, align

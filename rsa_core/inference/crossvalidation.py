@@ -7,8 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.streams import stream
+from rsa_core.base import Array, chunks, stream
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.ceilings import Pools, with_others

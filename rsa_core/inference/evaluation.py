@@ -5,9 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rsa_core.base import options
-from rsa_core.base.arrays import pair_indices
-from rsa_core.base.errors import check_choice
+from rsa_core.base import check_choice, options, pair_indices
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference import results
 from rsa_core.inference.comparison import Comparison

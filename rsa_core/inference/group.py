@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, listing
+from rsa_core.base import Array, InputError, listing
 from rsa_core.inference.comparison import Comparison, Scorer, score_each
 from rsa_core.inference.crossvalidation import CONDITIONS_TO_FIT, CrossValidation
 from rsa_core.inference.model_sets import ModelSet

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.inference.signflips import MapTest, sign_flip_test
 from rsa_core.regions.adjacency import places, touching
 from rsa_core.regions.brains import Brain

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError
+from rsa_core.base import Array, InputError
 from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.geometry.weights import Weights
 from rsa_core.inference.resampling import LEAST_CONDITIONS, bootstrap, population

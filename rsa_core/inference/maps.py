@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import counted
+from rsa_core.base import Array, counted
 from rsa_core.geometry.channels import note_empty
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.estimation import Estimation

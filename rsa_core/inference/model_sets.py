@@ -6,9 +6,7 @@ from itertools import count, pairwise
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import repeated
+from rsa_core.base import Array, InputError, listing, repeated
 from rsa_core.inference.models import Flexible, Models, SubjectModel, align
 from rsa_core.rdms import RDMs
 

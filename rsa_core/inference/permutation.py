@@ -6,8 +6,7 @@ from math import factorial
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks, pair_indices, pair_position
-from rsa_core.base.streams import stream
+from rsa_core.base import Array, chunks, pair_indices, pair_position, stream
 
 
 def relabellings(n_conditions: int, most: int, seed: int) -> tuple[Array, bool]:

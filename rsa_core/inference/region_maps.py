@@ -5,8 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from rsa_core.base.errors import InputError, counted
-from rsa_core.base.progress import Progress
+from rsa_core.base import InputError, Progress, counted
 from rsa_core.inference.maps import ScoreMaps
 from rsa_core.inference.reliability import without_noise
 from rsa_core.patterns import Patterns, PatternSource

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError
+from rsa_core.base import Array, InputError, chunks
 from rsa_core.patterns import Patterns, PatternSource, run_numbers
 from rsa_core.rdms import RDMs
 

@@ -5,10 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rsa_core.base import options
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError, check_choice
-from rsa_core.base.streams import stream
+from rsa_core.base import Array, InputError, check_choice, chunks, options, stream
 
 LEAST_CONDITIONS = 3
 MOST_ATTEMPTS = 20  # for each draw asked for

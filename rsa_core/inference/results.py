@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import options
-from rsa_core.base.arrays import pair_indices
-from rsa_core.base.errors import check_choice
-from rsa_core.base.labels import natural
+from rsa_core.base import check_choice, natural, options, pair_indices
 from rsa_core.inference.resampling import Draws
 from rsa_core.inference.scoring import Summary
 from rsa_core.inference.significance import correct, half_interval, p_different, p_greater

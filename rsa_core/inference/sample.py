@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, to_square
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.labels import natural
+from rsa_core.base import Array, InputError, counted, listing, natural, to_square
 from rsa_core.rdms import RDMs
 
 

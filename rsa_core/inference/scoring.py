@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.spaces import Points, Space
 from rsa_core.inference.ceilings import Pools

@@ -10,11 +10,8 @@ from scipy import sparse
 from scipy.special import stdtr, stdtrit
 from threadpoolctl import threadpool_limits
 
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError, counted
+from rsa_core.base import Array, InputError, Progress, chunks, counted, stream
 from rsa_core.base.options import ALPHA
-from rsa_core.base.progress import Progress
-from rsa_core.base.streams import stream
 
 EXTENT, HEIGHT = 0.5, 2.0  # the exponents of Smith and Nichols (2009)
 MOST_T = 1000.0  # where subjects agree exactly

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 
 ROUNDING = 1e-12  # an effect this small is none, whatever its standard error
 

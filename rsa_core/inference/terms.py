@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.labels import natural
+from rsa_core.base import Array, InputError, counted, listing, natural
 
 
 @dataclass(frozen=True)

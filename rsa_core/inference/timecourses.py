@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core.base.errors import InputError, check_choice, counted
-from rsa_core.base.labels import distinct, natural
-from rsa_core.base.progress import Progress
+from rsa_core.base import InputError, Progress, check_choice, counted, distinct, natural
 from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.inference.comparison import Comparison
 from rsa_core.inference.group import Group

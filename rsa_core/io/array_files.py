@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError
-from rsa_core.base.labels import as_labels
+from rsa_core.base import Array, InputError, as_labels
 from rsa_core.io.files import pick, reading
 from rsa_core.io.tables import Table, as_table, is_number, read_rows
 

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, counted, suggestion
+from rsa_core.base import Array, InputError, counted, suggestion
 from rsa_core.io.tables import Table, peek_table, read_table
 
 MOTION = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.errors import InputError, counted
+from rsa_core.base import InputError, counted
 from rsa_core.glm.events import Events
 from rsa_core.io.tables import MISSING, Table, read_table
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import find
+from rsa_core.base import InputError, find, listing
 
 FORMAT_VERSION = 1
 

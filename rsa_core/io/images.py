@@ -14,9 +14,7 @@ import nibabel as nib
 import numpy as np
 from isal import igzip, isal_zlib
 
-from rsa_core.base import limits
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError, listing, located
+from rsa_core.base import Array, InputError, chunks, limits, listing, located
 from rsa_core.io.files import reading
 from rsa_core.io.image_kinds import hemisphere_of
 from rsa_core.regions.brains import VOLUME, Brain, surface

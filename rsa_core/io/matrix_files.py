@@ -7,10 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base import limits
-from rsa_core.base.arrays import Array, to_square
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import distinct, find, repeated, spellings
+from rsa_core.base import (
+    Array,
+    InputError,
+    distinct,
+    find,
+    limits,
+    listing,
+    repeated,
+    spellings,
+    to_square,
+)
 from rsa_core.io.array_files import ARRAYS, read_arrays
 from rsa_core.io.tables import Table, is_number, read_table
 

@@ -9,7 +9,7 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.io.image_kinds import hemisphere_of, kind_of
 from rsa_core.io.images import hemisphere, load_image, name_of, reading_image
 from rsa_core.regions.brains import VOLUME, Brain

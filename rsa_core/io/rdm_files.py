@@ -8,8 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from rsa_core.base import options
-from rsa_core.base.errors import InputError, check_choice, located
+from rsa_core.base import InputError, check_choice, located, options
 from rsa_core.io.array_files import read_order
 from rsa_core.io.files import FORMAT_VERSION, atomic, check_format, pick, reading
 from rsa_core.io.matrix_files import dissimilarities, read_squares

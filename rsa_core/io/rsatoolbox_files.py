@@ -6,9 +6,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from rsa_core.base import limits
-from rsa_core.base.errors import InputError, listing, located
-from rsa_core.base.labels import as_labels, repeated
+from rsa_core.base import InputError, as_labels, limits, listing, located, repeated
 from rsa_core.io.files import atomic, reading
 from rsa_core.rdms import RDMs
 

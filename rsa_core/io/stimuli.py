@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import as_labels, match, repeated
+from rsa_core.base import InputError, as_labels, listing, match, repeated
 from rsa_core.io.files import reading
 
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")

@@ -11,10 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rsa_core.base import limits
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import as_labels, find
+from rsa_core.base import Array, InputError, as_labels, find, limits, listing
 from rsa_core.io.files import atomic, pick, reading
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

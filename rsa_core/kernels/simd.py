@@ -11,7 +11,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, models, register_jitable, register_model
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 
 ROWS, COLUMNS = 4, 16
 LANES = ROWS * COLUMNS

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.meshes import Mesh
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError
+from rsa_core.base import Array, InputError
 from rsa_core.regions.grids import Volume
 
 VOLUME = "volume"

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.kernels import simd
 from rsa_core.kernels.compiled import OPTIONS, kernel
 from rsa_core.kernels.simd import COLUMNS, ROWS, aligned

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 
 TOLERANCE = 0.01  # of a voxel: room for affines that were stored in float32
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks
-from rsa_core.base.errors import InputError
+from rsa_core.base import Array, InputError, chunks
 from rsa_core.kernels.compiled import kernel
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume

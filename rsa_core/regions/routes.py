@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks
+from rsa_core.base import Array, chunks
 from rsa_core.geometry.channels import Channels
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.geometry.sums import Gathered

@@ -10,8 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.progress import Progress
+from rsa_core.base import Array, Progress
 from rsa_core.geometry.channels import Channels, Preparation
 from rsa_core.patterns import PatternSource
 from rsa_core.regions.neighbourhoods import Neighbourhoods

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.geometry.sums import ChannelSums, Product
 from rsa_core.kernels import simd
 from rsa_core.kernels.compiled import kernel

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.kernels.compiled import kernel
 from rsa_core.kernels.simd import COLUMNS, aligned
 

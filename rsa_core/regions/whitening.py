@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.geometry.noise import Moments, Noise, shrinkage
 from rsa_core.geometry.sums import ChannelSums, Product
 from rsa_core.regions.cholesky import whiten, whitened_distances

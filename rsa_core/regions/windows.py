@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, counted
-from rsa_core.base.progress import Progress
+from rsa_core.base import Array, InputError, Progress, counted
 from rsa_core.geometry.channels import note_empty
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.patterns import PatternSource

@@ -7,7 +7,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from rsa_core.base.errors import InputError, counted
+from rsa_core.base import InputError, counted
 from rsa_core.io.files import read_json
 from rsaflow.plan.build import Build
 from rsaflow.store import layout

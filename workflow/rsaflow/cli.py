@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from rsa_core import __version__
-from rsa_core.base.errors import InputError, located
+from rsa_core.base import InputError, located
 from rsa_core.io.files import write_text
 from rsaflow import bundle
 from rsaflow.config_files import parse_settings, read_config

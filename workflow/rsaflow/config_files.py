@@ -10,7 +10,7 @@ from typing import Any, get_args, get_origin
 import yaml
 from pydantic import ValidationError
 
-from rsa_core.base.errors import InputError, suggestion
+from rsa_core.base import InputError, suggestion
 from rsa_core.io.files import reading
 from rsaflow.settings import Settings
 

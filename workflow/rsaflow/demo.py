@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.io.files import write_text
 from rsaflow import bundle
 from rsaflow.config.models import Model

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rsa_core.base.errors import InputError, located
+from rsa_core.base import InputError, located
 from rsa_core.figures.style import styled
 from rsa_core.geometry.comparators import default_comparator
 from rsa_core.io.files import as_json, read_json

@@ -4,7 +4,7 @@ import logging
 import os
 from pathlib import Path
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.io.files import read_json
 from rsaflow.calls import Call, Workspace, unpacked
 from rsaflow.store import layout

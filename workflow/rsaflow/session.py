@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from snakemake.io import ancient
 
 import rsa_core
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.io.files import read_json
 from rsaflow.store import layout
 from rsaflow.store.locks import take_folder

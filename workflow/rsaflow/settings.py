@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
-from rsa_core.base.errors import suggestion
+from rsa_core.base import suggestion
 from rsaflow.analyses import ANALYSES
 from rsaflow.config.analysis import CoreAnalysis
 from rsaflow.config.data import Data

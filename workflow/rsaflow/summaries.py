@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from rsa_core.base.errors import counted, listing
+from rsa_core.base import counted, listing
 from rsaflow.plan.build import Build
 from rsaflow.plan.planner import Plan
 from rsaflow.store import layout

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.base import InputError, counted, listing
 from rsa_core.base.options import ALPHA
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.rdms import RDMs

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from rsa_core.base.errors import counted, listing
+from rsa_core.base import counted, listing
 from rsa_core.base.options import ALPHA
 from rsa_core.inference.terms import Terms
 from rsa_core.rdms import mean_rdm

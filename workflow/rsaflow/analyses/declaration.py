@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.inference.terms import Terms
 from rsa_core.patterns import PatternSource
 from rsaflow.calls import Call

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from rsa_core.base.labels import distinct, match
+from rsa_core.base import distinct, match
 from rsa_core.io.tables import read_table
 from rsa_core.patterns import Patterns
 from rsaflow import costs

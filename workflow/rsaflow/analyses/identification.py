@@ -4,8 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from rsa_core.base import limits
-from rsa_core.base.errors import check_choice, listing
+from rsa_core.base import check_choice, limits, listing
 from rsa_core.base.options import ALPHA
 from rsaflow import costs
 from rsaflow.analyses.declaration import Analysis, Context, Row, Work

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.base.options import ENOUGH_POWER
 from rsa_core.rdms import RDMs
 from rsaflow import costs

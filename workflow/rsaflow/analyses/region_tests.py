@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from rsa_core.base.errors import InputError, counted
+from rsa_core.base import InputError, counted
 from rsa_core.base.options import ALPHA, has_repeats
 from rsaflow.analyses.declaration import Context
 

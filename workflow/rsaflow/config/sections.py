@@ -14,8 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from rsa_core.base.errors import listing
-from rsa_core.base.labels import repeated
+from rsa_core.base import listing, repeated
 
 T = TypeVar("T")
 

@@ -1,6 +1,6 @@
 """The jobs of one analysis."""
 
-from rsa_core.base.errors import InputError, located
+from rsa_core.base import InputError, located
 from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsaflow import costs
 from rsaflow.analyses import ANALYSES

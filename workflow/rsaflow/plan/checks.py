@@ -5,9 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rsa_core.base import limits
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import match
+from rsa_core.base import InputError, limits, listing, match
 from rsa_core.inference.comparison import Scorer
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.io.files import read_json

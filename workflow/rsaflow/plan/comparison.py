@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from rsa_core.base import options
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import distinct
+from rsa_core.base import InputError, distinct, listing, options
 from rsa_core.geometry.comparators import default_comparator
 from rsa_core.inference.resampling import population
 from rsaflow import costs

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsaflow.calls import Call, PackedCall
 from rsaflow.costs import Cost
 from rsaflow.steps.publish import Result

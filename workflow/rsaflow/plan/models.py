@@ -4,8 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from rsa_core.api.networks import NEEDS_EXTRA
-from rsa_core.base.errors import InputError
-from rsa_core.base.labels import match
+from rsa_core.base import InputError, match
 from rsa_core.io.array_files import open_array, read_order
 from rsa_core.io.stimuli import find_pictures
 from rsaflow import costs

@@ -4,8 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.labels import distinct
+from rsa_core.base import InputError, counted, distinct, listing
 from rsa_core.io.events import Labelling
 from rsaflow import costs
 from rsaflow.calls import call

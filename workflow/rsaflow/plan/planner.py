@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from rsa_core.base.errors import InputError, counted, listing, located
+from rsa_core.base import InputError, counted, listing, located
 from rsaflow import costs
 from rsaflow.calls import call
 from rsaflow.config_files import parse_settings

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from rsa_core.base.errors import located
+from rsa_core.base import located
 from rsa_core.io.tables import read_table
 from rsaflow.calls import Call, PackedCall
 from rsaflow.config_files import parse_settings

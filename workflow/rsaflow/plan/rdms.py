@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from rsa_core.base.labels import match
+from rsa_core.base import match
 from rsa_core.io.stimuli import find_pictures
 from rsaflow import costs
 from rsaflow.calls import call

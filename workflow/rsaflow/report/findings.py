@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rsa_core.base.errors import counted, listing
+from rsa_core.base import counted, listing
 from rsa_core.base.options import ALPHA, POPULATIONS
 
 MOST_REGIONS = 12  # that each get their sentences

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from rsa_core.base.errors import listing
+from rsa_core.base import listing
 from rsa_core.base.options import POPULATIONS
 from rsa_core.geometry.comparators import COMPARATORS
 from rsa_core.geometry.estimators import ESTIMATORS

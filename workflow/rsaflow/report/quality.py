@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rsa_core.base.labels import natural
+from rsa_core.base import natural
 from rsa_core.inference.reliability import agreement, correlation
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.rdms import RDMs

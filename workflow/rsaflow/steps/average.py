@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rsa_core.base.labels import find
+from rsa_core.base import find
 from rsa_core.rdms import RDMs
 from rsaflow.calls import Workspace
 from rsaflow.store import layout

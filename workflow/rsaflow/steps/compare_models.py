@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.inference.evaluation import evaluate_group
 from rsa_core.inference.group import Group
 from rsa_core.inference.information import information_test

@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-from rsa_core.base.errors import InputError
-from rsa_core.base.progress import Progress
+from rsa_core.base import InputError, Progress
 from rsa_core.inference.reliability import without_noise
 from rsa_core.io.files import read_json
 from rsa_core.io.mesh_files import read_meshes

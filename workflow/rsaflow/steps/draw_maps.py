@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.figures.maps import draw_maps, map_values, scene_of, significant
 from rsa_core.figures.style import styled
 from rsa_core.figures.viewer import viewer_data

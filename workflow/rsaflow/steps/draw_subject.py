@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from rsa_core.base.errors import counted
+from rsa_core.base import counted
 from rsa_core.figures.layout import sheet
 from rsa_core.figures.maps import draw_regions, scene_of
 from rsa_core.figures.quality import plot_design, plot_inflation, plot_motion

@@ -2,9 +2,7 @@
 
 from contextlib import suppress
 
-from rsa_core.base import limits
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.progress import Progress
+from rsa_core.base import InputError, Progress, counted, limits, listing
 from rsa_core.geometry.estimation import Estimation, estimate_rdms
 from rsa_core.geometry.estimators import ESTIMATORS
 from rsa_core.inference.reliability import halves, without_noise

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rsa_core.analyses.covariates import covariate_test
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.inference.group_maps import group_test
 from rsa_core.inference.terms import Terms
 from rsa_core.io.mesh_files import read_meshes

@@ -1,6 +1,6 @@
 """All subjects' RDM movies, to the time courses of one analysis."""
 
-from rsa_core.base.errors import located
+from rsa_core.base import located
 from rsa_core.inference.results import by_region
 from rsa_core.inference.timecourses import time_courses
 from rsa_core.io.rdm_files import read_rdms

@@ -42,6 +42,7 @@ def _read(file: Path) -> tuple[str, list[Path]]:
     uses = [file.with_suffix(template) for template in (".bib", ".html", ".js")]
     for package, module, names in IMPORT.findall(content.decode()):
         uses.append(_file(package + module))
-        if uses[-1].with_suffix("").is_dir():
-            uses += [_file(f"{package}{module}.{name}") for name in re.findall(r"\w+", names)]
+        for name in re.findall(r"\w+", names):  # of a package: a module, or what its top defines
+            submodule = _file(f"{package}{module}.{name}")
+            uses.append(submodule if submodule.is_file() else submodule.with_stem("__init__"))
     return hashlib.sha256(content).hexdigest(), [path for path in uses if path.is_file()]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.io.files import read_json
 from rsaflow.store.checksums import Checksums
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.figures.layout import fit
 from rsa_core.io.stimuli import read_picture
 from rsaflow.store.sidecars import write_sidecar

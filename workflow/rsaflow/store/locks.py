@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsaflow.store.layout import safe
 
 FOLDER = "cache/locks"

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
-from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.base import InputError, counted, listing
 from rsa_core.io.files import FORMAT_VERSION, as_json, atomic, check_format, read_json, write_text
 from rsaflow.store.checksums import Checksums
 from rsaflow.store.layout import safe

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
+from rsa_core.base import Array
 from rsa_core.io.files import FORMAT_VERSION, check_format
 from rsa_core.regions.brains import Brain
 

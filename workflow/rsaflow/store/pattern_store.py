@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.arrays import Array, chunks
+from rsa_core.base import Array, chunks
 from rsa_core.io.images import check_lattice
 from rsa_core.patterns import Patterns
 from rsa_core.regions.brains import Brain

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rsa_core.base.labels import natural, repeated
+from rsa_core.base import natural, repeated
 from rsa_core.io.rdm_files import read_rdms, write_rdms
 from rsa_core.rdms import RDMs
 from rsaflow.store.sidecars import write_sidecar

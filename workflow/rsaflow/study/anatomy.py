@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from rsa_core.base.errors import InputError, listing
+from rsa_core.base import InputError, listing
 from rsa_core.io.image_kinds import EXTENSIONS, hemisphere_of, kind_of, space_of
 from rsa_core.io.images import Scan
 from rsa_core.io.mesh_files import FSAVERAGE5

@@ -7,8 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.labels import find, natural
+from rsa_core.base import InputError, counted, find, listing, natural
 from rsa_core.io.files import read_json
 from rsaflow.config.data import Data
 from rsaflow.study.bids_names import IMAGES, Dataset, File

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from rsa_core.base.errors import InputError
+from rsa_core.base import InputError
 from rsa_core.io.files import read_json
 
 RUN_ENTITIES = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.labels import distinct, natural, spellings
+from rsa_core.base import InputError, counted, distinct, listing, natural, spellings
 from rsa_core.io.array_files import read_order
 from rsa_core.io.events import Labelling, conditions_of_rows, events_table, matches, read_events
 from rsaflow.config.data import Data

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from rsa_core.base.errors import InputError, located
+from rsa_core.base import InputError, located
 from rsa_core.glm.design import check_timing, frame_times
 from rsa_core.io.confounds import check_confounds
 from rsa_core.io.image_kinds import kind_of

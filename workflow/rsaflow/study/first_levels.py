@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.labels import as_labels, natural
+from rsa_core.base import InputError, as_labels, counted, listing, natural
 from rsa_core.io.array_files import read_mat
 from rsa_core.io.files import reading
 from rsaflow.study.problems import Problems

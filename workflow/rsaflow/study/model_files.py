@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, listing, located
-from rsa_core.base.labels import repeated, spellings
+from rsa_core.base import Array, InputError, listing, located, repeated, spellings
 from rsa_core.inference.models import (
     category_model,
     feature_model,

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import repeated, spellings
+from rsa_core.base import InputError, listing, repeated, spellings
 from rsa_core.io.tables import MISSING_NUMBER, Table, is_number, read_table
 from rsaflow.study.selection import plain
 

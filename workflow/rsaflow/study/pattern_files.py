@@ -6,9 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rsa_core.base import limits
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.base import Array, InputError, counted, limits, listing
 from rsa_core.io.array_files import open_array
 from rsa_core.io.image_kinds import kind_of
 from rsa_core.io.images import Scan, check_lattice

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rsa_core.base.errors import InputError, counted, listing
+from rsa_core.base import InputError, counted, listing
 
 _PLACE = re.compile(r'[^\s"]*(?:sub-|/)[^\s",:]*')  # a file's name, or a run's
 

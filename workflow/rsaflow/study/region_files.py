@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import nibabel as nib
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, counted, listing, located
-from rsa_core.base.labels import repeated
+from rsa_core.base import Array, InputError, counted, listing, located, repeated
 from rsa_core.io.image_kinds import hemisphere_of
 from rsa_core.io.images import Scan, reading_image
 from rsa_core.io.tables import read_table

@@ -4,8 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.labels import distinct, find, natural
+from rsa_core.base import InputError, counted, distinct, find, listing, natural
 from rsaflow.config.data import Data
 
 Key = TypeVar("Key")

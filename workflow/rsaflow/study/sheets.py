@@ -9,9 +9,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from rsa_core.base.arrays import Array
-from rsa_core.base.errors import InputError, counted
-from rsa_core.base.labels import spellings
+from rsa_core.base import Array, InputError, counted, spellings
 from rsa_core.io.image_kinds import hemisphere_of, kind_of
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.io.tables import MISSING, Table, read_table

@@ -6,9 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from rsa_core.base import options
-from rsa_core.base.errors import InputError, listing
-from rsa_core.base.labels import natural, repeated
+from rsa_core.base import InputError, listing, natural, options, repeated
 from rsa_core.geometry.estimators import CROSSVALIDATED, default_estimator
 from rsa_core.glm.events import Events
 from rsa_core.io.array_files import open_array

@@ -7,9 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from rsa_core.base import options
-from rsa_core.base.errors import InputError, counted, listing
-from rsa_core.base.labels import natural
+from rsa_core.base import InputError, counted, listing, natural, options
 from rsa_core.io.confounds import check_confounds
 from rsa_core.io.events import events_table
 from rsa_core.io.tables import MISSING, is_number
