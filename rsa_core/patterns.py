@@ -47,17 +47,13 @@ class Patterns:
         self.info: dict[str, Array] = {}  # from a GLM: its design, and more for quality control
         for name in ("conditions", "runs", "sessions"):
             if len(labels := getattr(self, name)) != len(self.values):
-                raise InputError(
-                    f"There are {len(labels)} {name} for {len(self.values)} rows of values. "
-                    "Give one label for each row."
-                )
+                cause = f"There are {len(labels)} {name} for {len(self.values)} rows of values."
+                raise InputError(f"{cause} Give one label for each row.")
         if self.residuals is not None:
             n_times, n_channels = self.residuals.shape
             if n_channels != self.n_channels:
-                raise InputError(
-                    f"The residuals have {n_channels} columns and the values {self.n_channels}. "
-                    "Give the residuals as time × channels."
-                )
+                cause = f"The residuals have {n_channels} columns and the values {self.n_channels}."
+                raise InputError(f"{cause} Give the residuals as time × channels.")
             self.dof = n_times - 1 if dof is None else dof
             if not 0 < self.dof <= n_times:
                 raise InputError(f"dof is {self.dof}. It must be from 1 to {n_times}, the rows.")
@@ -98,10 +94,8 @@ class Patterns:
         return joined
 
     def __repr__(self) -> str:
-        return (
-            f"<Patterns: {len(set(self.conditions))} conditions, {len(set(self.runs))} runs, "
-            f"{self.n_channels} channels>"
-        )
+        n_conditions, n_runs = len(set(self.conditions)), len(set(self.runs))
+        return f"<Patterns: {n_conditions} conditions, {n_runs} runs, {self.n_channels} channels>"
 
 
 class PatternSource(Protocol):
@@ -141,8 +135,6 @@ def _time_major(values: Array, times: Array) -> Array:
 def _matrix(values: ArrayLike, name: str, rows: str) -> Array:
     array = np.asarray(values)
     if array.ndim != 2 or array.dtype.kind not in "biuf":
-        raise InputError(
-            f"The {name} must be real numbers, {rows} × channels. "
-            f"They have shape {array.shape} and type {array.dtype}."
-        )
+        found = f"They have shape {array.shape} and type {array.dtype}."
+        raise InputError(f"The {name} must be real numbers, {rows} × channels. {found}")
     return array if array.dtype in (np.float32, np.float64) else array.astype(float)

@@ -6,20 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsa_core.base import (
-    Array,
-    InputError,
-    as_labels,
-    check_choice,
-    codes,
-    distinct,
-    find,
-    listing,
-    pair_indices,
-    pair_position,
-    repeated,
-    to_square,
-)
+from rsa_core.base import Array, InputError, check_choice, listing
+from rsa_core.base.arrays import pair_indices, pair_position, to_square
+from rsa_core.base.labels import as_labels, codes, distinct, find, repeated
 
 ASYMMETRY_TOLERANCE = 1e-4  # of the largest value: room for rounding in a saved table
 
@@ -121,10 +110,8 @@ def _condense(values: Array, conditions: list[str]) -> Array:
     if values.ndim in (1, 2) and values.shape[-1] == n_pairs:
         return np.atleast_2d(values)
     if values.ndim not in (2, 3) or values.shape[-2:] != (n, n):
-        raise InputError(
-            f"RDMs over {n} conditions need the shape (n, {n_pairs}) or (n, {n}, {n}), "
-            f"not {values.shape}."
-        )
+        shapes = f"(n, {n_pairs}) or (n, {n}, {n})"
+        raise InputError(f"RDMs over {n} conditions need the shape {shapes}, not {values.shape}.")
     first, second = pair_indices(n)
     values = values.reshape(-1, n, n)
     upper, lower = values[:, first, second], values[:, second, first]

@@ -97,17 +97,12 @@ def simulate_study(
     balls = {}
     for name, truth in regions.items():
         balls[name] = simulation.ellipsoid(truth.centre_mm, truth.radius_mm).data & brain.data
-        write_image(
-            root / "derivatives" / "rois" / f"{name}.nii.gz",
-            as_nifti(Volume(balls[name], brain.affine)),
-        )
-    about = {"Name": "A simulated study", "BIDSVersion": "1.11.0"}
+        image = as_nifti(Volume(balls[name], brain.affine))
+        write_image(root / "derivatives" / "rois" / f"{name}.nii.gz", image)
+    about: dict[str, object] = {"Name": "A simulated study", "BIDSVersion": "1.11.0"}
     write_text(root / "dataset_description.json", as_json(about))
-    about |= {"DatasetType": "derivative"}
-    write_text(
-        derived / "dataset_description.json",
-        as_json(about | {"GeneratedBy": [{"Name": "simulation"}]}),
-    )
+    about |= {"DatasetType": "derivative", "GeneratedBy": [{"Name": "simulation"}]}
+    write_text(derived / "dataset_description.json", as_json(about))
     timing = {"TaskName": simulation.task, "RepetitionTime": simulation.t_r}
     write_text(root / f"task-{simulation.task}_bold.json", as_json(timing))
 
@@ -147,12 +142,10 @@ def _write_run(
     bold = np.zeros((*simulation.shape, n_volumes), np.float32)
     bold[brain.data] = 1000 + 10 * series.T
 
-    reported = motion / [1, 1, 1, 50, 50, 50]  # rotations are in radians
+    reported = (motion / [1, 1, 1, 50, 50, 50]).round(8)  # rotations are in radians
     rows = zip(onsets.round(2), events.durations, order, strict=True)
     write_table(Path(f"{raw}_events.tsv"), ["onset", "duration", "trial_type"], rows)
-    write_table(
-        Path(f"{derived}_desc-confounds_timeseries.tsv"), MOTION, reported.round(8).tolist()
-    )
+    write_table(Path(f"{derived}_desc-confounds_timeseries.tsv"), MOTION, reported.tolist())
     write_image(Path(f"{derived}_space-{SPACE}_desc-brain_mask.nii.gz"), as_nifti(brain))
     image = as_nifti(Volume(bold.round().astype(np.int16), brain.affine))
     image.header.set_zooms([simulation.voxel_mm] * 3 + [simulation.t_r])

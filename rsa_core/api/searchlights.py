@@ -91,9 +91,8 @@ def _at_mask(patterns: Patterns, mask: ImageLike) -> tuple[Patterns, Scan, Brain
 
 def _images(maps: ScoreMaps, scan: Scan, sites: Brain) -> Image:
     like = scan.images[0]
-    scores, chance = (
-        as_images(sites.spread(v), maps.models, like) for v in (maps.scores, maps.chance)
-    )
+    scores = as_images(sites.spread(maps.scores), maps.models, like)
+    chance = as_images(sites.spread(maps.chance), maps.models, like)
     distance = as_images(sites.spread(maps.distance), ["distance"], like)
     for i, image in enumerate(scores):
         image.extra = maps.info | {"models": maps.models, "notes": maps.notes}
@@ -132,10 +131,8 @@ def group_map(
     if covariates is not None:
         from rsa_core.analyses.covariates import Terms, covariate_test
 
-        if len(covariates) != len(scans):
-            raise InputError(
-                f"There are {len(covariates)} rows of covariates for {len(scans)} maps."
-            )
+        if (n_rows := len(covariates)) != len(scans):
+            raise InputError(f"There are {n_rows} rows of covariates for {len(scans)} maps.")
         terms = Terms.of(list(map(str, range(len(scans)))), covariates.to_dict("list"))
         subjects = [subjects[int(row)] for row in terms.subjects]
         test_options = {"tester": covariate_test, "terms": terms, "term": term}
@@ -154,10 +151,8 @@ def _effect(scan: Scan, model: str | None, versus: str | None) -> Any:
 
     def volume(source: Scan, name: str | None) -> Any:
         if name not in names and (name is not None or scan.n_volumes > 1):
-            raise InputError(
-                f"{scan.name} has {scan.n_volumes} maps, of the models {names}. Name one of those, "
-                "or give images with one map each."
-            )
+            cause = f"{scan.name} has {scan.n_volumes} maps, of the models {names}."
+            raise InputError(f"{cause} Name one of those, or give images with one map each.")
         return source.series(scan.whole, np.array([names.index(name) if name else 0]))[:, 0]
 
     if versus is not None:

@@ -20,7 +20,5 @@ def check(amount: int, most: int, what: str, remedy: str) -> None:
 
 def check_bytes(amount: int, what: object, remedy: str) -> None:
     if amount > ARRAY_BYTES:
-        raise InputError(
-            f"{what} would need {amount / 2**30:,.0f} GB, and the limit is {ARRAY_BYTES >> 30} GB. "
-            f"{remedy}"
-        )
+        needed, most = f"{amount / 2**30:,.0f} GB", f"{ARRAY_BYTES >> 30} GB"
+        raise InputError(f"{what} would need {needed}, and the limit is {most}. {remedy}")

@@ -23,11 +23,8 @@ class Progress:
             self.done += amount
             now = time.monotonic()
             started, head_start = self._first = self._first or (now, self.done)
-            if (
-                self.done > head_start
-                and now - self.printed >= EVERY_S
-                and now - started > EVERY_S / 2
-            ):
+            has_rate = self.done > head_start and now - started > EVERY_S / 2
+            if has_rate and now - self.printed >= EVERY_S:
                 self.printed, share = now, self.done / self.total
                 left = (now - started) * (self.total - self.done) / (self.done - head_start)
                 wait = f"{left:.0f} s" if left < 120 else f"{left / 60:.0f} min"

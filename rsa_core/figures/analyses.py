@@ -6,20 +6,8 @@ from matplotlib.axes import Axes
 
 from rsa_core.base.options import ENOUGH_POWER
 from rsa_core.figures.arrangements import MOST_NAMES, mds
-from rsa_core.figures.labelling import PointLabels, name_ticks, square_view
-from rsa_core.figures.style import (
-    BLUE,
-    DARK,
-    DIVERGING,
-    GREY,
-    RED,
-    add_colourbar,
-    add_legend,
-    axes,
-    look,
-    styled,
-    wrapped,
-)
+from rsa_core.figures.labelling import PointLabels, heat_map, name_ticks, square_view
+from rsa_core.figures.style import BLUE, DARK, GREY, RED, add_legend, axes, look, styled, wrapped
 
 
 @styled()
@@ -27,15 +15,11 @@ def plot_by_region(table: pd.DataFrame, column: str, ax: Axes | None = None) -> 
     """A column of a table with a row for each subject and region, beside its `chance` or 0."""
     regions = table["roi"].unique().tolist()
     ax, rows = axes(ax, 5, min(10, 1.2 + 0.25 * len(regions))), range(len(regions))
-    means = (
-        table.assign(chance=table.get("chance", 0))
-        .groupby("roi", sort=False)[[column, "chance"]]
-        .mean()
-    )
+    table = table.assign(chance=table.get("chance", 0))
+    means = table.groupby("roi", sort=False)[[column, "chance"]].mean()
     ax.barh(rows, means[column], 0.72, color=BLUE, alpha=0.55, label="Mean")
-    ax.vlines(
-        means["chance"], np.subtract(rows, 0.5), np.add(rows, 0.5), DARK, lw=0.8, label="Chance"
-    )
+    edges = np.arange(len(regions) + 1) - 0.5
+    ax.vlines(means["chance"], edges[:-1], edges[1:], DARK, lw=0.8, label="Chance")
     if len(regions) <= 40:
         places = table["roi"].map(regions.index)
         ax.plot(table[column], places, ".", color=DARK, ms=3, alpha=0.6, label="Subjects")
@@ -51,14 +35,9 @@ def plot_matrix(matrix: pd.DataFrame, ax: Axes | None = None, *, label: str = ""
     """A labelled table of numbers, such as confusions, as a heat map."""
     ax, values = axes(ax, 4.6, 4), matrix.to_numpy(float)
     limit = np.nanmax(np.abs(values), initial=1e-9)
-    signed = {"cmap": DIVERGING, "vmin": -limit, "vmax": limit} if (values < 0).any() else {}
-    image = ax.imshow(values, aspect="auto", interpolation="nearest", **signed)
-    for axis, labels in ((ax.xaxis, matrix.columns), (ax.yaxis, matrix.index)):
-        name_ticks(axis, range(len(labels)), list(map(str, labels)))
-        axis.set_label_text(str(labels.name or "").capitalize())
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    add_colourbar(ax, image, label)
+    heat_map(ax, matrix, label, limit if (values < 0).any() else None)
+    ax.set_xlabel(str(matrix.columns.name or "").capitalize())
+    ax.set_ylabel(str(matrix.index.name or "").capitalize())
     return ax
 
 
@@ -108,8 +87,7 @@ def plot_power(table: pd.DataFrame, ax: Axes | None = None, *, noise: float | No
         ax.plot(rows["subjects"], rows["recovered"], ls=":", ms=4, mfc="white", **look(i))
     ax.axhline(ENOUGH_POWER, color=GREY, lw=0.5, zorder=0)
     ax.locator_params(axis="x", nbins=5, integer=True)
-    ax.set(
-        xlabel="Subjects", ylabel="Share of studies", ylim=(-0.03, 1.03), title=f"Noise {noise:g}"
-    )
+    ax.set(xlabel="Subjects", ylabel="Share of studies", ylim=(-0.03, 1.03))
+    ax.set_title(f"Noise {noise:g}")
     add_legend(ax)
     return ax

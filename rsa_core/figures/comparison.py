@@ -9,19 +9,8 @@ from matplotlib.path import Path
 
 from rsa_core.base import InputError, check_choice
 from rsa_core.base.options import ALPHA
-from rsa_core.figures.labelling import name_ticks
-from rsa_core.figures.style import (
-    BLUE,
-    DARK,
-    DIVERGING,
-    GREY,
-    SMALL,
-    add_colourbar,
-    axes,
-    shortened,
-    styled,
-    wrapped,
-)
+from rsa_core.figures.labelling import heat_map
+from rsa_core.figures.style import BLUE, DARK, GREY, SMALL, axes, shortened, styled, wrapped
 from rsa_core.inference.results import Evaluation
 
 MOST_WEIGHTS = 20
@@ -105,23 +94,14 @@ def plot_regions(result: Evaluation, ax: Axes | None = None) -> Axes:
     if "roi" not in table:
         raise InputError("This evaluation has no regions. Join several with Evaluation.combine.")
     regions, names = table["roi"].unique(), table["model"].unique()
-    effect, p = (
-        table.pivot(index="roi", columns="model", values=column).loc[regions, names].to_numpy()
-        for column in ("effect", "p_chance_corrected")
-    )
+    effect = table.pivot(index="roi", columns="model", values="effect").loc[regions, names]
+    p = table.pivot(index="roi", columns="model", values="p_chance_corrected").loc[regions, names]
     ax = axes(ax, *grid_size(regions, names))
-    limit, height = np.nanmax(np.abs(effect)), 60 * ax.bbox.height / ax.figure.dpi
-    image = ax.imshow(
-        effect, DIVERGING, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest"
-    )
+    height = 60 * ax.bbox.height / ax.figure.dpi
+    heat_map(ax, effect, "Score − chance", np.nanmax(np.abs(effect.to_numpy())))
     size = min(4, 0.9 * height / len(regions))
     style = {"ms": size, "mfc": DARK, "mec": "white", "mew": size / 8, "label": "Above chance"}
-    ax.plot(*np.nonzero(p < ALPHA)[::-1], "o", **style)
-    name_ticks(ax.xaxis, range(len(names)), list(names))
-    name_ticks(ax.yaxis, range(len(regions)), list(regions))
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
-    add_colourbar(ax, image, "Score − chance")
+    ax.plot(*np.nonzero(p.to_numpy() < ALPHA)[::-1], "o", **style)
     return ax
 
 

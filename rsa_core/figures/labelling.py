@@ -1,4 +1,4 @@
-"""Names along an axis or beside points, placed as a figure is drawn so that none covers another."""
+"""Colour bars, and names along an axis or beside points, placed so that none covers another."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import Formatter, Locator
 
 from rsa_core.base import Array
-from rsa_core.figures.style import DARK, SMALL, shortened
+from rsa_core.figures.style import DARK, DIVERGING, SMALL, shortened
 
 LINE = 1.12 * SMALL  # points
 
@@ -47,6 +47,27 @@ class _Names(Formatter):
         for tick in self.axis.get_major_ticks(len(places)):
             tick.label1.set_parse_math(False)
         return list(map(self, places))
+
+
+def add_colourbar(ax: Axes, colours: Any, label: str) -> None:
+    width = 0.1 * ax.figure.dpi / ax.bbox.width
+    bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.03, 0.1, width, 0.8)))
+    bar.set_label(label, fontsize=SMALL)
+    bar.ax.tick_params(labelsize=SMALL, length=2)
+    bar.ax.locator_params(nbins=4)
+    bar.ax.yaxis.get_offset_text().set(size=SMALL, ha="left")
+    bar.outline.set_visible(False)
+
+
+def heat_map(ax: Axes, table: Any, label: str, limit: float | None) -> None:
+    """A data frame with its rows and columns named. With a `limit`, colours diverge from 0."""
+    colours = {} if limit is None else {"cmap": DIVERGING, "vmin": -limit, "vmax": limit}
+    image = ax.imshow(table.to_numpy(float), aspect="auto", interpolation="nearest", **colours)
+    for axis, names in ((ax.xaxis, table.columns), (ax.yaxis, table.index)):
+        name_ticks(axis, range(len(names)), list(map(str, names)))
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    add_colourbar(ax, image, label)
 
 
 def square_view(ax: Axes, reach: float) -> None:

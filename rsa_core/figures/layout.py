@@ -34,9 +34,8 @@ def panels(n: int, columns: int, width: float, height: float) -> tuple[Figure, l
 def fit(figure: Figure) -> None:
     """Shrink each Axes until its labels fit its cell. Rows and columns stay aligned."""
     size = np.tile(figure.bbox.size, 2)
-    cells = (
-        np.array([ax.get_subplotspec().get_position(figure).extents for ax in figure.axes]) * size
-    )
+    places = [ax.get_subplotspec().get_position(figure) for ax in figure.axes]
+    cells = np.array([place.extents for place in places]) * size
     margins, inwards = np.zeros_like(cells), np.array([1, 1, -1, -1])
     spans = [cells[:, axis::2].round() for axis in (0, 1)] * 2
     for _ in range(4):

@@ -11,18 +11,12 @@ from matplotlib.figure import Figure
 
 from rsa_core.base import Array
 from rsa_core.base.options import ALPHA
+from rsa_core.figures.labelling import add_colourbar
 from rsa_core.figures.layout import panels
-from rsa_core.figures.style import (
-    COLOURS,
-    DARK,
-    DIVERGING,
-    SMALL,
-    add_colourbar,
-    axes,
-    styled,
-    wrapped,
-)
+from rsa_core.figures.style import COLOURS, DARK, DIVERGING, SMALL, axes, styled, wrapped
 from rsa_core.figures.views import Scene, View, mni_template
+from rsa_core.io.images import Scan
+from rsa_core.io.mesh_files import read_meshes
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 
@@ -31,9 +25,6 @@ GAP, LEAST_SIDE = 12, 150  # pixels: between views, and of the room for one
 
 def scene_of(mask: Brain, surfaces: Any, anatomy: Any) -> Scene:
     """`anatomy` is an image, "mni" or None."""
-    from rsa_core.io.images import Scan
-    from rsa_core.io.mesh_files import read_meshes
-
     if isinstance(anatomy, str) and anatomy == "mni":
         anatomy = mni_template()
     elif anatomy is not None and not isinstance(anatomy, Volume):
@@ -42,8 +33,6 @@ def scene_of(mask: Brain, surfaces: Any, anatomy: Any) -> Scene:
 
 
 def map_values(image: Any, volume: int = 0) -> Brain:
-    from rsa_core.io.images import Scan
-
     scan = Scan(image)
     return scan.whole.spread(scan.series(scan.whole, np.array([volume]))[:, 0])
 

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from rsa_core.base import Array, codes, distinct, match
-from rsa_core.figures.labelling import name_ticks
-from rsa_core.figures.style import add_colourbar, axes, styled, wrapped
+from rsa_core.figures.labelling import add_colourbar, name_ticks
+from rsa_core.figures.style import axes, styled, wrapped
 from rsa_core.rdms import RDMs, mean_rdm
 
 MOST_CONDITIONS = 600  # beyond this, a picture takes an even sample of them

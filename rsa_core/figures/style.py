@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import ceil
-from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -57,16 +56,6 @@ def add_legend(ax: Axes) -> None:
     """A legend to the right of the Axes. Labels need a space in front, or "_a" would be hidden."""
     n = len(ax.get_legend_handles_labels()[0])
     ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), ncols=ceil(n / 16), borderaxespad=0)
-
-
-def add_colourbar(ax: Axes, colours: Any, label: str) -> None:
-    width = 0.1 * ax.figure.dpi / ax.bbox.width
-    bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.03, 0.1, width, 0.8)))
-    bar.set_label(label, fontsize=SMALL)
-    bar.ax.tick_params(labelsize=SMALL, length=2)
-    bar.ax.locator_params(nbins=4)
-    bar.ax.yaxis.get_offset_text().set(size=SMALL, ha="left")
-    bar.outline.set_visible(False)
 
 
 def wrapped(label: str, width: int = 32) -> str:

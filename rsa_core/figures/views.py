@@ -57,9 +57,8 @@ class Scene:
             boxes = np.vstack([bounds(inside), bounds(self.anatomy)])
             self.box = np.array([boxes.min(axis=0), boxes.max(axis=0)])
             values = self.anatomy.data[::2, ::2, ::2]
-            self.white = (
-                1.1 * np.percentile(values[values > 0], 99) if anatomy and values.any() else 1.15
-            )
+            has_anatomy = anatomy and values.any()
+            self.white = 1.1 * np.percentile(values[values > 0], 99) if has_anatomy else 1.15
 
     def views(self, interest: Array) -> list[View]:
         """Each hemisphere from both sides, and three slices through the site of most interest."""

@@ -38,10 +38,8 @@ class Confounds(NamedTuple):
         values[0] = np.where(np.isnan(values[0]), values[min(1, len(values) - 1)], values[0])
         if len(gaps := np.argwhere(~np.isfinite(values))):
             row, column = gaps[0]
-            raise InputError(
-                f'{place}: column "{names[column]}" has no value for volume {row + 1}. Fill it in, '
-                "or leave that confound out."
-            )
+            cause = f'column "{names[column]}" has no value for volume {row + 1}.'
+            raise InputError(f"{place}: {cause} Fill it in, or leave that confound out.")
         spikes = np.count_nonzero(values, axis=0) == 1
         gone, notes = np.zeros(len(values), bool), []
         for kind, marked in (censored | {"outlier": values[:, spikes].any(axis=1)}).items():
@@ -96,10 +94,8 @@ def check_confounds(
 
 def _check_length(path: Path, n_rows: int, n_volumes: int) -> None:
     if n_rows != n_volumes:
-        raise InputError(
-            f"{path} has {n_rows} rows, and its image has {n_volumes} volumes. Use the confounds "
-            "that were made with that image."
-        )
+        cause = f"{path} has {n_rows} rows, and its image has {n_volumes} volumes."
+        raise InputError(f"{cause} Use the confounds that were made with that image.")
 
 
 def _columns(table: Table, wanted: Sequence[str]) -> list[int]:

@@ -37,9 +37,8 @@ def read_events(source: Any, labelling: Labelling | None = None) -> Events:
     labelling = labelling or Labelling()
     onsets, durations = table.numbers([table.position("onset"), table.position("duration")]).T
     labels = conditions_of_rows(table, labelling)
-    ignored, nuisance = (
-        matches(table, labels, rows) for rows in (labelling.ignore, labelling.nuisance)
-    )
+    ignored = matches(table, labels, labelling.ignore)
+    nuisance = matches(table, labels, labelling.nuisance)
     timed = np.isfinite(onsets) & (ignored == "")
     modelled, kept = timed & (nuisance != ""), timed & (nuisance == "") & (labels != "")
     if not kept.any():
@@ -49,10 +48,8 @@ def read_events(source: Any, labelling: Labelling | None = None) -> Events:
             "data.exclude_runs."
         )
     if (wrong := (kept | modelled) & ((durations < 0) | np.isinf(durations))).any():
-        line = table.lines[int(np.argmax(wrong))]
-        raise InputError(
-            f"{table.path}, line {line}: the duration is negative or infinite. Correct it."
-        )
+        place = f"{table.path}, line {table.lines[int(np.argmax(wrong))]}"
+        raise InputError(f"{place}: the duration is negative or infinite. Correct it.")
     counts = {
         "Left out {} on request.": ignored != "",
         "Left out {} without onset or condition.": ~(kept | modelled) & (ignored == ""),

@@ -71,7 +71,5 @@ def as_json(content: object) -> str:
 
 def check_format(path: Path, version: object) -> None:
     if version != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this rsaflow reads version "
-            f"{FORMAT_VERSION}. Upgrade rsaflow."
-        )
+        cause = f"has format version {version}, and this rsaflow reads version {FORMAT_VERSION}."
+        raise InputError(f"{path} {cause} Upgrade rsaflow.")

@@ -44,9 +44,8 @@ def load_image(image: Any) -> Image:
         loaded.file_map["image"].filename = str(image)  # a GIFTI image does not keep its own
         return loaded
     if not isinstance(image, nib.filebasedimages.FileBasedImage):
-        raise InputError(
-            f"A {type(image).__name__} is not an image. Give a path or a nibabel image."
-        )
+        kind = type(image).__name__
+        raise InputError(f"A {kind} is not an image. Give a path or a nibabel image.")
     return image
 
 
@@ -63,14 +62,11 @@ def hemisphere(image: Image) -> str:
 class Scan:
     """An image, or a GIFTI image for each hemisphere. Data stay on disk until they are read."""
 
-    images: list[Image]
-
     def __init__(self, source: ImageLike) -> None:
         if isinstance(source, Scan):
             source = source.images
-        self.images = list(
-            map(load_image, source if isinstance(source, list | tuple) else [source])
-        )
+        sources = source if isinstance(source, list | tuple) else [source]
+        self.images: list[Image] = list(map(load_image, sources))
         self.name = " and ".join(map(name_of, self.images))
         self._layouts = list(map(_layout, self.images))
         parts = [name for layout, _ in self._layouts for name in layout.grids]
@@ -190,14 +186,13 @@ def _layout(image: Image) -> tuple[Brain, int]:
         raise InputError(f"{name} is not a 3-D or 4-D volume. Give a NIfTI, GIFTI or CIFTI image.")
     if image.affine is None or not abs(np.linalg.det(image.affine)) > 0:
         raise InputError(f"{name} has no valid affine. Correct its header.")
-    limits.check(math.prod(image.shape[:3]), limits.SITES, f"{name} has {{}} voxels", "Crop it.")
-    limits.check(
-        math.prod(image.shape[3:]), limits.VOLUMES, f"{name} has {{}} volumes", "Split it."
-    )
+    n_voxels, n_volumes = math.prod(image.shape[:3]), math.prod(image.shape[3:])
+    limits.check(n_voxels, limits.SITES, f"{name} has {{}} voxels", "Crop it.")
+    limits.check(n_volumes, limits.VOLUMES, f"{name} has {{}} volumes", "Split it.")
     if not math.prod(image.shape) or image.get_data_dtype().kind not in "biuf":
         raise InputError(f"{name} holds no real numbers. Replace it.")
-    places = np.arange(np.prod(image.shape[:3])).reshape(image.shape[:3], order="F")
-    return Brain.of({VOLUME: Volume(places, image.affine)}), int(np.prod(image.shape[3:]))
+    places = np.arange(n_voxels).reshape(image.shape[:3], order="F")
+    return Brain.of({VOLUME: Volume(places, image.affine)}), int(n_volumes)
 
 
 def _matrix(image: Image) -> Array:

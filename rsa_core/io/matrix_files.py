@@ -7,17 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base import (
-    Array,
-    InputError,
-    distinct,
-    find,
-    limits,
-    listing,
-    repeated,
-    spellings,
-    to_square,
-)
+from rsa_core.base import Array, InputError, distinct, find, limits, listing, repeated, spellings
+from rsa_core.base.arrays import to_square
 from rsa_core.io.array_files import ARRAYS, read_arrays
 from rsa_core.io.tables import Table, is_number, read_table
 
@@ -48,11 +39,9 @@ def read_squares(path: Path, order: Sequence[str] | None = None, key: str | None
             f'{path} has shape {next(iter(arrays.values())).shape}, and "order" lists {k} '
             f"conditions, which need {k} × {k} values, or {k * (k - 1) // 2} pairs. Correct one."
         )
-    names = [
-        name if len(stack) == 1 else f"{name}-{i}"
-        for name, stack in stacks.items()
-        for i in range(len(stack))
-    ]
+    names = []
+    for name, stack in stacks.items():
+        names += [name] if len(stack) == 1 else [f"{name}-{i}" for i in range(len(stack))]
     return Squares(np.concatenate(list(stacks.values()), dtype=float), list(order), names)
 
 
@@ -110,12 +99,8 @@ def _labelled(table: Table) -> tuple[list[str], Array]:
     if len(down) == len(header) and header[corner] and all(map(is_number, filter(None, down))):
         _check_labels(path, header)  # only the columns are labelled, as a data frame saves it
         return header, table.numbers(range(len(header)))
-    if (
-        len(header) == 3
-        and len(down) > 2
-        and not set(header[1:]) <= set(down)
-        and not any(map(is_number, header))
-    ):
+    three_columns = len(header) == 3 and not any(map(is_number, header))
+    if three_columns and len(down) > 2 and not set(header[1:]) <= set(down):
         return _pairs(table)
     if len(header) == 1 or is_number(header[corner]):
         raise InputError(f"{path} {NEEDS_ORDER}")

@@ -42,10 +42,8 @@ def read_meshes(sources: Any, mask: Brain) -> dict[str, Mesh]:
             )
         name, mesh = meshes[side]
         if len(mesh.points) != size:
-            raise InputError(
-                f"{name} has {len(mesh.points):,} vertices and the data have {size:,}. Give the "
-                "mesh that the data are on."
-            )
+            cause = f"{name} has {len(mesh.points):,} vertices and the data have {size:,}."
+            raise InputError(f"{cause} Give the mesh that the data are on.")
     return {side: meshes[side][1] for side in sizes}
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -58,15 +59,10 @@ def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
     """Write any number of RDMs to an .npz or to rsatoolbox's .h5, or one to a .tsv."""
     path = Path(path)
     if path.suffix == ".npz":
+        arrays: dict[str, Any] = {"format_version": FORMAT_VERSION, "values": rdms.values}
+        about = json.dumps({"info": rdms.info, "notes": rdms.notes})
         with atomic(path) as temporary:
-            np.savez(
-                temporary,
-                format_version=FORMAT_VERSION,
-                values=rdms.values,
-                conditions=rdms.conditions,
-                names=rdms.names,
-                about=json.dumps({"info": rdms.info, "notes": rdms.notes}),
-            )
+            np.savez(temporary, **arrays, conditions=rdms.conditions, names=rdms.names, about=about)
     elif path.suffix in HDF5:
         from rsa_core.io.rsatoolbox_files import write_hdf5
 

@@ -19,9 +19,8 @@ def read_hdf5(path: Path, order: list[str] | None) -> RDMs:
     with reading(path, "rsatoolbox's RDMs", KeyError), h5py.File(path) as file:
         limits.check_bytes(8 * file["dissimilarities"].size, path, "Split it.")
         values = np.atleast_2d(file["dissimilarities"][()])
-        info: dict[str, Any] = {
-            key: _descriptors(file[key]) for key in ("pattern_descriptors", "rdm_descriptors")
-        }
+        groups = "pattern_descriptors", "rdm_descriptors"
+        info: dict[str, Any] = {key: _descriptors(file[key]) for key in groups}
         info["measure"] = str(file.attrs.get("dissimilarity_measure", ""))
     descriptors = info["pattern_descriptors"]
     named = {key: labels for key, labels in descriptors.items() if not repeated(labels)}
@@ -38,16 +37,13 @@ def read_hdf5(path: Path, order: list[str] | None) -> RDMs:
 
 
 def write_hdf5(rdms: RDMs, path: Path) -> None:
+    measure = rdms.info.get("estimator", rdms.info.get("measure", ""))
+    descriptors = [("pattern", "conds", rdms.conditions), ("rdm", "name", rdms.names)]
     with atomic(path) as temporary, h5py.File(temporary, "w", track_order=True) as file:
         file["dissimilarities"] = rdms.values
-        file.attrs["dissimilarity_measure"] = rdms.info.get(
-            "estimator", rdms.info.get("measure", "")
-        )
+        file.attrs["dissimilarity_measure"] = measure
         file.create_group("descriptors")
-        for kind, key, labels in (
-            ("pattern", "conds", rdms.conditions),
-            ("rdm", "name", rdms.names),
-        ):
+        for kind, key, labels in descriptors:
             group = file.create_group(f"{kind}_descriptors", track_order=True)
             group["index"] = np.arange(len(labels))
             group.attrs[key] = labels  # rsatoolbox reads text beyond ASCII only from attributes

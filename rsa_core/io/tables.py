@@ -35,10 +35,8 @@ class Table:
     def position(self, name: str) -> int:
         (found,) = find([name], self.header)
         if found is None:
-            raise InputError(
-                f'{self.path} has no column "{name}". Its columns are {listing(self.header, 20)}. '
-                "Add or rename the column."
-            )
+            cause = f'has no column "{name}". Its columns are {listing(self.header, 20)}.'
+            raise InputError(f"{self.path} {cause} Add or rename the column.")
         if self.header.count(self.header[found]) > 1:
             raise InputError(f'{self.path} has several columns "{name}". Keep one.')
         return found
@@ -53,10 +51,8 @@ class Table:
         for line, label in zip(self.lines, labels, strict=True):
             if label in MISSING:
                 column = self.header[name] if isinstance(name, int) else name
-                raise InputError(
-                    f"{self.path}, line {line}: the {column or 'label'} is missing. Fill it in, or "
-                    "delete the row."
-                )
+                cause = f"{self.path}, line {line}: the {column or 'label'} is missing."
+                raise InputError(f"{cause} Fill it in, or delete the row.")
         return labels
 
     def numbers(self, columns: Sequence[int]) -> Array:

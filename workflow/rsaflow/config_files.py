@@ -14,6 +14,8 @@ from rsa_core.base import InputError, suggestion
 from rsa_core.io.files import reading
 from rsaflow.settings import Settings
 
+UNKNOWN_KEY = ("extra_forbidden", "invalid_key")  # pydantic's types of error
+
 
 class _Loader(yaml.SafeLoader):
     """Refuses a key that stands twice, where YAML's loaders keep the last and say nothing."""
@@ -22,10 +24,8 @@ class _Loader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                raise InputError(
-                    f'{key.start_mark.name}, line {key.start_mark.line + 1}: "{key.value}" stands '
-                    "twice. Rename or remove one."
-                )
+                place = f"{key.start_mark.name}, line {key.start_mark.line + 1}"
+                raise InputError(f'{place}: "{key.value}" stands twice. Rename or remove one.')
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
@@ -47,16 +47,15 @@ def parse_settings(
         try:
             settings = Settings.model_validate(config, context=base)
         except ValidationError as error:
-            keys = [
-                e["loc"] for e in error.errors() if e["type"] in ("extra_forbidden", "invalid_key")
-            ]
+            keys = [problem["loc"] for problem in error.errors() if problem["type"] in UNKNOWN_KEY]
             unknown += [_mend(config, *place) for place in keys]
             others = [] if keys else list(map(_describe, error.errors()))
         else:
-            if misspelt is not None or not unknown:
-                (unknown if misspelt is None else misspelt).extend(unknown)
-                return settings
-            break
+            if misspelt is not None:
+                misspelt.extend(unknown)
+            elif unknown:
+                break
+            return settings
     raise InputError("\n  ".join(["These settings need correcting:", *unknown, *others]))
 
 

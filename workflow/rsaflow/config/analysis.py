@@ -9,15 +9,7 @@ from rsa_core.base import options
 from rsa_core.geometry.comparators import COMPARATORS
 from rsa_core.geometry.estimators import ESTIMATORS
 from rsaflow.config.models import Transformation
-from rsaflow.config.sections import (
-    Choice,
-    Draws,
-    Name,
-    Place,
-    Section,
-    Several,
-    Switched,
-)
+from rsaflow.config.sections import Choice, Draws, Name, Place, Section, Several, Switched
 
 EstimatorName: Any = Literal[*ESTIMATORS]
 ComparatorName: Any = Literal[*COMPARATORS]
@@ -30,6 +22,7 @@ class Method:
     estimator: str
     noise: str | None
     folds: str
+    window_s: float
 
 
 class Searchlight(Section):

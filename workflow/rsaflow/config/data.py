@@ -6,15 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rsaflow.config.sections import (
-    Label,
-    Name,
-    Order,
-    Place,
-    Section,
-    Several,
-    Surfaces,
-)
+from rsaflow.config.sections import Label, Name, Order, Place, Section, Several, Surfaces
 
 # Values of the condition column, or values by column.
 Rows = Annotated[

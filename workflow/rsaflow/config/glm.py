@@ -5,11 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from rsa_core.glm.options import GlmNoise, HrfName, Trials
-from rsaflow.config.sections import (
-    Choice,
-    Section,
-    Several,
-)
+from rsaflow.config.sections import Choice, Section, Several
 
 
 class Glm(Section):

@@ -6,14 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from rsa_core.base import options
-from rsaflow.config.sections import (
-    Choice,
-    Name,
-    Order,
-    Place,
-    Section,
-    Several,
-)
+from rsaflow.config.sections import Choice, Name, Order, Place, Section, Several
 
 
 class Model(Section):
@@ -36,10 +29,8 @@ class Model(Section):
     def _one_kind(self) -> Self:
         if self.weighted is True and not (self.features or self.network):
             raise ValueError('"weighted: true" weighs the columns of "features". Add that table.')
-        flexible = (
-            ["select", "manifold"] if self.weighted is True else ["select", "manifold", "weighted"]
-        )
-        self.one_of("rdm", "features", "categories", "network", *flexible)
+        weighted = [] if self.weighted is True else ["weighted"]
+        self.one_of("rdm", "features", "categories", "network", "select", "manifold", *weighted)
         self.only_with("network", "stimuli", "layers")
         if self.network and not (self.stimuli and self.layers):
             raise ValueError('A network needs "stimuli", a folder of pictures, and its "layers".')

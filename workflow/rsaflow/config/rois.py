@@ -5,11 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from rsaflow.config.sections import (
-    Place,
-    Section,
-    Several,
-)
+from rsaflow.config.sections import Place, Section, Several
 
 
 class Roi(Section):

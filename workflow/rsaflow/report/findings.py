@@ -25,9 +25,8 @@ def of_models(models: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
         told = told.nlargest(5, "score")
     sentences += [_of_best(row, pairs[pairs["roi"] == row.roi]) for row in told.itertuples()]
     if quiet.any():
-        sentences.append(
-            f"No model is significantly above chance in {listing(best['roi'][quiet])}."
-        )
+        regions = listing(best["roi"][quiet])
+        sentences.append(f"No model is significantly above chance in {regions}.")
     tested = models.dropna(subset="p_chance")
     for kind, rows in tested.groupby("generalize"):
         where = f" in {listing(rows['roi'].unique(), 3)}" if len(rows) < len(tested) else ""
@@ -62,10 +61,8 @@ def of_peaks(peaks: pd.DataFrame) -> list[str]:
 
 def _of_best(row: Any, pairs: pd.DataFrame) -> str:
     clear, several = pairs[pairs["p_corrected"] < ALPHA], not pairs.empty
-    worse = [
-        *clear["model_b"][clear["model_a"] == row.model],
-        *clear["model_a"][clear["model_b"] == row.model],
-    ]
+    worse = list(clear["model_b"][clear["model_a"] == row.model])
+    worse += list(clear["model_a"][clear["model_b"] == row.model])
     text = f'In {row.roi}, "{row.model}" scores {"highest: " if several else ""}{row.score:.3f}.'
     if pd.notna(row.p_chance):
         text += f" It is {_unless(row.p_chance_corrected)}significantly above chance."

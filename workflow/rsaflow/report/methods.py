@@ -41,9 +41,8 @@ class Used:
     def text(self, key: str, words: Mapping[Any, str] | None = None) -> str:
         if words:
             return " or ".join(sorted(words[value] for value in self[key]))
-        return " or ".join(
-            sorted(f"{v:,g}" if isinstance(v, int | float) else str(v) for v in self[key])
-        )
+        values = [f"{v:,g}" if isinstance(v, int | float) else str(v) for v in self[key]]
+        return " or ".join(sorted(values))
 
 
 def software(study: str, versions: Used) -> str:
@@ -63,10 +62,11 @@ def glm(used: Used) -> str:
         others.append("fMRIPrep's cosines")
     if confounds:
         others.append(f"the confounds {listing(confounds, 30)}")
+    regressors = f"{', '.join(others)} and a constant" if others else "a constant"
     text = (
         f"Each run was fitted by {used.text('noise', FITS)}, with {used.text('trials', TRIALS)}, "
         f"convolved with the {used.text('hrf', {'spm': 'SPM', 'glover': 'Glover'})} haemodynamic "
-        f"response. The other regressors were {', '.join(others)}{' and ' if others else ''}a constant."
+        f"response. The other regressors were {regressors}."
     )
     if used["t_r"]:
         text += f" The repetition time was {used.text('t_r')} s."
@@ -95,7 +95,8 @@ def _cited(method: Any) -> str:
 
 def _distances(used: Used) -> str:
     if used["sessions"]:
-        return f"the RDMs were given{', and averaged over sessions' if max(used['sessions']) > 1 else ''}."
+        averaged = ", and averaged over sessions" if max(used["sessions"]) > 1 else ""
+        return f"the RDMs were given{averaged}."
     if not used["estimator"]:
         return "no RDMs were estimated."
     text = f"RDMs held {_cited(ESTIMATORS[used['estimator'][0]])}"
@@ -141,16 +142,17 @@ def _bootstrap(used: Used, regions: Used) -> str:
         "one-sided) and with each other model (two-sided). "
     )
     if max(regions["subjects"]) > 1:
-        text += "We also tested it against the lower bound of the noise ceiling [@Nili2014], one-sided. "
+        text += "We also tested it against the lower bound of the noise ceiling [@Nili2014], "
+        text += "one-sided. "
+    n_permutations = used.text("n_permutations")
     tests = {
-        "permutation": f"a test with up to {used.text('n_permutations')} permutations of the conditions",
+        "permutation": f"a test with up to {n_permutations} permutations of the conditions",
         "signed_rank": "Wilcoxon's signed-rank test over subjects",
     }
     if further := " and ".join(tests[name] for names in used["tests"] for name in names):
         text += f"We also ran {further}. "
-    return (
-        f"{text}p values were corrected {used.text('correction', CORRECTIONS)}, across all regions."
-    )
+    correction = used.text("correction", CORRECTIONS)
+    return f"{text}p values were corrected {correction}, across all regions."
 
 
 def _maps(used: Used, searchlights: list[str], n_subjects: int) -> str:

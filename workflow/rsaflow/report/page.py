@@ -65,15 +65,9 @@ def render_report(
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters["cell"] = _cell
     page, script = (Path(__file__).with_suffix(s).read_text("utf-8") for s in (".html", ".js"))
+    environment.globals.update(script=script, most=MOST_ROWS, version=__version__)
     return environment.from_string(page).render(
-        study=study,
-        analyses=analyses,
-        subjects=subjects,
-        notes=notes,
-        methods=methods,
-        script=script,
-        most=MOST_ROWS,
-        version=__version__,
+        study=study, analyses=analyses, subjects=subjects, notes=notes, methods=methods
     )
 
 

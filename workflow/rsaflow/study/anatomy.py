@@ -24,15 +24,13 @@ class Anatomy:
     def __init__(self, study: Study, data: Data) -> None:
         self.study, self.data = study, data
         self.first = {run.subject: run.bold for run in reversed(study.runs)}
-        self.first |= {
-            subject: list(rows[0].paths) for (subject, _), rows in study.patterns.items()
-        }
+        for (subject, _), rows in study.patterns.items():
+            self.first[subject] = list(rows[0].paths)
         example = self.first[study.subjects[0]]
         self.kind, self.hemispheres = kind_of(example[0]), [""]
         if self.kind == "gifti":
-            sides = {
-                tuple(hemisphere_of(path.name) for path in paths) for paths in self.first.values()
-            }
+            files = self.first.values()
+            sides = {tuple(hemisphere_of(path.name) for path in paths) for paths in files}
             if len(sides) > 1:
                 raise InputError("Some subjects lack a hemisphere. Add it, or exclude them.")
             self.hemispheres = ["" if side == "cortex" else f"_hemi-{side}" for side in sides.pop()]
@@ -58,10 +56,8 @@ class Anatomy:
         if lacking := [path for path in found if not (path.is_file() or path == Path(FSAVERAGE5))]:
             raise InputError(f"{lacking[0]} does not exist. Check data.surfaces.")
         if not found:
-            raise InputError(
-                f"A searchlight on {self.first[subject][0]} needs its mesh. Give the midthickness "
-                "surfaces with data.surfaces."
-            )
+            cause = f"A searchlight on {self.first[subject][0]} needs its mesh."
+            raise InputError(f"{cause} Give the midthickness surfaces with data.surfaces.")
         return ["fsaverage5" if path == Path(FSAVERAGE5) else path for path in found]
 
     def surfaces_if_any(self, subject: str) -> Surfaces | None:
@@ -79,11 +75,9 @@ class Anatomy:
         """The reason why the subjects' maps cannot be tested together, if there is one."""
         if len(self.first) == 1:
             return "There is no group map, because there is one subject."
-        if self.data.shared_space:
+        if shared := self.data.shared_space:
             return None
-        cause = (
-            self._own_spaces() if self.data.shared_space is None else "data.shared_space is false"
-        )
+        cause = self._own_spaces() if shared is None else "data.shared_space is false"
         return cause and (
             f"There is no group map, because {cause}: a place in one subject's map is not the same "
             "place in another's. Use data in a template space, or if they are in one, set "

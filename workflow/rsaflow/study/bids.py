@@ -86,12 +86,8 @@ class BidsStudy:
             )
         series = self._choose(series, "task", data.task, "task")
         tasks = {file.entities.get("task") for file in series}
-        recorded = [
-            file
-            for file in self.raw.functional()
-            if file.suffix in ("bold", "events") and file.extension != "json"
-            if file.entities.get("task") in tasks
-        ]
+        of_tasks = [file for file in self.raw.functional() if file.entities.get("task") in tasks]
+        recorded = [f for f in of_tasks if f.suffix in ("bold", "events") and f.extension != "json"]
         known = {file.run: file for file in series}
         partial = {file.run: file for file in recorded if file.run not in known}
         known |= {run: f for run, f in partial.items() if not any(map(f.applies_to, known))}
@@ -110,10 +106,8 @@ class BidsStudy:
         for file in sorted(series, key=lambda file: natural(file.path.name)):
             by_run[file.run].append(file)
         if lost := sorted((known[run].run_name for run in kept if run not in by_run), key=natural):
-            self.notes.append(
-                f"Left out {counted(len(lost), 'run')} without preprocessed BOLD: "
-                f"{listing(lost, 50)}."
-            )
+            runs = counted(len(lost), "run")
+            self.notes.append(f"Left out {runs} without preprocessed BOLD: {listing(lost, 50)}.")
         return by_run
 
     def _choose(self, files: list[File], entity: str, wanted: Any, setting: str) -> list[File]:
@@ -132,17 +126,12 @@ class BidsStudy:
         return [file for file, value in zip(files, values, strict=True) if value in chosen]
 
     def _describe(self, files: Sequence[File]) -> Run:
-        bold = files[0]
+        bold, paths = files[0], [file.path for file in files]
         if len({file.entities.get("hemi") for file in files}) < len(files):
-            echoes = len({file.entities.get("echo") for file in files}) > 1
-            raise InputError(
-                f"{listing(file.path for file in files)} are "
-                + (
-                    "the echoes of one run. Combine them, as fMRIPrep and tedana do."
-                    if echoes
-                    else "versions of one run. Keep one of them in that folder."
-                )
-            )
+            what = "versions of one run. Keep one of them in that folder."
+            if len({file.entities.get("echo") for file in files}) > 1:
+                what = "the echoes of one run. Combine them, as fMRIPrep and tedana do."
+            raise InputError(f"{listing(paths)} are {what}")
         events = self.raw.inherited(bold, "events", "tsv")
         if not events:
             raise InputError(
@@ -152,23 +141,13 @@ class BidsStudy:
         if len({(f.path.parent, len(f.entities)) for f in events[-2:]}) < len(events[-2:]):
             raise InputError(f"{listing(f.path for f in events[-2:])} fit the same run. Keep one.")
         beside = self.derived.beside(bold)
-        confounds = [file.path for file in beside if file.is_confounds]
-        masks = [
-            file.path
-            for file in beside
-            if file.is_brain_mask and bold.extension in IMAGES
-            if all(file.entities.get(key) == bold.entities.get(key) for key in ("space", "res"))
-        ]
-        return Run(
-            bold.entities["sub"],
-            bold.entities.get("ses", ""),
-            bold.run_name,
-            [file.path for file in files],
-            events[-1].path,
-            confounds[-1] if confounds else None,
-            masks[0] if masks else None,
-            *self._timing(bold),
-        )
+        confounds = next((file.path for file in reversed(beside) if file.is_confounds), None)
+        masks = [file for file in beside if file.is_brain_mask and bold.extension in IMAGES]
+        for key in ("space", "res"):
+            masks = [file for file in masks if file.entities.get(key) == bold.entities.get(key)]
+        mask = masks[0].path if masks else None
+        identity = bold.entities["sub"], bold.entities.get("ses", ""), bold.run_name
+        return Run(*identity, paths, events[-1].path, confounds, mask, *self._timing(bold))
 
     def _timing(self, bold: File) -> tuple[float | None, list[float] | None, float]:
         metadata, start = self.metadata(bold), self.data.start_time_s

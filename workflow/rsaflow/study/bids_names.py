@@ -79,9 +79,8 @@ class File:
         return brain and self.suffix == "mask" and self.extension in IMAGES
 
     def applies_to(self, run: tuple[str | None, ...]) -> bool:
-        return self.run[0] == run[0] and all(
-            label in (None, other) for label, other in zip(self.run, run, strict=True)
-        )
+        labels = zip(self.run, run, strict=True)
+        return self.run[0] == run[0] and all(label in (None, other) for label, other in labels)
 
 
 class Dataset:
@@ -121,13 +120,9 @@ class Dataset:
         entities = ({"echo": "1", "part": "mag"} | file.entities).items()
         levels = [f"{key}-{file.entities[key]}" for key in ("sub", "ses") if key in file.entities]
         levels.append("func")
-        return [
-            other
-            for depth in range(len(levels) + 1)
-            for other in self.files(*levels[:depth])
-            if other.suffix == suffix and other.extension == extension
-            if other.entities.items() <= entities
-        ]
+        above = [other for depth in range(len(levels) + 1) for other in self.files(*levels[:depth])]
+        of_kind = [f for f in above if f.suffix == suffix and f.extension == extension]
+        return [other for other in of_kind if other.entities.items() <= entities]
 
     def metadata(self, file: File) -> dict[str, Any]:
         sidecars = self.inherited(file, "bold", "json")

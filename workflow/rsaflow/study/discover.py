@@ -23,18 +23,14 @@ def discover(data: Data, problems: Problems) -> Study:
     study.spellings = spellings(shown)
     study.notes += [f'Read the condition "{a}" as "{b}".' for a, b in study.spellings.items()]
     for key, rows in study.patterns.items():
-        if study.spellings:
-            rows = [
-                replace(r, condition=study.spellings.get(r.condition, r.condition)) for r in rows
-            ]
+        if usual := study.spellings:
+            rows = [replace(row, condition=usual.get(row.condition, row.condition)) for row in rows]
         study.patterns[key] = sorted(rows, key=_place)
     with problems.noted():
         study.excluded = excluded_conditions(study.conditions, data) if shown else []
     if study.excluded:
-        study.notes.append(
-            f"Left out {counted(len(study.excluded), 'condition')} on request: "
-            f"{listing(study.excluded, 50)}."
-        )
+        conditions = counted(len(study.excluded), "condition")
+        study.notes.append(f"Left out {conditions} on request: {listing(study.excluded, 50)}.")
     return study
 
 

@@ -85,10 +85,8 @@ def read_feat(folder: Path, notes: list[str]) -> Iterator[tuple[str, str, Path]]
     if not found:
         raise InputError(f"{path} has no named contrast of a single regressor. Add one for each.")
     if others:
-        notes.append(
-            f"{folder}: Left out {counted(len(others), 'contrast')} not of one regressor with "
-            f"events: {listing(others, 50)}."
-        )
+        contrasts = f"{counted(len(others), 'contrast')} not of one regressor with events"
+        notes.append(f"{folder}: Left out {contrasts}: {listing(others, 50)}.")
     for name, stem in found:
         plain = _statistics(folder) / f"{stem}.nii"
         yield "1", name, plain if plain.exists() else plain.with_suffix(".nii.gz")
@@ -108,10 +106,8 @@ def _check_aligned(folders: list[Path]) -> None:
             with reading(path, "a FLIRT matrix"):
                 places.add(tuple(np.loadtxt(path).round(3).flat))
     if len(places) > 1:
-        raise InputError(
-            f"The runs {listing(folders, 3)} are not aligned with each other. Run featregapply on "
-            "each, which writes reg_standard/stats."
-        )
+        cause = f"The runs {listing(folders, 3)} are not aligned with each other."
+        raise InputError(f"{cause} Run featregapply on each, which writes reg_standard/stats.")
 
 
 def _each(value: Any) -> Any:

@@ -57,9 +57,8 @@ class Hypotheses:
 
     def shared(self) -> "Hypotheses":
         """The same for the fixed models that all subjects share."""
-        return self.of(
-            [n for n in self.scored if self.models[n].fixed and n not in self.by_subject]
-        )
+        fixed = [name for name in self.scored if self.models[name].fixed]
+        return self.of([name for name in fixed if name not in self.by_subject])
 
     def of_subject(self, subject: str) -> "Hypotheses":
         versions = {name: each[subject] for name, each in self.by_subject.items()}

@@ -3,11 +3,7 @@
 from pathlib import Path
 
 from rsa_core.base import Array, InputError, listing, located, repeated, spellings
-from rsa_core.inference.models import (
-    category_model,
-    feature_model,
-    single_features,
-)
+from rsa_core.inference.models import category_model, feature_model, single_features
 from rsa_core.io.array_files import ARRAYS, read_arrays, read_order
 from rsa_core.io.files import pick
 from rsa_core.io.rdm_files import read_rdms
@@ -36,10 +32,8 @@ def read_categories(model: Model) -> dict[str, str]:
     """The category of each condition, in the table's order."""
     table, conditions, columns = _by_condition(path := model.files[0], model.key)
     if model.column is None and len(columns) > 1:
-        raise InputError(
-            f"{path} has the columns {listing(table.header[i] for i in columns)}. Name one with "
-            '"column".'
-        )
+        names = listing(table.header[i] for i in columns)
+        raise InputError(f'{path} has the columns {names}. Name one with "column".')
     categories = table.labels(model.column or columns[0])
     usual = spellings([category] for category in categories)
     return {c: usual.get(label, label) for c, label in zip(conditions, categories, strict=True)}
@@ -75,10 +69,8 @@ def _by_condition(path: Path, sheet: str | None) -> tuple[Table, list[str], list
 
 def _label_column(table: Table) -> int:
     """The only column of distinct text, or else the first."""
-    columns = map(table.column, range(len(table.header)) if len(table.header) < 1000 else ())
-    text = [
-        i
-        for i, cells in enumerate(columns)
-        if not repeated(cells) and not all(map(is_number, cells))
-    ]
+    if len(table.header) >= 1000:
+        return 0
+    columns = enumerate(map(table.column, range(len(table.header))))
+    text = [i for i, cells in columns if not repeated(cells) and not all(map(is_number, cells))]
     return text[0] if len(text) == 1 else 0

@@ -16,21 +16,17 @@ def read_covariates(
 ) -> dict[str, list[Any]]:
     """Each column's numbers or text for these subjects, with NaN where a value is missing."""
     table = read_table(path, names)
-    column = next(
-        (name for name in ("participant_id", "subject") if table.has(name)), "participant_id"
-    )
+    named = [name for name in ("participant_id", "subject") if table.has(name)]
+    column = named[0] if named else "participant_id"
     labels = [plain(label.lower().removeprefix("sub-")) for label in table.labels(column)]
     if twice := repeated(labels):
         raise InputError(f"{path} has several rows for subject {listing(twice)}. Keep one.")
     if lacking := [subject for subject in subjects if plain(subject) not in labels]:
-        raise InputError(
-            f"{path} has no row for subject {listing(lacking)}. Add it, with n/a for what is "
-            "unknown."
-        )
+        cause = f"{path} has no row for subject {listing(lacking)}."
+        raise InputError(f"{cause} Add it, with n/a for what is unknown.")
     rows = [labels.index(plain(subject)) for subject in subjects]
-    chosen = Table(
-        path, table.header, [table.rows[i] for i in rows], [table.lines[i] for i in rows]
-    )
+    cells, lines = [table.rows[i] for i in rows], [table.lines[i] for i in rows]
+    chosen = Table(path, table.header, cells, lines)
     return {name: _values(chosen, name) for name in names}
 
 

@@ -16,13 +16,8 @@ from rsa_core.regions.brains import VOLUME, Brain, surface
 from rsaflow.config.rois import Roi
 
 SIDES: tuple[Any, ...] = "left", "right"
-BACKGROUND = {
-    "???",
-    "unknown",
-    "background",
-    "medial_wall",
-    "background+freesurfer_defined_medial_wall",
-}
+MEDIAL_WALL = {"medial_wall", "background+freesurfer_defined_medial_wall"}
+BACKGROUND = {"???", "unknown", "background", *MEDIAL_WALL}
 
 
 @dataclass(frozen=True)
@@ -124,10 +119,8 @@ def _atlas(name: str, path: Path, roi: Roi, notes: list[str]) -> tuple[Brain, di
     if not set(present) & set(names):
         raise InputError(f"{path} has no parcel that {roi.labels or 'it'} names. Check it.")
     if roi.labels and (unnamed := sorted(set(present) - set(names) - {0})):
-        notes.append(
-            f"Left out {counted(len(unnamed), 'parcel')} that {roi.labels.name} does not name: "
-            f"{listing(unnamed)}."
-        )
+        parcels = f"{counted(len(unnamed), 'parcel')} that {roi.labels.name} does not name"
+        notes.append(f"Left out {parcels}: {listing(unnamed)}.")
     twice = set(repeated(names.values()))
     return numbers, {i: f"{label}-{i}" if label in twice else label for i, label in names.items()}
 
@@ -155,6 +148,5 @@ def _parcel_names(path: Path) -> dict[int, str]:
     indices, names = table.numbers([table.position("index")])[:, 0], table.labels("name")
     if (indices % 1 != 0).any() or len(set(indices)) < len(indices):
         raise InputError(f"{path}: each index must be a whole number, and stand once. Correct it.")
-    return {
-        int(index): name for index, name in sorted(zip(indices, names, strict=True)) if index > 0
-    }
+    parcels = sorted(zip(indices, names, strict=True))
+    return {int(index): name for index, name in parcels if index > 0}

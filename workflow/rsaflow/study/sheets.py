@@ -50,10 +50,8 @@ class Sheet:
         first: dict[object, int] = {}
         for line, key in zip(self.table.lines, keys, strict=True):
             if first.setdefault(key, line) != line:
-                raise InputError(
-                    f"{self.table.path}: lines {first[key]} and {line} give the same {what}. "
-                    f"{remedy}"
-                )
+                place = f"{self.table.path}: lines {first[key]} and {line}"
+                raise InputError(f"{place} give the same {what}. {remedy}")
 
 
 def listed_files(table: Table) -> list[Path]:
@@ -77,21 +75,18 @@ def _read_sheet(path: Path, needs: list[str]) -> Sheet:
         usual = spellings([roi] for roi in rois)
         rois = [usual.get(roi, roi) for roi in rois]
     paths, problems = listed_files(table), Problems()
+    remedy = f"Paths are relative to the sheet {path}; correct this one."
     for file in dict.fromkeys(paths):
         if not file.is_file():
-            problems.found.append(
-                f"{file} does not exist. Paths are relative to the sheet {path}; correct this one."
-            )
+            problems.found.append(f"{file} does not exist. {remedy}")
     problems.refuse()
     indices: list[int | None] = [None] * len(table.rows)
     if table.has("index"):
         for i, index in enumerate(table.numbers([table.position("index")])[:, 0].tolist()):
             if index == index:
                 if index < 0 or not index.is_integer():
-                    raise InputError(
-                        f"{path}, line {table.lines[i]}: the index is {index:g}. It must be a "
-                        "whole number, counted from 0."
-                    )
+                    cause = f"{path}, line {table.lines[i]}: the index is {index:g}."
+                    raise InputError(f"{cause} It must be a whole number, counted from 0.")
                 indices[i] = int(index)
     subjects = _identifiers(table.labels("subject"), "sub")
     return Sheet(table, subjects, sessions, rois, paths, indices)
@@ -99,9 +94,8 @@ def _read_sheet(path: Path, needs: list[str]) -> Sheet:
 
 def _identifiers(labels: list[str], prefix: str) -> list[str]:
     """Labels under one spelling each: "sub-01", "01", "1" and "1.0" are the same subject."""
-    bare = {
-        x: re.sub(rf"(?i)^{prefix}-|(?<=\d)[.,]0$", "", normalize("NFKC", x)) for x in set(labels)
-    }
+    affixes = rf"(?i)^{prefix}-|(?<=\d)[.,]0$"
+    bare = {x: re.sub(affixes, "", normalize("NFKC", x)) for x in set(labels)}
     keys = {x: re.sub(r"^0+(?=\d+$)", "", name.casefold()) for x, name in bare.items()}
     usual = {keys[x]: bare[x] for x in sorted(bare, key=lambda x: (len(bare[x]), x))}
     return [usual[keys[label]] for label in labels]
@@ -110,19 +104,14 @@ def _identifiers(labels: list[str], prefix: str) -> list[str]:
 def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
     """The observations of each subject and region."""
     sheet = _read_sheet(path, ["subject", "run", "condition", "path"])
-    table = sheet.table
-    indices = sheet.indices
-    sheet.refuse_repeats(
-        zip(sheet.subjects, sheet.paths, indices, strict=True),
-        "pattern",
-        "Remove one, or tell them apart in an index column.",
-    )
+    table, indices = sheet.table, sheet.indices
+    keys = zip(sheet.subjects, sheet.paths, indices, strict=True)
+    sheet.refuse_repeats(keys, "pattern", "Remove one, or tell them apart in an index column.")
     runs, conditions = _identifiers(table.labels("run"), "run"), table.labels("condition")
     groups: dict[tuple[str, str], list[PatternRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
-        groups.setdefault(key, []).append(
-            PatternRow(sheet.sessions[i], runs[i], conditions[i], (sheet.paths[i],), indices[i])
-        )
+        row = PatternRow(sheet.sessions[i], runs[i], conditions[i], (sheet.paths[i],), indices[i])
+        groups.setdefault(key, []).append(row)
     if len({kind_of(file) for file in sheet.paths}) > 1:
         raise InputError(f"{path} mixes arrays, volumes or surfaces. Use one kind for a study.")
     if kind_of(sheet.paths[0]) != "gifti":
@@ -149,16 +138,13 @@ def _join_hemispheres(rows: list[PatternRow], sheet: Path) -> list[PatternRow]:
 def read_rdm_sheet(path: Path) -> dict[tuple[str, str], list[RdmRow]]:
     """The RDMs of each subject and region, one for each session."""
     sheet = _read_sheet(path, ["subject", "path"])
-    sheet.refuse_repeats(
-        zip(sheet.subjects, sheet.sessions, sheet.rois, strict=True),
-        "subject and region",
-        "Remove one, or tell them apart in a session column.",
-    )
+    keys = zip(sheet.subjects, sheet.sessions, sheet.rois, strict=True)
+    remedy = "Remove one, or tell them apart in a session column."
+    sheet.refuse_repeats(keys, "subject and region", remedy)
     groups: dict[tuple[str, str], list[RdmRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
-        groups.setdefault(key, []).append(
-            RdmRow(sheet.sessions[i], sheet.paths[i], sheet.indices[i])
-        )
+        row = RdmRow(sheet.sessions[i], sheet.paths[i], sheet.indices[i])
+        groups.setdefault(key, []).append(row)
     return {key: sorted(rows, key=lambda row: row.session) for key, rows in groups.items()}
 
 
@@ -181,8 +167,6 @@ def checked_indices(place: object, indices: list[int | None], length: int, noun:
         raise InputError(f"{place} holds {length} {noun}s. Say which in the sheet's index column.")
     positions = np.array([index or 0 for index in indices])
     if positions.max() >= length:
-        raise InputError(
-            f"{place} holds {counted(length, noun)}, so it has no index {positions.max()}. The "
-            "sheet's index counts from 0."
-        )
+        cause = f"{place} holds {counted(length, noun)}, so it has no index {positions.max()}."
+        raise InputError(f"{cause} The sheet's index counts from 0.")
     return positions

@@ -64,9 +64,8 @@ class Study:
         if self.rdms or analysis.estimator not in (None, *CROSSVALIDATED):
             return analysis.estimator, "the RDMs are given" if self.rdms else "the config names it"
         once = [s for s in self.subjects if not options.has_repeats(self._folds(s, analysis, glm))]
-        if once and (
-            analysis.estimator or len(once) < len(self.subjects) or analysis.folds != "runs"
-        ):
+        some_repeat = len(once) < len(self.subjects)
+        if once and (analysis.estimator or some_repeat or analysis.folds != "runs"):
             raise InputError(
                 f"Cross-validation needs conditions that are repeated across {analysis.folds}, and "
                 f"subject {listing(once)} has none. Leave them out with data.exclude_subjects, or "

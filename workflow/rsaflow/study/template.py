@@ -42,18 +42,13 @@ def first_config(bids: Path, derivatives: Path | None = None) -> str:
     raw = Dataset(bids)
     folders = [derivatives] if derivatives else preprocessed_folders(bids)
     if not folders:
-        raise InputError(
-            f"{bids / 'derivatives'} holds no preprocessed BOLD. Run fMRIPrep first, or name its "
-            "output with --derivatives."
-        )
+        cause = f"{bids / 'derivatives'} holds no preprocessed BOLD."
+        raise InputError(f"{cause} Run fMRIPrep first, or name its output with --derivatives.")
     dataset = BidsStudy(Data(bids=bids, derivatives=folders[0]))
     series = [f for f in dataset.derived.series() if f.entities["desc"] == "preproc"]
     series = [f for f in series if "echo" not in f.entities] or series
-    events = {
-        file.run: found[-1].path
-        for file in series
-        if (found := raw.inherited(file, "events", "tsv"))
-    }
+    inherited = [(file.run, raw.inherited(file, "events", "tsv")) for file in series]
+    events = {run: files[-1].path for run, files in inherited if files}
     if not events:
         raise InputError(f"No run in {folders[0]} has an events.tsv in {bids}. Add the events.")
     lines = ["# Settings for rsaflow. Paths are relative to the folder that it runs in."]
@@ -63,29 +58,23 @@ def first_config(bids: Path, derivatives: Path | None = None) -> str:
     lines.append(f"  derivatives: {_text(dataset.derived.root)}")
     tasks = Counter(dict(zip(("sub", "ses", "task"), run, strict=False))["task"] for run in events)
     for entity, setting in (("task", "task"), ("space", "space"), ("res", "resolution")):
-        labels = [file.entities.get(entity, "native") for file in series]
-        runs = Counter(
-            label for label, _ in {(x, f.run) for x, f in zip(labels, series, strict=True)}
-        )
-        volumes = {x for x, f in zip(labels, series, strict=True) if f.extension in IMAGES}
-        best = max(
-            sorted(runs), key=lambda x: (tasks[x], x in volumes, runs[x], x.startswith("MNI"))
-        )
-        series = [file for label, file in zip(labels, series, strict=True) if label == best]
+        labelled = [(file.entities.get(entity, "native"), file) for file in series]
+        runs = Counter(label for label, _ in {(label, file.run) for label, file in labelled})
+        volumes = {label for label, file in labelled if file.extension in IMAGES}
+        merit = {x: (tasks[x], x in volumes, runs[x], x.startswith("MNI")) for x in runs}
+        best = max(sorted(runs), key=lambda label: merit[label])
+        series = [file for label, file in labelled if label == best]
         if len(runs) > 1 or entity != "res":
             counts = (f"{x} ({counted(runs[x], 'run')})" for x in sorted(runs))
             lines += [*_found(f"{setting.title()}s", counts), f"  {setting}: {_text(best)}"]
 
     shown = _columns({file.run_name: events[file.run] for file in series if file.run in events})
     column = max(shown, key=lambda name: _fitness(name, shown[name]))
-    values = {
-        name: sorted(set().union(*runs.values()), key=natural) for name, runs in shown.items()
-    }
     lines.append("  # Columns that may name the conditions. A list of several combines them.")
-    for name, seen in values.items():
-        lines.append(
-            f"  #   {_line(name)}: {counted(len(seen), 'value')}, {_line(listing(seen, 4))}"
-        )
+    for name, by_run in shown.items():
+        seen = sorted(set().union(*by_run.values()), key=natural)
+        values = f"{counted(len(seen), 'value')}, {listing(seen, 4)}"
+        lines.append(_line(f"  #   {name}: {values}"))
     lines.append(f"  condition: {_text(column)}")
     lines.append("  # nuisance: {trial_type: [response]}  # rows to model, but not to analyse")
     if lacking := sorted({file.run_name for file in series} - set(shown[column]), key=natural):
@@ -110,10 +99,8 @@ def _columns(events: dict[str, Path]) -> dict[str, dict[str, set[str]]]:
             for i, name in enumerate(table.header):
                 if values := {value for value in table.column(i) if value.lower() not in MISSING}:
                     shown[name][run] = values
-    varied = {name: runs for name, runs in shown.items() if len(set().union(*runs.values())) > 1}
-    found = {
-        name: runs for name, runs in varied.items() if name and not NOT_CONDITIONS.search(name)
-    }
+    names = [name for name in shown if name and not NOT_CONDITIONS.search(name)]
+    found = {name: shown[name] for name in names if len(set().union(*shown[name].values())) > 1}
     if not found:
         problems.refuse()
         raise InputError(f"No column of {path} and its like tells conditions apart. Add one.")
