@@ -48,7 +48,7 @@ def between_regions(
     comparison = Comparison(comparator) if isinstance(comparator, str) else comparator
     present = np.isfinite(stack.values[varies].sum(axis=0) + given.values.sum(axis=0))
     n = len(names) + len(given)
-    (orders, _) = relabellings(len(stack.conditions), n_permutations, seed)
+    orders, _ = relabellings(len(stack.conditions), n_permutations, seed)
     # Where a pair has no value it takes the mean, so that any relabelling leaves a whole RDM.
     whole = comparison.measure(stack.conditions, np.ones_like(present))
     sides, start = [], 0
@@ -64,9 +64,8 @@ def between_regions(
         """Relabelling one of two regions is the inverse relabelling of the other."""
         both, found = np.array([order, np.argsort(order)]), []
         for scorer, side in zip(scorers, sides[1::2], strict=True):
-            forward, back = (
-                scorer(rdms.astype(np.float32)) for b in relabelled(side, both) for rdms in b
-            )
+            both_ways = (rdms for batch in relabelled(side, both) for rdms in batch)
+            forward, back = (scorer(rdms.astype(np.float32)) for rdms in both_ways)
             found.append(np.ravel(forward + back.T) / 2)
         return mean_rdm(np.array(found)).reshape(n, n)
 

@@ -20,9 +20,8 @@ class PermutedT:
         fitted = others @ (np.linalg.pinv(others) @ effects)
         self.residuals = (effects - fitted).astype(effects.dtype)
         left = np.eye(len(design)) - design @ inverse
-        self.rows = np.vstack(
-            [inverse[term], left * (inverse[term] / left.diagonal() ** 0.5)[:, None]]
-        )
+        to_errors = left * (inverse[term] / left.diagonal() ** 0.5)[:, None]
+        self.rows = np.vstack([inverse[term], to_errors])
         self.estimate = inverse[term] @ effects
         self.floor = 1e-6 * np.abs(effects).max(axis=0) * np.linalg.norm(inverse[term]) + 1e-30
 
@@ -93,8 +92,7 @@ def covariate_test(
     orders = _orders(len(effects), n_permutations, seed)
     (t,) = permuted(orders[:1])
     observed = permuted.estimate, np.abs(permuted.estimate) / np.maximum(np.abs(t), 1e-30), t
-    test = enhanced_test(
-        permuted, orders, observed, n, tested, touching, True, threads, "Permutations"
-    )
+    task = "Permutations"
+    test = enhanced_test(permuted, orders, observed, n, tested, touching, True, threads, task)
     test.info["permutations"] = len(orders)
     return test

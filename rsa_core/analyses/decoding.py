@@ -6,7 +6,7 @@ classes' scatter back out is then a small solve, so a permutation costs no new i
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import linalg
@@ -25,6 +25,7 @@ from rsa_core.regions.whitening import Columns, SharedNoise
 
 # These keep a searchlight's Σ positive definite in float32, even on data without noise.
 SCATTER_LEFT, LEAST_RIDGE = 1e-4, 1e-3
+Categories: TypeAlias = Mapping[str, str] | None  # of each condition; None decodes conditions
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,7 @@ class Decoder(Preparation):
     """The folds and labellings of one design. The first labelling is the true one."""
 
     def __init__(
-        self,
-        patterns: PatternSource,
-        categories: Mapping[str, str] | None,
-        n_others: int,
-        seed: int,
+        self, patterns: PatternSource, categories: Categories, n_others: int, seed: int
     ) -> None:
         super().__init__(patterns)
         conditions, item = np.unique(patterns.conditions, return_inverse=True)
@@ -136,9 +133,7 @@ class Decoder(Preparation):
         for members, size in zip(tile.members, tile.sizes, strict=True):
             yield self._accuracies(self._classify(channels.select(members[:size]))[0])[None]
 
-    def _prepare(
-        self, patterns: Patterns, dtype: type, keep_zeros: bool = False
-    ) -> tuple[Array, Channels]:
+    def _prepare(self, patterns: Patterns, dtype: type, keep_zeros: bool) -> tuple[Array, Channels]:
         usable, values = self._finite(patterns, keep_zeros)
         values = values[self.rows]
         values -= group_means(values, self.run)[self.run] if self.alike else values.mean(axis=0)
@@ -215,10 +210,7 @@ def _best(scores: Array, counts: Array) -> Array:
 
 
 def decode(
-    patterns: Patterns,
-    categories: Mapping[str, str] | None = None,
-    n_permutations: int = 200,
-    seed: int = 0,
+    patterns: Patterns, categories: Categories = None, n_permutations: int = 200, seed: int = 0
 ) -> Decoded:
     """Classify each run's patterns from the other runs: by condition, or by its category."""
     if patterns.times is not None or n_permutations < 1:

@@ -38,7 +38,8 @@ def identify(
     # The plain RDM comes first, so that it wins a tie.
     cells = [(low, high) for low in quantiles for high in quantiles[::-1] if low <= high]
     accuracy, without = np.empty((2, len(KINDS), len(cells), n_subjects))
-    for k, i in np.ndindex(accuracy.shape[:2]):
+    settings = list(np.ndindex(len(KINDS), len(cells)))
+    for k, i in settings:
         transform = Transform(KINDS[k], *cells[i])
         points = transform(values.reshape(-1, len(present)), present)[:, present]
         points = (points - points.mean(axis=0)).astype(float)
@@ -46,10 +47,8 @@ def identify(
         accuracy[k, i], without[k, i] = _accuracies(products), _without_each(products)
         if k == i == 0:
             p_chance = _p_chance(products, n_bootstrap, seed)
-    grid = pd.DataFrame(
-        [(KINDS[k], *cells[i], accuracy[k, i].mean()) for k, i in np.ndindex(accuracy.shape[:2])],
-        columns=["transform", "lower", "upper", "accuracy"],
-    )
+    means = [(KINDS[k], *cells[i], accuracy[k, i].mean()) for k, i in settings]
+    grid = pd.DataFrame(means, columns=["transform", "lower", "upper", "accuracy"])
     rng = stream(seed, "identification bootstrap")
     draws = rng.integers(n_subjects, size=(n_bootstrap, n_subjects))
     rows = [{"transform": "plain", "accuracy": accuracy[0, 0].mean(), "p_chance": p_chance}]

@@ -54,9 +54,8 @@ def power(
     for (size, level), study in product(cells, range(n_studies)):
         rng, truth = stream(seed, "power", size, study), study % len(aligned)
         drawn = np.sort(rng.permutation(k)[:size])
-        data = _measured(
-            factors[truth][drawn], [shared[i] for i in drawn], max(subjects), level, rng
-        )
+        labels = [shared[i] for i in drawn]
+        data = _measured(factors[truth][drawn], labels, max(subjects), level, rng)
         for n in subjects:
             rows.append((n, size, level, *_recovered(data[:n], aligned, truth, comparison, study)))
         progress(1)

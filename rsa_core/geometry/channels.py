@@ -55,7 +55,7 @@ class Preparation:
         return np.array([nonzero[rows].any(axis=0) for rows in self._rows_of_run])
 
     def bytes_per_channel(self, patterns: PatternSource, dtype: type) -> int:
-        _, one = self._prepare(patterns.select(slice(1)), dtype)
+        _, one = self._prepare(patterns.select(slice(1)), dtype, keep_zeros=False)
         return sum(part.nbytes for part in one.arrays())
 
     def load(
@@ -70,7 +70,7 @@ class Preparation:
 
         They are taken a few at a time, through `each`, so that only the result needs memory.
         """
-        _, one = self._prepare(patterns.select(slice(1)), dtype)
+        _, one = self._prepare(patterns.select(slice(1)), dtype, keep_zeros=False)
         channels = one.map(lambda like: np.empty((len(wanted), like.shape[1]), like.dtype))
         usable = np.zeros(len(wanted), bool)
 
@@ -95,7 +95,5 @@ class Preparation:
             usable &= self.active(patterns.values).all(axis=0)
         return usable, values
 
-    def _prepare(
-        self, patterns: Patterns, dtype: type, keep_zeros: bool = False
-    ) -> tuple[Array, Channels]:
+    def _prepare(self, patterns: Patterns, dtype: type, keep_zeros: bool) -> tuple[Array, Channels]:
         raise NotImplementedError

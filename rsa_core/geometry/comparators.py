@@ -1,34 +1,22 @@
 """The comparators, and how their options change the RDMs that they see."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rsa_core.base import Array, InputError, check_choice, to_square
-from rsa_core.geometry.bures import BuresSpace
 from rsa_core.geometry.estimators import CROSSVALIDATED
-from rsa_core.geometry.rank_spaces import KendallSpace, RankSpace
-from rsa_core.geometry.spaces import Comparator, LinearSpace, Points, Space
+from rsa_core.geometry.ranks import KendallSpace, RankSpace
+from rsa_core.geometry.spaces import BuresSpace, Comparator, LinearSpace, Points, Space
 from rsa_core.geometry.sums import squared_distances
 from rsa_core.geometry.transforms import Transform
 from rsa_core.geometry.weights import Weights
 
+_whitened = partial(Comparator, kind=LinearSpace, citation="Diedrichsen2021", whitened=True)
 _DECLARED = [
-    Comparator(
-        "whitened_pearson",
-        LinearSpace,
-        "the whitened Pearson correlation",
-        "Diedrichsen2021",
-        whitened=True,
-    ),
-    Comparator(
-        "whitened_cosine",
-        LinearSpace,
-        "the whitened cosine similarity",
-        "Diedrichsen2021",
-        centred=False,
-        whitened=True,
-    ),
+    _whitened("whitened_pearson", description="the whitened Pearson correlation"),
+    _whitened("whitened_cosine", description="the whitened cosine similarity", centred=False),
     Comparator("pearson", LinearSpace, "Pearson's correlation"),
     Comparator("cosine", LinearSpace, "the cosine similarity", centred=False),
     Comparator(

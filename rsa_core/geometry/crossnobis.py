@@ -24,10 +24,8 @@ class Crossnobis(Euclidean):
             )
         super().__init__(folds)
         # Nearly all cells are there, and every pair is measured within runs.
-        self.dense = folds.complete or bool(
-            2 * len(folds.run) > folds.n_runs * folds.n_conditions
-            and (folds.shared[self.repeated] >= 2).all()
-        )
+        filled = 2 * len(folds.run) > folds.n_runs * folds.n_conditions
+        self.dense = folds.complete or bool(filled and (folds.shared[self.measurable] >= 2).all())
         self.additive, self.squares = self.dense, folds.complete
 
     def arrange(self, values: Array) -> Array:
@@ -65,10 +63,9 @@ class Crossnobis(Euclidean):
     def _with_gaps(self, x: Array, y: Array) -> list[Product]:
         """The same from deviations, which holds for two conditions that have the same runs."""
         cells, n = self.folds.cell_at.T, self.folds.repeats
-        shares, scales = (
-            ((cells >= 0) / divisor).astype(x.dtype)
-            for divisor in (n, np.sqrt(np.maximum(n * (n - 1), 1)))
-        )
+        shown = cells >= 0
+        shares = (shown / n).astype(x.dtype)
+        scales = (shown / np.sqrt(np.maximum(n * (n - 1), 1))).astype(x.dtype)
         deviations = [a.take(cells, axis=-1) for a in _both(x, y)]
         means = [np.einsum("...rk,rk->...k", a, shares)[..., None, :] for a in deviations]
         for deviation, mean in zip(deviations, means, strict=True):
@@ -138,14 +135,8 @@ class DiscriminantT(Crossnobis):
     def __init__(self, folds: Folds) -> None:
         super().__init__(folds)
         self.additive, self.squares = True, False
-
-    @property
-    def measurable(self) -> Array:
-        return super().measurable & (self.folds.shared > 0)
-
-    @property
-    def columns_of_run(self) -> list[slice]:
-        return [slice(2 * cells.start, 2 * cells.stop) for cells in self.folds.cells_of_run]
+        self.measurable &= folds.shared > 0
+        self.columns_of_run = [slice(2 * run.start, 2 * run.stop) for run in folds.cells_of_run]
 
     def arrange(self, values: Array) -> Array:
         """For each run: its patterns, then their conditions' means over the other runs."""
@@ -162,9 +153,8 @@ class DiscriminantT(Crossnobis):
             shown = folds.condition[cells]
             if len(shown) < 2:
                 continue
-            (test_x, train_x), (test_y, train_y) = (
-                np.split(a[..., None, columns], 2, -1) for a in (x, y)
-            )
+            test_x, train_x = np.split(x[..., None, columns], 2, axis=-1)
+            test_y, train_y = np.split(y[..., None, columns], 2, axis=-1)
             factors = (test_y, train_x), (test_y, test_x), (train_y, train_x)
             contrast, test, train = (sums.distances([Product(1.0, *pair)]) for pair in factors)
             with np.errstate(divide="ignore", invalid="ignore"):

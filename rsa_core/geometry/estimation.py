@@ -62,18 +62,15 @@ class Estimation(Preparation):
             )
         if self.estimator.crossvalidated and (once := self.folds.repeats < 2).any():
             names = np.array(self.folds.conditions)[once]
-            self.notes.append(
-                f"No distances for {counted(len(names), 'condition')} in one {folds[:-1]} only: "
-                f"{listing(names)}."
-            )
+            which = f"{counted(len(names), 'condition')} in one {folds[:-1]} only"
+            self.notes.append(f"No distances for {which}: {listing(names)}.")
 
     def _use_repeats(self, requested: bool) -> str:
         """Without residuals, noise comes from repeats, and never from the run under test."""
         folds, crossvalidated = self.folds, self.estimator.crossvalidated
         n_blocks = min(folds.n_runs, MOST_NOISE_ESTIMATES)
-        blocks = (
-            np.array_split(np.arange(folds.n_runs), n_blocks) if crossvalidated else [np.zeros(0)]
-        )
+        runs = np.arange(folds.n_runs)
+        blocks = np.array_split(runs, n_blocks) if crossvalidated else [np.zeros(0)]
         rows = [np.flatnonzero(~np.isin(folds.run_of_row, held_out)) for held_out in blocks]
         repeats = [Repeats(folds, training, run_effects=crossvalidated) for training in rows]
         if min(estimate.dof for estimate in repeats) >= LEAST_DOF:
@@ -92,9 +89,7 @@ class Estimation(Preparation):
             self.notes.append(f"Distances are not normalised by the noise: {cause}.")
         return "training runs" if crossvalidated else "repeats"
 
-    def _prepare(
-        self, patterns: Patterns, dtype: type, keep_zeros: bool = False
-    ) -> tuple[Array, Channels]:
+    def _prepare(self, patterns: Patterns, dtype: type, keep_zeros: bool) -> tuple[Array, Channels]:
         usable, values = self._finite(patterns, keep_zeros)
 
         samples: list[tuple[Array, float]] = [(r.residuals(values), r.dof) for r in self.repeats]
@@ -144,11 +139,9 @@ class Estimation(Preparation):
 
     def rdms(self, patterns: PatternSource, region: Array, keep_zeros: bool = False) -> RDMs:
         """The RDM of one set of channels, which is all NaN if none of them has data."""
-        limits.check_bytes(
-            len(region) * self.bytes_per_channel(patterns, np.float64),
-            f"A region of {len(region):,} channels",
-            "Use smaller regions, diagonal noise or a searchlight.",
-        )
+        n_bytes = len(region) * self.bytes_per_channel(patterns, np.float64)
+        remedy = "Use smaller regions, diagonal noise or a searchlight."
+        limits.check_bytes(n_bytes, f"A region of {len(region):,} channels", remedy)
         usable, channels = self.load(patterns, region, np.float64, map, keep_zeros)
         n, used = self.folds.n_conditions, int(usable.sum())
         values = np.full(n * (n - 1) // 2, np.nan)

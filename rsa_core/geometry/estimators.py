@@ -54,26 +54,13 @@ class Estimator:
     citation: str | None = None  # a BibTeX key
 
 
+_CROSSNOBIS = "crossnobis (cross-validated squared Mahalanobis) distances"
+_OF_MEANS = "between condition means"
 _DECLARED = [
-    Estimator(
-        "crossnobis",
-        Crossnobis,
-        "crossnobis (cross-validated squared Mahalanobis) distances",
-        "shrinkage",
-        "Walther2016",
-    ),
-    Estimator(
-        "mahalanobis",
-        Euclidean,
-        "squared Mahalanobis distances between condition means",
-        "shrinkage",
-    ),
-    Estimator("euclidean", Euclidean, "squared Euclidean distances between condition means"),
-    Estimator(
-        "correlation",
-        Correlation,
-        "correlation distances (1 − Pearson's r) between condition means",
-    ),
+    Estimator("crossnobis", Crossnobis, _CROSSNOBIS, "shrinkage", "Walther2016"),
+    Estimator("mahalanobis", Euclidean, f"squared Mahalanobis distances {_OF_MEANS}", "shrinkage"),
+    Estimator("euclidean", Euclidean, f"squared Euclidean distances {_OF_MEANS}"),
+    Estimator("correlation", Correlation, f"correlation distances (1 − Pearson's r) {_OF_MEANS}"),
     Estimator("ldt", DiscriminantT, "linear discriminant t values", "shrinkage", "Nili2014"),
     Estimator("poisson", Poisson, "symmetrised Poisson divergences between mean rates"),
     Estimator("crosspoisson", CrossPoisson, "cross-validated symmetrised Poisson divergences"),

@@ -20,9 +20,8 @@ class Folds:
         self.condition_of_row = np.array(codes(conditions))
         self.run_of_row = np.array([number[run] for run in runs])
         self.n_conditions, self.n_runs = len(self.conditions), len(set(runs))
-        cells, self.cell_of_row = np.unique(
-            self.run_of_row * self.n_conditions + self.condition_of_row, return_inverse=True
-        )
+        cell_number = self.run_of_row * self.n_conditions + self.condition_of_row
+        cells, self.cell_of_row = np.unique(cell_number, return_inverse=True)
         self.run, self.condition = np.divmod(cells, self.n_conditions)
         self.repeats = np.bincount(self.condition)
         self.complete = len(cells) == self.n_runs * self.n_conditions

@@ -9,7 +9,11 @@ from rsa_core.kernels.compiled import kernel
 
 
 class Euclidean:
-    """Squared distances between condition means."""
+    """Squared distances between condition means.
+
+    `measurable` marks the pairs that the design gives a distance for. `columns_of_run` are the
+    columns of y that must not see a run's own noise in their precision.
+    """
 
     crossvalidated = False
     takes_noise = True
@@ -22,17 +26,8 @@ class Euclidean:
         self.folds = folds
         first, second = pair_indices(folds.n_conditions)
         enough = folds.repeats >= (2 if self.crossvalidated else 1)
-        self.repeated = enough[first] & enough[second]  # pairs whose conditions have enough runs
-
-    @property
-    def measurable(self) -> Array:
-        """The pairs that this design gives a distance for."""
-        return self.repeated
-
-    @property
-    def columns_of_run(self) -> list[slice]:
-        """The columns of y that must not see a run's own noise in their precision."""
-        return self.folds.cells_of_run
+        self.measurable = enough[first] & enough[second]
+        self.columns_of_run = folds.cells_of_run
 
     def arrange(self, values: Array) -> Array:
         """Columns (columns, channels) from observations (rows, channels)."""
@@ -53,9 +48,11 @@ class Correlation(Euclidean):
         return group_means(values, self.folds.condition_of_row)
 
     def distances(self, x: Array, y: Array, sums: ChannelSums) -> Array:
+        """1 − r follows from the distance between two patterns and their means and deviations.
+
+        Unlike products of patterns, that distance survives float32 under a common offset.
+        """
         x = sums.recentred(x)
-        # 1 − r follows from the distance between two patterns and their means and deviations.
-        # Unlike products of patterns, that distance survives float32 under a common offset.
         mean = sums.total(x) / sums.sizes[:, None]
         square = sums.total(x * x) / sums.sizes[:, None]
         variance = square - mean**2

@@ -4,14 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rsa_core.base import (
-    Array,
-    chunks,
-    nonzero_first,
-    pair_indices,
-    pair_position,
-    to_square,
-)
+from rsa_core.base import Array, chunks, nonzero_first, pair_indices, pair_position, to_square
 from rsa_core.kernels.compiled import kernel
 
 

@@ -131,9 +131,8 @@ def build_design(
     kept = first[known]
     to_betas, separate = to_weights[group[kept]], each.T[kept] if trials == "lss" else None
     inflation = np.sum(to_betas**2, axis=1) * len(volumes) * task.var(axis=0)[group[kept]]
-    return Design(
-        basis, to_betas, labels[known].tolist(), volumes, notes, matrix, inflation, separate
-    )
+    conditions = labels[known].tolist()
+    return Design(basis, to_betas, conditions, volumes, notes, matrix, inflation, separate)
 
 
 def decompose(matrix: Array) -> tuple[Array, Array, Array]:

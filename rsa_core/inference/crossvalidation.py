@@ -28,14 +28,14 @@ class Fitter:
     """
 
     def __init__(self, measure: Measure, data: Array, models: ModelSet) -> None:
-        self.models, self.n_subjects = models, len(data)
-        parts = [data, *(models.rdms.values[models.rows[i]] for i in models.flexible)]
+        self.components = [models.rdms.values[models.rows[i]] for i in models.flexible]
+        self.supports = [s for s in models.supports if s is not None]
+        parts = [data, *self.components]
         if not measure.linear:
             parts, controls = list(map(measure.inputs, parts)), measure.controls
             if measure.zero_chance:
                 rank, present = Transform("rank"), measure.present
-                supports = [models.supports[i] for i in models.flexible]
-                unmixed = [True, *(s is not None and s.shape[1] == 1 for s in supports)]
+                unmixed = [True, *(s.shape[1] == 1 for s in self.supports)]
                 parts = [rank(p, present) if u else p for p, u in zip(parts, unmixed, strict=True)]
                 controls = None if controls is None else rank(measure.inputs(controls), present)
             name = "pearson" if measure.zero_chance else "whitened_cosine"
@@ -50,10 +50,9 @@ class Fitter:
         products = [
             (space.inner(m, m), space.inner(data, m) * unit, m.squares**0.5) for m in models
         ]
-        supports = [s for s in self.models.supports if s is not None]
         return lambda subjects: [
             fit_weights(gram, subjects @ cross, lengths, support)
-            for (gram, cross, lengths), support in zip(products, supports, strict=True)
+            for (gram, cross, lengths), support in zip(products, self.supports, strict=True)
         ]
 
     def collinear(self, nth: int) -> bool:
@@ -61,7 +60,7 @@ class Fitter:
         space = self.measure.space()
         points = space.embed(self.prepared[1 + nth])
         cosines = np.nan_to_num(space.scores(points, points)[0])
-        supports = [s for s in self.models.supports if s is not None][nth]
+        supports = self.supports[nth]
         eigenvalues = np.linalg.eigvalsh(cosines[supports[:, :, None], supports[:, None]])
         return bool(eigenvalues.min() < 1e-8)
 
@@ -75,9 +74,7 @@ class CrossValidation(Scoring):
         super().__init__(measure, data, models)
         self.averaged, self.rng = averaged, stream(seed, "folds")
         self.fitter = Fitter(measure, data, models)
-        self.components = [
-            measure.inputs(models.rdms.values[models.rows[i]]) for i in models.flexible
-        ]
+        self.components = [measure.inputs(parts) for parts in self.fitter.components]
         self.condition_folds = 2 + int(np.searchsorted([12, 24, 40], DISTINCT * self.n_conditions))
         self.subject_folds = 2 + int(np.searchsorted([6, 12, 20], DISTINCT * self.n_subjects))
         self.least_conditions = LEAST_CONDITIONS * self.condition_folds
@@ -117,9 +114,8 @@ class CrossValidation(Scoring):
         """Split each draw's conditions into folds, and each fold becomes a draw of its own."""
         k = self.condition_folds
         held_out = self._assign(conditions, k)[:, None] == np.arange(k)[:, None]
-        test, train = (
-            (conditions[:, None] * f).reshape(-1, self.n_conditions) for f in (held_out, ~held_out)
-        )
+        test = (conditions[:, None] * held_out).reshape(-1, self.n_conditions)
+        train = (conditions[:, None] * ~held_out).reshape(-1, self.n_conditions)
         space, data, fixed = self.embed(test)
         fixed_scores = self.models.by_model(self.measure.scores(space, data, fixed))
         fit = self.fitter(train)

@@ -73,6 +73,7 @@ def evaluate_group(
             f"resampled{' and split into folds' if scoring.averaged else ''}."
         )
 
+    by_subject = results.by_subject(data.names, names, summary)
     by_model = results.by_model(names, summary, draws) | {"generalize": generalize}
     by_pair = results.by_pair(names, summary, draws)
     if "permutation" in tests:
@@ -95,12 +96,6 @@ def evaluate_group(
             "Since some models are fitted, all scores and ceilings are from held-out "
             + ("subjects and conditions." if len(data) > 1 else "conditions of the one subject.")
         )
-    return Evaluation(
-        pd.DataFrame(results.by_subject(data.names, names, summary)),
-        pd.DataFrame(by_model),
-        pd.DataFrame(by_pair),
-        pd.DataFrame(weights, columns=["model", "component", "weight"]),
-        info,
-        notes,
-        data.conditions,
-    )
+    fitted = pd.DataFrame(weights, columns=["model", "component", "weight"])
+    tables = by_subject, pd.DataFrame(by_model), pd.DataFrame(by_pair), fitted
+    return Evaluation(*tables, info, notes, data.conditions)

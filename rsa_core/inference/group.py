@@ -10,7 +10,7 @@ from rsa_core.inference.comparison import Comparison, Scorer, score_each
 from rsa_core.inference.crossvalidation import CONDITIONS_TO_FIT, CrossValidation
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.models import Flexible, Models
-from rsa_core.inference.permutation import relabellings, scores_under
+from rsa_core.inference.permutation import relabelled, relabellings
 from rsa_core.inference.sample import common_sample
 from rsa_core.inference.scoring import Scoring, Summary
 from rsa_core.rdms import RDMs
@@ -23,9 +23,7 @@ class Group:
     """Subjects and models on the conditions and pairs that all of them have."""
 
     def __init__(self, rdms: RDMs, models: Models, comparison: Comparison, seed: int) -> None:
-        sample = common_sample(rdms)
-        self.data = sample.data
-        self.notes = sample.notes
+        self.data, self.notes = common_sample(rdms)
         self.comparison = comparison
         self.seed = seed
         conditions = self.data.conditions
@@ -42,22 +40,20 @@ class Group:
             others = [model for model in models if not isinstance(model, Flexible)]
             self.models = ModelSet.of(others, conditions, self.data.names)
 
-        present = sample.present & np.isfinite(self.models.rdms.values.sum(axis=0))
+        present = np.isfinite(self.data.values.sum(axis=0))
+        present &= np.isfinite(self.models.rdms.values.sum(axis=0))
         self.measure = comparison.measure(conditions, present)
         if lacking := int((~self.measure.present).sum()):
-            self.notes.append(
-                f"Left out {lacking:,} of {len(present):,} pairs of conditions that a subject or a "
-                "model has no value for."
-            )
+            pairs = f"{lacking:,} of {len(present):,} pairs of conditions"
+            self.notes.append(f"Left out {pairs} that a subject or a model has no value for.")
         Scorer(self.measure, self.data.values).refuse_flat(self.data.names, "The RDM of subject")
         if len(fixed := self.models.fixed()):
             Scorer(self.measure, fixed.values).refuse_flat(fixed.names)
 
     def scoring(self, assignments: int) -> Scoring:
-        models = self.models
-        if not models.flexible:
-            return Scoring(self.measure, self.data.values, models)
-        return CrossValidation(self.measure, self.data.values, models, assignments, self.seed)
+        if not self.models.flexible:
+            return Scoring(self.measure, self.data.values, self.models)
+        return CrossValidation(self.measure, self.data.values, self.models, assignments, self.seed)
 
     def summary(self, scoring: Scoring) -> Summary:
         summary = scoring.summary()
@@ -76,19 +72,18 @@ class Group:
             return self.models.by_model(scores.reshape(*batch.shape[:2], -1).mT)
 
         def refitted(values: Array) -> Array:
-            models = replace(self.models, rdms=RDMs(values, conditions))
-            present = np.isfinite(self.data.values.sum(axis=0) + values.sum(axis=0))
+            data, models = self.data.values, replace(self.models, rdms=RDMs(values, conditions))
+            present = np.isfinite(data.sum(axis=0) + values.sum(axis=0))
             measure = self.comparison.measure(conditions, present)
-            folds = CrossValidation(
-                measure, self.data.values, models, ASSIGNMENTS_PER_ORDER, self.seed
-            )
+            folds = CrossValidation(measure, data, models, ASSIGNMENTS_PER_ORDER, self.seed)
             return folds.summary().scores
 
-        def flexible(batch: Array) -> Array:
-            return np.stack(list(map(refitted, batch)))
-
-        values = np.where(shared, self.models.rdms.values, np.nan)
-        return scores_under(orders, values, flexible if self.models.flexible else fixed), exhaustive
+        batches = relabelled(np.where(shared, self.models.rdms.values, np.nan), orders)
+        if self.models.flexible:
+            scores = np.stack([refitted(values) for batch in batches for values in batch])
+        else:
+            scores = np.concatenate([fixed(batch) for batch in batches])
+        return np.nan_to_num(scores), exhaustive
 
     def weights(self, scoring: CrossValidation) -> list[tuple[str, str, float]]:
         rows: list[tuple[str, str, float]] = []

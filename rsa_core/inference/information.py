@@ -7,19 +7,17 @@ import numpy as np
 from rsa_core.base import Array, InputError
 from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.geometry.weights import Weights
-from rsa_core.inference.resampling import LEAST_CONDITIONS, bootstrap, population
-from rsa_core.inference.sample import Sample, common_sample
+from rsa_core.inference.resampling import Statistic, bootstrap, population
+from rsa_core.inference.sample import common_sample
 from rsa_core.inference.significance import p_greater
 from rsa_core.rdms import RDMs
 
 
-class MeanDistance:
-    least_conditions = LEAST_CONDITIONS
-    averaged = 0
-
-    def __init__(self, sample: Sample) -> None:
-        self.values, self.present = np.where(sample.present, sample.data.values, 0), sample.present
-        self.n_subjects, self.n_conditions = len(sample.data), len(sample.data.conditions)
+class MeanDistance(Statistic):
+    def __init__(self, data: RDMs) -> None:
+        self.present = np.isfinite(data.values.sum(axis=0))
+        self.values = np.where(self.present, data.values, 0)
+        self.n_subjects, self.n_conditions = len(data), len(data.conditions)
         self.draws_at_once = int(np.clip(2**24 // len(self.present), 1, 256))
 
     def __call__(self, conditions: Array) -> Callable[[Array], Array]:
@@ -37,11 +35,11 @@ def information_test(
             f"Noise alone makes {rdms.info['estimator']} distances positive, so they cannot be "
             "tested against zero. Use crossnobis."
         )
-    sample = common_sample(rdms)
-    statistic = MeanDistance(sample)
+    data, _ = common_sample(rdms)
+    statistic = MeanDistance(data)
     generalize = population(generalize, statistic.n_subjects, statistic.n_conditions)
     draws = bootstrap(statistic, generalize, n_bootstrap, seed)
-    distance = sample.data.values[:, sample.present].mean()
+    distance = data.values[:, statistic.present].mean()
     (se,) = draws.standard_error(np.array([0]))
     (p,) = p_greater(np.array([distance]), np.array([se]), draws.dof, rounding=0)
     return {"distance": distance, "se": se, "dof": draws.dof, "p": p, "generalize": generalize}

@@ -92,9 +92,8 @@ def score_maps(
     info |= {"centres_left_out": unscored, "pairs_left_out": int((~measure.present).sum())}
     notes = estimation.notes + note_empty(info["channels"], empty)
     if unscored:
-        notes.append(
-            f"No score for {counted(unscored, 'centre')} with a constant or undefined RDM."
-        )
+        centres = counted(unscored, "centre")
+        notes.append(f"No score for {centres} with a constant or undefined RDM.")
     if lacking := info["pairs_left_out"]:
         notes.append(f"Left out {counted(lacking, 'pair')} of conditions without a value.")
     return ScoreMaps(scores, light.scores[:, n:-1], light.scores[:, -1], aligned.names, info, notes)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
+from typing import Self
 
 import numpy as np
 
@@ -21,9 +22,7 @@ class ModelSet:
     supports: list[Array | None]  # None for a fixed model, which has one row or one a subject
 
     @classmethod
-    def of(
-        cls, models: Models, conditions: Sequence[str], subjects: Sequence[str] = ()
-    ) -> "ModelSet":
+    def of(cls, models: Models, conditions: Sequence[str], subjects: Sequence[str] = ()) -> Self:
         given = list(models) if isinstance(models, Sequence) else [models]
         fixed = [model for model in given if not isinstance(model, Flexible | SubjectModel)]
         aligned = align(fixed, conditions) if fixed or not given else None
@@ -36,18 +35,17 @@ class ModelSet:
                 stack.append(align(model.components, conditions))
                 names.append(model.name)
                 supports.append(model.supports)
-                continue
-            if isinstance(model, SubjectModel):
+            elif isinstance(model, SubjectModel):
                 stack.append(align(model.of(subjects), conditions))
                 stack[-1].names = [f"{model.name}, {subject}" for subject in subjects]
                 names.append(model.name)
                 supports.append(None)
-                continue
-            assert aligned is not None
-            for _ in range(len(model)):
-                stack.append(aligned[next(shared)])
-                names += stack[-1].names
-                supports.append(None)
+            else:
+                assert aligned is not None
+                for _ in range(len(model)):
+                    stack.append(aligned[next(shared)])
+                    names += stack[-1].names
+                    supports.append(None)
         if twice := repeated(names):
             raise InputError(f"Several models are named {listing(twice)}. Give each its own name.")
         edges = np.cumsum([0, *map(len, stack)]).tolist()

@@ -8,18 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from rsa_core.base import (
-    Array,
-    InputError,
-    as_labels,
-    chunks,
-    codes,
-    find,
-    limits,
-    listing,
-    match,
-    pair_indices,
-)
+from rsa_core.base import Array, InputError, chunks, limits, listing, pair_indices
+from rsa_core.base.labels import as_labels, codes, find, match
 from rsa_core.geometry.features import BY_PRODUCTS, VALUES_AT_ONCE, distances_by_products
 from rsa_core.rdms import RDMs
 

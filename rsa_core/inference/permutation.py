@@ -1,6 +1,6 @@
 """Scores under relabellings of the conditions. Cells of an RDM are never shuffled alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import permutations
 from math import factorial
 
@@ -30,11 +30,6 @@ def relabelled(values: Array, orders: Array) -> Iterator[Array]:
     for part in chunks(len(orders), 2**21 // values.size):
         pairs = pair_position(orders[part, first], orders[part, second], n)
         yield np.stack([values.take(order, axis=1) for order in pairs])
-
-
-def scores_under(orders: Array, values: Array, score: Callable[[Array], Array]) -> Array:
-    """`score` (orders, S, models) of batches of the models' RDMs under each order."""
-    return np.nan_to_num(np.concatenate(list(map(score, relabelled(values, orders)))))
 
 
 def p_permutation(scores: Array) -> Array:

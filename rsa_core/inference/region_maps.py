@@ -33,7 +33,7 @@ def region_maps(
         for centres in part.groups(places, 8):
             tile = part.tile(centres, places)
             loaded = without_noise(patterns, first + tile.channels, scaled)
-            usable = np.isfinite(loaded.values).all(axis=0)
+            usable = np.asarray(np.isfinite(loaded.values).all(axis=0))
             for centre, members, size in zip(centres, tile.members, tile.sizes, strict=True):
                 if usable[np.searchsorted(tile.channels, centre)]:
                     with suppress(InputError):

@@ -24,10 +24,8 @@ def halves(patterns: Patterns) -> list[Patterns]:
     run, conditions = run_numbers(patterns), np.array(patterns.conditions)
     if not run.any():
         raise InputError("Halves of the runs need two runs or more.")
-    return [
-        Patterns(patterns.values[rows], conditions[rows], run[rows])
-        for rows in (run % 2 == 0, run % 2 == 1)
-    ]
+    odd = run % 2 == 0  # runs are counted from 0
+    return [Patterns(patterns.values[rows], conditions[rows], run[rows]) for rows in (odd, ~odd)]
 
 
 def correlation(a: Array, b: Array) -> float:
@@ -48,7 +46,5 @@ def agreement(rdms: RDMs) -> list[float]:
         values /= np.sqrt(np.nansum(values**2, axis=1) / known.sum(axis=1))[:, None]
         known = np.isfinite(values)
         total, count = np.nansum(values, axis=0), known.sum(axis=0)
-        return [
-            correlation(rdm, (total - rdm) / np.where(count > 1, count - 1, np.nan))
-            for rdm in values
-        ]
+        n_others = np.where(count > 1, count - 1, np.nan)
+        return [correlation(rdm, (total - rdm) / n_others) for rdm in values]

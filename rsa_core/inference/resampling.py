@@ -1,7 +1,7 @@
 """The bootstrap over subjects and conditions. A draw is a vector of counts; nothing is copied."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,14 @@ LEAST_CONDITIONS = 3
 MOST_ATTEMPTS = 20  # for each draw asked for
 
 
-class Statistic(Protocol):
+class Statistic:
+    """What the bootstrap computes under each draw."""
+
     n_subjects: int
     n_conditions: int
     draws_at_once: int
-    least_conditions: int  # distinct ones in a draw
-    averaged: int  # over how many random fold assignments its value is reported; 0 without folds
+    least_conditions = LEAST_CONDITIONS  # distinct ones in a draw
+    averaged = 0  # over how many random fold assignments its value is reported; 0 without folds
 
     def __call__(self, conditions: Array) -> Callable[[Array], Array]:
         """From counts of conditions (draws, K), a function of counts of subjects (draws, S).
@@ -24,6 +26,7 @@ class Statistic(Protocol):
         That gives (draws, fold assignments, statistics), with NaN for a degenerate draw. Without
         folds, one row of conditions serves any number of draws of subjects.
         """
+        raise NotImplementedError
 
 
 class Spread:
@@ -103,9 +106,8 @@ def bootstrap(statistic: Statistic, generalize: str, n_draws: int, seed: int) ->
     if not can_resample(statistic, generalize):
         n = statistic(np.ones((1, n_conditions)))(np.ones((1, n_subjects))).shape[2]
         unknown = Spread(np.full((2, 1, n), np.nan), 0)
-        return Draws(
-            unknown if generalize == "both" else None, unknown, None, n_subjects, n_conditions
-        )
+        of_subjects = unknown if generalize == "both" else None
+        return Draws(of_subjects, unknown, None, n_subjects, n_conditions)
     subject_rng, condition_rng = stream(seed, "bootstrap").spawn(2)
     subjects = _counts(subject_rng, n_subjects, n_draws)
     by_subjects, by_conditions, by_both = [], [], []

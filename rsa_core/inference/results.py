@@ -68,13 +68,10 @@ def with_corrections(table: pd.DataFrame, correction: str, usual: str) -> pd.Dat
     return pd.DataFrame(columns)
 
 
-def by_subject(subjects: Sequence[str], names: Sequence[str], summary: Summary) -> dict[str, Any]:
-    return {
-        "subject": np.repeat(subjects, len(names)),
-        "model": np.tile(names, len(subjects)),
-        "score": summary.scores.ravel(),
-        "chance": summary.chance.ravel(),
-    }
+def by_subject(subjects: Sequence[str], names: Sequence[str], summary: Summary) -> pd.DataFrame:
+    labels = {"subject": np.repeat(subjects, len(names)), "model": np.tile(names, len(subjects))}
+    values = {"score": summary.scores.ravel(), "chance": summary.chance.ravel()}
+    return pd.DataFrame(labels | values)
 
 
 def by_model(names: Sequence[str], summary: Summary, draws: Draws) -> dict[str, Any]:
@@ -102,10 +99,6 @@ def by_model(names: Sequence[str], summary: Summary, draws: Draws) -> dict[str, 
 def by_pair(names: Sequence[str], summary: Summary, draws: Draws) -> dict[str, Any]:
     (a, b), score = pair_indices(len(names)), summary.scores.mean(axis=0)
     difference, se = score[a] - score[b], draws.standard_error(a, b)
-    return {
-        "model_a": np.array(names)[a],
-        "model_b": np.array(names)[b],
-        "difference": difference,
-        "se": se,
-        "p": p_different(difference, se, draws.dof),
-    }
+    labels = {"model_a": np.array(names)[a], "model_b": np.array(names)[b]}
+    p = p_different(difference, se, draws.dof)
+    return labels | {"difference": difference, "se": se, "p": p}

@@ -1,24 +1,16 @@
-"""The subjects, conditions and pairs on which models can be compared."""
-
-from dataclasses import dataclass
+"""The subjects and conditions on which models can be compared."""
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, counted, listing, natural, to_square
+from rsa_core.base import InputError, counted, listing, natural, to_square
 from rsa_core.rdms import RDMs
 
 
-@dataclass(frozen=True)
-class Sample:
-    """One RDM for each subject. `present` marks the pairs that all of them have."""
+def common_sample(rdms: RDMs) -> tuple[RDMs, list[str]]:
+    """One RDM for each subject, and notes on what was left out.
 
-    data: RDMs
-    present: Array
-    notes: list[str]
-
-
-def common_sample(rdms: RDMs) -> Sample:
-    """Average sessions and keep what all share, in an order that the input's does not affect."""
+    Averages sessions and keeps what all share, in an order that the input's does not affect.
+    """
     data = rdms.mean_by_name()
     notes = []
     if len(data) < len(rdms):
@@ -28,24 +20,19 @@ def common_sample(rdms: RDMs) -> Sample:
         raise InputError("No subject has an RDM whose distances differ, so no model can be scored.")
     if not varies.all():
         names = np.array(data.names)[~varies]
-        notes.append(
-            f"Left out {counted(len(names), 'subject')} with an empty or constant RDM: "
-            f"{listing(names, 50)}."
-        )
+        subjects = counted(len(names), "subject")
+        notes.append(f"Left out {subjects} with an empty or constant RDM: {listing(names, 50)}.")
     data = data[sorted(np.flatnonzero(varies), key=lambda i: natural(data.names[i]))]
 
     shared = to_square(np.isfinite(data.values.sum(axis=0)), len(data.conditions)).any(axis=0)
     if not shared.all():
         names = np.array(data.conditions)[~shared]
-        notes.append(
-            f"Left out {counted(len(names), 'condition')} that not every subject has distances "
-            f"for: {listing(names, 50)}."
-        )
+        which = f"{counted(len(names), 'condition')} that not every subject has distances for"
+        notes.append(f"Left out {which}: {listing(names, 50)}.")
     conditions = sorted(np.array(data.conditions)[shared].tolist(), key=natural)
     if len(conditions) < 3:
         raise InputError(
             f"The subjects share {counted(len(conditions), 'condition')}, and a comparison of "
             "models needs 3 or more. Leave out the subjects who lack conditions."
         )
-    data = data.reindex(conditions)
-    return Sample(data, np.isfinite(data.values.sum(axis=0)), notes)
+    return data.reindex(conditions), notes

@@ -10,7 +10,7 @@ from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.spaces import Points, Space
 from rsa_core.inference.ceilings import Pools
 from rsa_core.inference.model_sets import ModelSet
-from rsa_core.inference.resampling import LEAST_CONDITIONS
+from rsa_core.inference.resampling import Statistic
 
 
 class Summary(NamedTuple):
@@ -21,11 +21,8 @@ class Summary(NamedTuple):
     ceiling: tuple[float, float]
 
 
-class Scoring:
+class Scoring(Statistic):
     """The statistic of the bootstrap: mean scores, mean chance levels, and the lower ceiling."""
-
-    least_conditions = LEAST_CONDITIONS
-    averaged = 0
 
     def __init__(self, measure: Measure, data: Array, models: ModelSet) -> None:
         self.measure, self.n_subjects, self.n_conditions = measure, len(data), measure.n_conditions

@@ -95,10 +95,8 @@ def sign_flip_test(
     known = np.where(np.isfinite(kept), kept, np.nan).astype(float)
     effect, se = np.nanmean(known, axis=0), np.nanstd(known, axis=0, ddof=1) / np.sqrt(n[tested])
     t = effect / np.maximum(se, np.maximum(np.abs(effect) / MOST_T, 1e-300))
-    observed = effect, se, t
-    test = enhanced_test(
-        FlippedT(kept), signs, observed, n, tested, touching, two_sided, threads, "Sign flips"
-    )
+    flipped, observed, task = FlippedT(kept), (effect, se, t), "Sign flips"
+    test = enhanced_test(flipped, signs, observed, n, tested, touching, two_sided, threads, task)
     test.info.update(subjects=n_subjects, sign_flips=len(signs))
     tails = 2 if two_sided else 1
     if (least := max(tails / 2**n_subjects, 1 / len(signs))) > ALPHA:

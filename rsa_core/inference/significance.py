@@ -24,9 +24,8 @@ def p_signed_rank(effects: Array, alternative: str) -> Array:
     from scipy.stats import wilcoxon
 
     columns = np.where(np.abs(effects) > ROUNDING, effects, 0).T
-    return np.array(
-        [wilcoxon(c[c != 0], alternative=alternative)[1] if c.any() else 1.0 for c in columns]
-    )
+    p = [wilcoxon(c[c != 0], alternative=alternative)[1] if c.any() else 1.0 for c in columns]
+    return np.array(p)
 
 
 def half_interval(se: Array, dof: float) -> Array:

@@ -17,8 +17,6 @@ from rsa_core.inference.models import Models
 from rsa_core.inference.signflips import sign_flip_test
 from rsa_core.rdms import RDMs, mean_rdm
 
-TESTED = ("effect", "se", "t", "p_fwe")
-
 
 @dataclass(frozen=True)
 class TimeCourses:
@@ -86,26 +84,19 @@ def time_courses(
     courses, peaks = [], []
     for kind, name, effects, columns in tables:
         labels = {"test": kind, "model": name}
-        tested: Sequence[Any] = mean_rdm(effects), np.nan, np.nan, np.nan
+        results = {"effect": mean_rdm(effects), "se": np.nan, "t": np.nan, "p_fwe": np.nan}
         if len(subjects) > 1:
             test = sign_flip_test(effects, consecutive, kind == "pair", n_permutations, seed)
-            tested = test.effect, test.se, test.t, test.p
+            results = {"effect": test.effect, "se": test.se, "t": test.t, "p_fwe": test.p}
             peaks.append(pd.DataFrame(labels | {"time": seconds[test.peaks]} | peak_columns(test)))
             notes += test.notes
-        results = dict(zip(TESTED, tested, strict=True))
         courses.append(pd.DataFrame(labels | {"time": seconds} | columns | results))
     if len(subjects) == 1:
         peaks.append(pd.DataFrame(columns=["test", "model", "time"]))
         notes.append("There are no tests and no ceiling, because they need two subjects or more.")
-    index = pd.MultiIndex.from_product(
-        [subjects, seconds, names], names=["subject", "time", "model"]
-    )
+    levels = ["subject", "time", "model"]
+    index = pd.MultiIndex.from_product([subjects, seconds, names], names=levels)
     by_subject = pd.DataFrame({"score": scores.ravel(), "chance": chance.ravel()}, index)
     info = {"comparator": comparison.comparator, "subjects": len(subjects), "times": len(times)}
-    return TimeCourses(
-        by_subject.reset_index(),
-        pd.concat(courses, ignore_index=True),
-        pd.concat(peaks, ignore_index=True),
-        info,
-        distinct(notes),
-    )
+    by_time, by_peak = pd.concat(courses, ignore_index=True), pd.concat(peaks, ignore_index=True)
+    return TimeCourses(by_subject.reset_index(), by_time, by_peak, info, distinct(notes))

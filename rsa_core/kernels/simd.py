@@ -125,9 +125,8 @@ def add_after(typing: Any, array: Any, at: Any, column: Any, value: Any) -> Any:
         pointer = _pointer(context, builder, array, args[0], args[1])
         row, columns = _load(builder, pointer, COLUMNS), repeated(args[2])
         after = builder.icmp_signed(">", ir.Constant(columns.type, list(range(COLUMNS))), columns)
-        row = builder.fadd(
-            row, builder.select(after, repeated(args[3]), ir.Constant(row.type, None))
-        )
+        added = builder.select(after, repeated(args[3]), ir.Constant(row.type, None))
+        row = builder.fadd(row, added)
         builder.store(row, builder.bitcast(pointer, row.type.as_pointer()), align=4)
 
     return types.none(array, types.intp, types.int32, types.float32), generate

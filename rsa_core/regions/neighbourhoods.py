@@ -109,7 +109,7 @@ class Discs(Neighbourhoods):
         self._position = np.argsort(_nested_order(mesh.points[vertices]))
 
     def most_channels(self, edge: int) -> int:
-        # A patch grows by the disc's radius, and twice over where it spans a sulcus.
+        """A patch grows by the disc's radius, and twice over where it spans a sulcus."""
         return min(int(2 * (edge**1.5 + self.lengths.mean() ** 0.5) ** 2), len(self.places))
 
     def groups(self, centres: Array, edge: int) -> Iterator[Array]:

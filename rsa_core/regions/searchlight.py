@@ -5,13 +5,13 @@ out the block's tiles, and each tile's RDMs are scored and dropped.
 """
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rsa_core.base import Array, Progress
-from rsa_core.geometry.channels import Channels, Preparation
+from rsa_core.geometry.channels import Preparation
 from rsa_core.patterns import PatternSource
 from rsa_core.regions.neighbourhoods import Neighbourhoods
 from rsa_core.regions.routes import Route
@@ -53,9 +53,7 @@ class Searchlight:
                     self._block(part, block, first, pool)
                 first += len(part.places)
 
-    def _block(
-        self, part: Neighbourhoods, block: Array, first: int, pool: ThreadPoolExecutor
-    ) -> None:
+    def _block(self, part: Neighbourhoods, block: Array, first: int, pool: Executor) -> None:
         wanted, route = part.reached(block), self.route(part)
         usable, channels = self.estimation.load(self.patterns, first + wanted, np.float32, pool.map)
         rows = np.full(len(part.places), -1, np.int32)
@@ -66,9 +64,8 @@ class Searchlight:
 
         def score_tile(group: Array) -> None:
             tile = part.tile(group, rows)
-            selected: Channels = channels.select(tile.channels)
             done, waiting = 0, []
-            for rdms in route.results(selected, tile):
+            for rdms in route.results(channels.select(tile.channels), tile):
                 waiting.append(rdms.astype(np.float32, copy=False))
                 count = sum(map(len, waiting))
                 if done + count == len(group) or count * rdms.shape[1] > SCORED_VALUES:

@@ -34,8 +34,6 @@ def rdm_movie(patterns: PatternSource, estimation: Estimation, window_s: float) 
     movie.info |= {"channels_left_out": silent, "samples_left_out": gaps}
     movie.notes += notes
     if gaps:
-        movie.notes.append(
-            f"Left out {counted(gaps, 'sample')} of channels that are not finite or have no noise "
-            "in a window."
-        )
+        samples = f"{counted(gaps, 'sample')} of channels"
+        movie.notes.append(f"Left out {samples} that are not finite or have no noise in a window.")
     return movie
