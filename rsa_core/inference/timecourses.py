@@ -66,7 +66,9 @@ def time_courses(
         notes += group.notes
     if len(reasons) == len(times):
         raise InputError(reasons[0])
-    notes += [f"No scores at {counted(reasons.count(r), 'time point')}. {r}" for r in set(reasons)]
+    notes += [
+        f"No scores at {counted(reasons.count(r), 'time point')}. {r}" for r in distinct(reasons)
+    ]
 
     tables = []
     for i, name in enumerate(names):

@@ -4,17 +4,17 @@ Every `Path` among a call's arguments is a file that it reads. So a job's inputs
 listed, and none can be forgotten.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, is_dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 from pydantic import BaseModel, TypeAdapter
 
-Arguments = ParamSpec("Arguments")
+P = ParamSpec("P")
 FILE = " file"  # no label starts with a space, so no user's mapping has this key
 
 
@@ -31,63 +31,53 @@ class Call:
 
     module: str
     function: str
-    arguments: dict[str, Any]
+    arguments: tuple[Any, ...]
 
     def __call__(self, first: Any) -> Any:
-        return self._bound(first)
+        function, arguments = self._typed
+        return function(first, *arguments)
 
     @cached_property
-    def _bound(self) -> Callable[[Any], Any]:
+    def _typed(self) -> tuple[Callable[..., Any], list[Any]]:
         """Arguments come back from JSON as the types that the function declares."""
         function = getattr(import_module(self.module), self.function)
-        typed = {
-            name: TypeAdapter(function.__annotations__[name]).validate_python(value)
-            for name, value in self.arguments.items()
-        }
-        return partial(function, **typed)
+        _, *parameters = signature(function).parameters.values()
+        pairs = zip(parameters, self.arguments, strict=False)
+        return function, [TypeAdapter(p.annotation).validate_python(value) for p, value in pairs]
 
 
-def call(
-    function: Callable[Concatenate[Any, Arguments], Any],
-    *_: Arguments.args,
-    **arguments: Arguments.kwargs,
-) -> Call:
-    """Plan a call of a module's function. Give the arguments by name; mypy checks them."""
-    return Call(function.__module__, function.__name__, arguments)
+def call(step: Callable[Concatenate[Any, P], Any], *arguments: P.args, **named: P.kwargs) -> Call:
+    """Plan a call of a module's function. mypy checks the arguments against it."""
+    assert not named, "Give the arguments in order."
+    return Call(step.__module__, step.__name__, arguments)
 
 
 class PackedCall:
     """A call as JSON `content`, in which each file is its number among `files`.
 
-    `by_name` has the numbers of the files below each argument or field, such as "bold".
-    `modules` are those of the functions that take part.
+    `fields` says in which field each file stands, such as "bold". `modules` are those of the
+    functions that take part.
     """
 
-    def __init__(self, planned: Call) -> None:
+    def __init__(self, planned: object) -> None:
         self.files: dict[Path, int] = {}
-        self.by_name: dict[str, list[int]] = defaultdict(list)
+        self.fields: dict[Path, str] = {}
         self.modules: set[str] = set()
-        self.content = self._pack(planned, ())
+        self.content = self._pack(planned, "")
 
-    def _pack(self, value: Any, names: tuple[str, ...]) -> Any:
+    def _pack(self, value: Any, field: str) -> Any:
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, Path):
-            number = self.files.setdefault(value, len(self.files))
-            for name in names:
-                self.by_name[name].append(number)
-            return {FILE: number}
+            self.fields[value] = field
+            return {FILE: self.files.setdefault(value, len(self.files))}
         if isinstance(value, Call):
             self.modules.add(value.module)
-            return vars(value) | {"arguments": self._fields(value.arguments, names)}
         if isinstance(value, BaseModel) or is_dataclass(value):
-            return self._fields(vars(value), names)
+            return {name: self._pack(item, name) for name, item in vars(value).items()}
         if isinstance(value, Mapping):
-            return {key: self._pack(item, names) for key, item in value.items()}
-        return [self._pack(item, names) for item in value]
-
-    def _fields(self, fields: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-        return {name: self._pack(value, (*names, name)) for name, value in fields.items()}
+            return {key: self._pack(item, field) for key, item in value.items()}
+        return [self._pack(item, field) for item in value]
 
 
 def unpacked(content: Any, files: list[Path]) -> Any:

@@ -63,5 +63,6 @@ def _in_use(build: Build) -> tuple[set[str], set[Path]]:
             other = read_json(file)
             if other["config"] != build.config and config_exists(other["config"], build.output):
                 keys.update(other["keys"])
-                inputs += map(Path, other["inputs"])
-    return keys, {place for path in map(Path.resolve, inputs) for place in (path, *path.parents)}
+                inputs += other["inputs"]
+    paths = (Path(file).resolve() for file in inputs)
+    return keys, {place for path in paths for place in (path, *path.parents)}

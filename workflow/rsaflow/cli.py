@@ -165,7 +165,8 @@ def _from_output(content: object, config: Path) -> Path:
     name = {layout.COPY_OF: config_name(config, settings.output)}
     full = settings.model_dump(mode="json") | name
     copy = settings.output / layout.CONFIG_COPY.format(key=digest(full))
-    write_text(copy, json.dumps(full, indent=1))
+    if not copy.exists():
+        write_text(copy, json.dumps(full, indent=1))
     os.chdir(settings.output)
     return copy
 

@@ -63,7 +63,7 @@ class Console(logging.Handler):
 
 @contextmanager
 def quiet_snakemake(shows_progress: bool) -> Iterator[None]:
-    """If no job is to run, as for --dry-run or a mistaken option, the account is what was asked for."""
+    """If no job is to run, as for --dry-run or a mistaken option, the account is shown."""
     console = Console(shows_progress)
     for name in ("snakemake", "rsaflow"):
         logging.getLogger(name).addHandler(console)

@@ -34,9 +34,7 @@ class Session:
         self.workflow, self.config = workflow, dict(config)
         self.output = Path(str(config.get("output", "results"))).expanduser()
         if set("{}") & set(str(self.output)):
-            sys.exit(
-                f"Error: The output folder {self.output} has braces, which Snakemake cannot use."
-            )
+            sys.exit(f"Error: Snakemake cannot use braces in the output {self.output}. Rename it.")
         self.files = list(dict.fromkeys(map(Path, workflow.configfiles)))
         file = self.files[-1] if self.files else workflow.main_snakefile
         self.name = self.config.pop(layout.COPY_OF, None) or config_name(file, self.output, module)
@@ -60,12 +58,16 @@ class Session:
     def log(self, rule: str) -> str:
         return str(self.output / layout.LOG.format(rule=rule, key="{job}"))
 
-    def inputs(self, *names: str) -> Callable[[Any], list[Any]]:
-        """An input function: a job's files below these arguments; without any, all of its files."""
+    def needs(self, wildcards: Any) -> list[Any]:
+        """An input function: the entries of the jobs before this one."""
+        return _declared(self._job(wildcards.job)["needs"])
+
+    def reads(self, field: str | None = None) -> Callable[[Any], list[Any]]:
+        """An input function: the user's files that a job reads, or those of one field."""
 
         def of_job(wildcards: Any) -> list[Any]:
-            named = self._job(wildcards.job)["inputs"]
-            return _declared(path for name in names or named for path in named.get(name, ()))
+            files = self._job(wildcards.job)["reads"]
+            return _declared(file for file in files if field in (None, files[file]))
 
         return of_job
 
@@ -82,24 +84,29 @@ class Session:
     def runtime(self, wildcards: Any, attempt: int) -> int:
         return int(self._job(wildcards.job)["request"][3] * 2 ** (attempt - 1))
 
-    def target(self, name: str) -> Callable[[Any], str]:
-        def publisher(wildcards: Any) -> str:
-            self._asked.add(name)
-            return str(self.build.entry(self.build.publishers[name]))
+    def target(self, name: str) -> Callable[[Any], list[str]]:
+        """An input function: the job that publishes a target, and those just before it."""
 
-        return publisher
+        def entries(wildcards: Any) -> list[str]:
+            self._asked.add(name)
+            publisher = self.build.publishers[name]
+            return [str(self.build.entry(job)) for job in (publisher, *publisher.needs)]
+
+        return entries
 
     def publisher_of(self, wildcards: Any) -> Any:
         """For a rule that asks for one result by its name. That is remade if it is not current."""
-        if not (target := self.build.target_of(wildcards.result)):
+        publishers, published = self.build.publishers, self.build.published
+        target = next((t for t in publishers if wildcards.result in published[publishers[t]]), None)
+        if not target:
             return str(self.output / "cache" / "this config does not give" / wildcards.result)
         if not self.build.is_published(target):
             self._force(self.output / wildcards.result)
-        return ancient(self.target(target)(wildcards))
+        return list(map(ancient, self.target(target)(wildcards)))
 
     @property
     def build(self) -> "Build":
-        """Planned when a rule first asks, so that a workflow which asks for nothing is left alone."""
+        """Planned when a rule first asks, so that a workflow which does not is left alone."""
         if self._build is None:
             try:
                 self._build = self._plan()
@@ -158,6 +165,6 @@ class Session:
 
 
 def _declared(paths: Iterable[str]) -> list[Any]:
-    """Snakemake fails a job if an input is dated after its output, so those of the future are left out."""
-    files, now = map(Path, dict.fromkeys(paths)), time.time()
+    """Files dated in the future are left out, since Snakemake would fail their jobs."""
+    files, now = map(Path, paths), time.time()
     return [ancient(str(f)) for f in files if not (f.exists() and f.stat().st_mtime > now)]

@@ -14,7 +14,8 @@ from rsaflow.config.models import Model
 from rsaflow.config.rois import Roi
 from rsaflow.config.sections import Choice, Label, Named, Place, Section, Several, Switched
 
-_SWITCHES: Any = {declared.key: (Switched[declared.settings], None) for declared in ANALYSES}  # type: ignore[name-defined]
+_Switched: Any = Switched
+_SWITCHES: Any = {declared.key: (_Switched[declared.settings], None) for declared in ANALYSES}
 Analysis: Any = create_model("Analysis", __base__=CoreAnalysis, **_SWITCHES)
 
 

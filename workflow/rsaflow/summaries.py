@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from rsa_core.base import counted, listing
+from rsa_core.base import counted, distinct, listing
 from rsaflow.plan.build import Build
-from rsaflow.plan.planner import Plan
+from rsaflow.plan.plan import Plan
 from rsaflow.store import layout
 from rsaflow.store.manifest import Manifest
 
@@ -33,12 +33,11 @@ def summary(plan: Plan) -> str:
             f"Timing: TR {steps}; the first volume at {starts}",
             f"Confounds: {listing(settings.glm.confounds) or 'none'}",
         ]
-    lines.append(f"Regions: {listing(plan.analyses[0].subjects.regions) or 'none'}")
-    lines.append(f"Models: {listing(plan.analyses[0].settings.models, 30) or 'none'}")
-    for scope in plan.analyses:
-        lines += [f"Analysis {scope.name}:", *(f"  {choice}" for choice in scope.choices)]
-    lines += [f"Note: {note}" for note in (*study.notes, *plan.remarks)]
-    jobs = counted(len(plan.schedule.jobs), "job")
+    lines.append(f"Regions: {listing(plan.regions) or 'none'}")
+    lines.append(f"Models: {listing(settings.models, 30) or 'none'}")
+    lines += plan.choices
+    lines += [f"Note: {note}" for note in (*study.notes, *distinct(plan.remarks))]
+    jobs = counted(len(plan.jobs), "job")
     lines.append(f"No problems found. {jobs} will write to {settings.output}.")
     wrapper = textwrap.TextWrapper(100, "", "    ", break_long_words=False, break_on_hyphens=False)
     return "\n".join(map(wrapper.fill, lines))
@@ -50,7 +49,7 @@ def _each(values: Iterable[str]) -> str:
 
 def closing_words(build: Build, targets: Collection[str]) -> str:
     """What failed, what else lies in the output folder, and where the results are."""
-    output, lines = build.output.absolute(), list(build.plan.remarks)
+    output, lines = build.output.absolute(), distinct(build.plan.remarks)
     manifest = Manifest(build.output, build.checksums)
     if outdated := manifest.outdated(build.config, build.origins):
         shown = listing(sorted(outdated, key=lambda name: name.endswith(".json")), 12)
@@ -65,8 +64,8 @@ def closing_words(build: Build, targets: Collection[str]) -> str:
         page = f"The report is {output / 'report.html'}"
         whole = "report" in targets and not build.plan.participants
         return "\n".join([*lines, page if whole else f"The results are in {output}"])
-    unfinished = (job for job in build.keys if not build.entry(job).exists())
-    logs = (output / layout.LOG.format(rule=job.rule, key=build.keys[job]) for job in unfinished)
+    unfinished = (job for job in build.jobs.values() if not build.entry(job).exists())
+    logs = (output / layout.LOG.format(rule=job.rule, key=job.key) for job in unfinished)
     said = (log.read_text("utf-8").rstrip() for log in logs if log.is_file())
     lines.append("Not all results were made. Finished jobs are kept, and no result is lost.")
     return "\n".join([*lines, *(text for text in said if ": Error: " in text)])

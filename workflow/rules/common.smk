@@ -15,19 +15,20 @@ wildcard_constraints:
     job=layout.KEY,
 
 
-def rules_of_analyses():
-    for analysis in ANALYSES:
-        yield from (analysis.key, f"{analysis.key}_subject", f"{analysis.key}_searchlight")
-
-
-def rules_of_figures():
-    subjects = ["rdms", "models", "atlas", "time_courses", "maps", "subject"]
-    return [f"draw_{what}" for what in subjects + [each.key for each in ANALYSES]]
+def further_rules():
+    keys = [analysis.key for analysis in ANALYSES]
+    figures = ["subject", "rdms", "models", "atlas", "time_courses", "maps", *keys]
+    stages = [key + stage for key in keys for stage in ("_subject", "_searchlight", "")]
+    return [*stages, *(f"draw_{what}" for what in figures), "write_report"]
 
 
 def result_names():
     """No more than this config may publish, since other rules may write to the same folder."""
-    names = (layout.safe(str(name).strip()) for name in config.get("analyses") or ["main"])
+    names = (
+        layout.safe(str(name).strip()) for name in config.get("analyses") or ["main"]
+    )
     analyses = "|".join(map(re.escape, names))
     by_analysis = rf"(?:group|quality|figures|sub-[^/]+)/.*desc-(?:{analyses})_.+"
-    return "|".join([by_analysis, r"figures/sub-.+|models/model-.+", *layout.REPORT_FILES])
+    return "|".join(
+        [by_analysis, r"figures/sub-.+|models/model-.+", *layout.REPORT_FILES]
+    )

@@ -1,7 +1,7 @@
 rule publish:
     """A target's cached results, to their readable names. Files in the way are kept."""
     input:
-        session.inputs(),
+        session.needs,
     output:
         report(
             directory(session.entry("publish")),
@@ -10,8 +10,8 @@ rule publish:
         ),
     log:
         session.log("publish"),
-    localrule: True
     priority: session.priority
+    localrule: True
     conda:
         ENVIRONMENT
     shell:

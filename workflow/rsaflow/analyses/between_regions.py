@@ -34,9 +34,9 @@ def plan(settings: Settings, context: Context) -> Work:
     across = settings.across or ("subjects" if n_subjects > 1 else "runs")
     halves, rdms = (context.halves, {}) if across == "runs" else ({}, context.rdms)
     flops = 8 * max(len(halves), 1) * n * context.size.pairs * n_regions * (n_regions + 200)
-    models = context.hypotheses.shared()
+    models = context.models.shared()
     return Work(
-        call(combine, rdms=rdms, halves=halves, models=models, n_orders=n, seed=context.seed),
+        call(combine, rdms, halves, models, n, context.seed),
         costs.rdms(context.size, 3 * n_subjects * n_regions).plus(seconds=flops / costs.FLOPS),
     )
 

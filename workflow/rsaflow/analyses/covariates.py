@@ -48,7 +48,7 @@ def plan(settings: Settings, context: Context) -> Work:
     rdms = context.rdms if context.unbiased or not scores else {}
     reading = costs.rdms(context.size, 3 * len(subjects) * context.n_regions)
     return Work(
-        call(combine, scores=scores, rdms=rdms, terms=terms, n_orders=n, seed=seed),
+        call(combine, scores, rdms, terms, n, seed),
         reading.plus(300 * n * context.n_regions, 120),
         map_terms=terms,
         notes=notes,

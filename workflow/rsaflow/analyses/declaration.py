@@ -4,14 +4,13 @@ Every run loads all declarations, so they import pandas, Matplotlib and compiled
 the functions that need them.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from rsa_core.base import InputError
 from rsa_core.inference.terms import Terms
-from rsa_core.patterns import PatternSource
 from rsaflow.calls import Call
 from rsaflow.config.analysis import CoreAnalysis
 from rsaflow.config.data import Data
@@ -19,45 +18,31 @@ from rsaflow.config.sections import Section
 from rsaflow.costs import Cost, Size
 from rsaflow.store.rdms import RdmFiles
 from rsaflow.store.tables import Results, Schema
-
-if TYPE_CHECKING:
-    from rsa_core.regions.brains import Brain
-    from rsa_core.regions.meshes import Mesh
-    from rsaflow.study.hypotheses import Hypotheses
-    from rsaflow.study.study import Study
+from rsaflow.study.hypotheses import Hypotheses
+from rsaflow.study.study import Study
 
 Row = dict[str, Any]  # `subject`, `roi`, and what `in_region` gave there
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     """What an analysis can plan with. The files are those that earlier jobs will write."""
 
-    study: "Study"
+    study: Study
     data: Data
-    settings: CoreAnalysis
     seed: int
+    settings: CoreAnalysis
     size: Size  # of the largest subject
     n_regions: int
-    hypotheses: "Hypotheses"
+    models: Hypotheses
     unbiased: bool  # whether the distances are cross-validated
-    rdms: RdmFiles
-    halves: dict[str, Path]  # each subject's RDMs from the odd and the even runs
-    scores: Path | None  # the table of each subject's scores
+    rdms: RdmFiles = field(default_factory=dict)
+    halves: dict[str, Path] = field(default_factory=dict)  # each subject's, from alternate runs
+    scores: Path | None = None  # the table of each subject's scores
 
     def require_regions(self) -> None:
         if not self.n_regions:
             raise InputError("It needs regions. Add some under rois.")
-
-
-class Spheres(NamedTuple):
-    """What a searchlight is given."""
-
-    patterns: PatternSource
-    mask: "Brain"
-    meshes: Mapping[str, "Mesh"]
-    radius_mm: float
-    threads: int
 
 
 @dataclass(frozen=True)

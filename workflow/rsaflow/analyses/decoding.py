@@ -11,10 +11,11 @@ from rsa_core.io.tables import read_table
 from rsa_core.patterns import Patterns
 from rsaflow import costs
 from rsaflow.analyses import region_tests
-from rsaflow.analyses.declaration import Analysis, Context, MapKind, Row, Spheres, Work
+from rsaflow.analyses.declaration import Analysis, Context, MapKind, Row, Work
 from rsaflow.calls import call
 from rsaflow.config.models import Model
 from rsaflow.config.sections import Draws, Place, Section
+from rsaflow.store.maps import Spheres
 from rsaflow.store.tables import Results, Schema
 from rsaflow.study.model_files import read_categories
 
@@ -54,11 +55,11 @@ def plan(settings: Settings, context: Context) -> Work:
     info = {"n_permutations": n, "decoded": "categories" if classes else "conditions"}
     flops = 40 * n * size.rows**2 * (size.conditions + size.rows / max(size.conditions, 1))
     return Work(
-        call(combine, rating=settings.rating, rating_column=settings.rating_column, info=info),
+        call(combine, settings.rating, settings.rating_column, info),
         costs.rdms(size, 20 * context.n_regions * len(context.study.subjects)),
-        call(in_region, classes=classes, n_permutations=n, seed=context.seed),
+        call(in_region, classes, n, context.seed),
         region_seconds=flops / costs.FLOPS,
-        searchlight=call(searchlight, classes=classes),
+        searchlight=call(searchlight, classes),
     )
 
 

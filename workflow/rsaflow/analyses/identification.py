@@ -37,7 +37,7 @@ def plan(settings: Settings, context: Context) -> Work:
         context.settings.n_bootstrap,
     )
     return Work(
-        call(combine, rdms=context.rdms, settings=settings, n_bootstrap=draws, seed=context.seed),
+        call(combine, context.rdms, settings, draws, context.seed),
         reading.plus(60 * n * (n + pairs), 300 * n * pairs * (n + 500) / costs.FLOPS),
     )
 

@@ -26,11 +26,11 @@ class Settings(Section):
 
 
 def plan(settings: Settings, context: Context) -> Work:
-    if not (models := context.hypotheses.shared()).scored:
+    if not (models := context.models.shared()).scored:
         raise InputError("Power is simulated for fixed models that all subjects share. Add some.")
     seconds = 10 * settings.studies * (1 + context.size.pairs / 4000)
     return Work(
-        call(simulate, models=models, settings=settings, seed=context.seed),
+        call(simulate, models, settings, context.seed),
         costs.rdms(context.size, 200).plus(seconds=seconds),
     )
 

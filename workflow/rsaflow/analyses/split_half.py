@@ -23,8 +23,8 @@ def plan(settings: Settings, context: Context) -> Work:
     region_tests.require_repeats(context)
     context.require_regions()
     n = settings.n_permutations
-    in_region = call(split_half, n_permutations=n, seed=context.seed)
-    return Work(call(combine, n_permutations=n), in_region=in_region, scaled=True)
+    in_region = call(split_half, n, context.seed)
+    return Work(call(combine, n), in_region=in_region, scaled=True)
 
 
 def combine(rows: list[Row], n_permutations: int) -> Results:

@@ -10,7 +10,7 @@ from rsa_core.inference.comparison import Scorer
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.io.files import read_json
 from rsaflow.config.models import Model
-from rsaflow.plan.jobs import Schedule
+from rsaflow.plan.plan import Plan
 from rsaflow.settings import Settings
 from rsaflow.store import layout
 from rsaflow.study.bids import find_derivatives
@@ -91,16 +91,13 @@ def check_hypotheses(hypotheses: Hypotheses, study: Study) -> None:
         Scorer(measure, fixed.values).refuse_flat(fixed.names)
 
 
-def check_inputs_stay(inputs: list[Path], schedule: Schedule) -> None:
+def check_inputs_stay(plan: Plan) -> None:
     """Refuse a config whose results would take the place of what it reads."""
-    output, resolve = schedule.output.resolve(), cache(Path.resolve)
-    for path in inputs:
-        for place in (
-            resolve(path.parent) / path.name,
-            path.resolve() if path.is_symlink() else output,
+    output, resolve = plan.output.resolve(), cache(Path.resolve)
+    taken = {output / name for name in plan.results}
+    for path in plan.inputs:
+        if resolve(path.parent) / path.name in taken or (
+            path.is_symlink() and path.resolve() in taken
         ):
-            if place.is_relative_to(output) and str(place.relative_to(output)) in schedule.results:
-                raise InputError(
-                    f"{path} is an input, and a result would replace it. Rename the analysis, or "
-                    "set output to another folder."
-                )
+            way_out = "Rename the analysis, or set output to another folder."
+            raise InputError(f"{path} is an input, and a result would replace it. {way_out}")

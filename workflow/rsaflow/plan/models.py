@@ -10,7 +10,7 @@ from rsa_core.io.stimuli import find_pictures
 from rsaflow import costs
 from rsaflow.calls import call
 from rsaflow.config.models import Model
-from rsaflow.plan.jobs import Schedule
+from rsaflow.plan.plan import Plan
 from rsaflow.settings import Settings
 from rsaflow.steps import model as step
 from rsaflow.store import layout
@@ -19,22 +19,20 @@ from rsaflow.study.problems import Problems
 LARGE_BYTES = 2**25
 
 
-def plan_models(
-    schedule: Schedule, settings: Settings, conditions: list[str], problems: Problems
-) -> Settings:
+def plan_models(plan: Plan, problems: Problems) -> Settings:
     """The settings with such models as the files that their jobs will write.
 
     A network becomes a model "name.layer" for each layer, and its own name stands for all of those.
     """
-    models: dict[str, Model] = {}
+    settings, models = plan.settings, dict[str, Model]()
     layers: dict[str, list[str]] = {}
     for name, model in settings.models.items():
         if not (model.network or _is_large(model)):
             models[name] = model
             continue
         with problems.noted(f"models.{name}"):
-            file = _plan_job(schedule, name, model, conditions) / step.FILE
-            schedule.publish(layout.MODEL_RDMS.format(model=layout.safe(name)), file)
+            file = _plan_job(plan, name, model, plan.study.conditions) / step.FILE
+            plan.publish(layout.MODEL_RDMS.format(model=layout.safe(name)), file)
             parts = {f"{name}.{layer}": Model(rdm=file, key=layer) for layer in model.layers}
             models |= parts or {name: Model(rdm=file)}
             if model.weighted:
@@ -63,7 +61,7 @@ def _is_large(model: Model) -> bool:
     return path.suffix == ".npy" and path.is_file() and path.stat().st_size > LARGE_BYTES
 
 
-def _plan_job(schedule: Schedule, name: str, model: Model, conditions: list[str]) -> Path:
+def _plan_job(plan: Plan, name: str, model: Model, conditions: list[str]) -> Path:
     if model.features and model.order:
         order, n_rows = read_order(model.order), len(open_array(model.features))
         if n_rows != len(order):
@@ -71,19 +69,11 @@ def _plan_job(schedule: Schedule, name: str, model: Model, conditions: list[str]
         match(conditions, order, str(model.features))
         size = model.features.stat().st_size
         cost = costs.Cost(200e6 + size + 40 * n_rows**2, size * n_rows / costs.FLOPS)
-        return schedule.add(
-            "feature_model", call(step.of_features, name=name, model=model), cost, target=""
-        )
+        return plan.add("feature_model", call(step.of_features, name, model), cost, target="")
     if not find_spec("timm"):
         raise InputError(NEEDS_EXTRA)
     assert model.network and model.stimuli
     stimuli, k = find_pictures(model.stimuli, conditions), len(conditions)
-    layers = call(
-        step.of_network,
-        network=model.network,
-        stimuli=stimuli,
-        layers=model.layers,
-        metric=model.metric,
-    )
+    layers = call(step.of_network, model.network, stimuli, model.layers, model.metric)
     cost = costs.Cost(3e9 + k * k * (40 + 12 * len(model.layers)), 300 + k)
-    return schedule.add("network_model", layers, cost, target="")
+    return plan.add("network_model", layers, cost, target="")

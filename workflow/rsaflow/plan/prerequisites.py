@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rsa_core.base import located
 from rsa_core.io.tables import read_table
-from rsaflow.calls import Call, PackedCall
+from rsaflow.calls import PackedCall
 from rsaflow.config_files import parse_settings
 from rsaflow.study.anatomy import for_subject
 from rsaflow.study.discover import discover
@@ -18,7 +18,7 @@ def prerequisites(config: object, place: object) -> Iterator[tuple[str, list[Pat
     with located(place):
         settings = parse_settings(config, None, [])
     sections = {name: section for name, section in settings if name != "output"}
-    named = PackedCall(Call("", "", sections)).files
+    named = PackedCall(sections).files
     by_subject = [path for path in named if "{subject}" in str(path)]
     yield "named", [path for path in named if path not in by_subject]
     if sheet := settings.data.patterns or settings.data.rdms:

@@ -1,28 +1,20 @@
-"""The steps that load pandas, SciPy or Matplotlib, for the plan to name without a second's wait."""
+"""Steps that load pandas, SciPy or Matplotlib, for the plan to name without a second's wait.
+
+steps.pyi shows mypy the real ones.
+"""
 
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # so mypy checks each job's arguments against its step
-    from rsaflow.steps import (  # noqa: F401
-        compare_models,
-        draw_atlas,
-        draw_declared,
-        draw_maps,
-        draw_models,
-        draw_rdms,
-        draw_subject,
-        draw_timecourses,
-        estimate,
-        glm,
-        group_map,
-        report,
-        searchlight,
-        timecourses,
-    )
-else:
 
-    def __getattr__(name):
-        return SimpleNamespace(
-            run=SimpleNamespace(__module__=f"rsaflow.steps.{name}", __name__="run")
-        )
+class _Step:
+    def __init__(self, module: str) -> None:
+        self._module = f"rsaflow.steps.{module}"
+
+    def __getattr__(self, function: str) -> SimpleNamespace:
+        return SimpleNamespace(__module__=self._module, __name__=function)
+
+
+def __getattr__(module: str) -> _Step:
+    if module.startswith("_"):
+        raise AttributeError(module)
+    return _Step(module)

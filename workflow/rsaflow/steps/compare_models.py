@@ -1,20 +1,22 @@
-"""All subjects' RDMs, to the tables of one analysis."""
+"""All subjects' RDMs or movies, to the tables of one analysis."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from rsa_core.base import InputError
+from rsa_core.base import InputError, located
 from rsa_core.inference.evaluation import evaluate_group
 from rsa_core.inference.group import Group
 from rsa_core.inference.information import information_test
-from rsa_core.inference.results import TABLES, Evaluation, with_corrections
+from rsa_core.inference.results import TABLES, Evaluation, by_region, with_corrections
+from rsa_core.inference.timecourses import time_courses
+from rsa_core.io.rdm_files import read_rdms
 from rsa_core.rdms import RDMs
 from rsaflow.calls import Workspace
 from rsaflow.config.analysis import Inference
 from rsaflow.store.rdms import RdmFiles, read_group
-from rsaflow.store.tables import COMPARISON, Results
+from rsaflow.store.tables import COMPARISON, OVER_TIME, Results
 from rsaflow.study.hypotheses import Hypotheses
 
 
@@ -37,21 +39,18 @@ def run(
         except InputError as reason:
             return reason
 
+    def informative(roi: str) -> dict[str, float | str]:
+        return {"roi": roi} | information_test(regions[roi], *resampling, seed)
+
     with threadpool_limits(1), ThreadPoolExecutor(job.threads) as pool:
         results = dict(zip(regions, pool.map(attempt, regions.values()), strict=True))
         done = {roi: result for roi, result in results.items() if isinstance(result, Evaluation)}
-        reasons = [
-            f"{roi}: No comparison. {why}" for roi, why in results.items() if roi not in done
-        ]
+        reasons = [f"{roi}: No comparison. {results[roi]}" for roi in results if roi not in done]
         if not done:
             raise InputError(reasons[0])
-        rows = pool.map(
-            lambda roi: {"roi": roi} | information_test(regions[roi], *resampling, seed),
-            done if unbiased else (),
-        )
-        information = pd.DataFrame(
-            rows, columns=["roi", "distance", "se", "dof", "p", "generalize"]
-        )
+        rows = pool.map(informative, done if unbiased else ())
+        columns = ["roi", "distance", "se", "dof", "p", "generalize"]
+        information = pd.DataFrame(rows, columns=columns)
 
     group = Evaluation.combine(done, settings.correction)
     tables = {name: getattr(group, name) for name in TABLES}
@@ -59,3 +58,23 @@ def run(
     info = settings.model_dump() | models.info() | {"seed": seed} | group.info
     info["conditions"] = group.conditions
     Results(tables, info, reasons + group.notes).write(job.folder, COMPARISON)
+
+
+def over_time(
+    job: Workspace,
+    rdms: RdmFiles,
+    models: Hypotheses,
+    pairs: list[tuple[str, str]],
+    n_permutations: int,
+    seed: int,
+) -> None:
+    (scored, comparison), results = models.read(), {}
+    for roi, files in rdms.items():
+        movies = {subject: read_rdms(file) for subject, file in files.items()}
+        with located(roi):
+            results[roi] = time_courses(movies, scored, comparison, pairs, n_permutations, seed)
+    info = models.info() | {"n_permutations": n_permutations, "seed": seed}
+    info["regions"] = {roi: result.info for roi, result in results.items()}
+    notes = [f"{roi}: {note}" for roi, result in results.items() for note in result.notes]
+    tables = {schema.name: by_region(results, schema.name) for schema in OVER_TIME}
+    Results(tables, info, notes).write(job.folder, OVER_TIME)

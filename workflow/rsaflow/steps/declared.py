@@ -2,15 +2,12 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from rsa_core.base import InputError, Progress
 from rsa_core.inference.reliability import without_noise
 from rsa_core.io.files import read_json
-from rsa_core.io.mesh_files import read_meshes
-from rsa_core.patterns import Patterns
-from rsaflow.analyses.declaration import Spheres
 from rsaflow.calls import Call, Workspace
-from rsaflow.store.maps import SubjectSpheres, store_at_mask
 from rsaflow.store.pattern_store import StoredPatterns
 from rsaflow.store.rdms import region_names
 from rsaflow.store.tables import Schema
@@ -38,40 +35,13 @@ def in_regions(
     (job.folder / ROWS).write_text(json.dumps({"rows": rows}, default=lambda array: array.tolist()))
 
 
-def in_spheres(
-    job: Workspace,
-    spheres: SubjectSpheres,
-    name: str,
-    measure: Call,
-    scaled: bool,
-    is_searchlight: bool,
-) -> None:
-    """One subject's patterns, to a map. Unless it `is_searchlight`, `measure` takes one region."""
-    from rsa_core.inference.region_maps import region_maps
-
-    def value_and_chance(patterns: Patterns) -> tuple[float, float]:
-        found = measure(patterns)
-        return found[name], found.get("chance", 0)
-
-    stored = StoredPatterns(spheres.patterns, spheres.exclude)
-    mask = stored.mask
-    assert mask
-    meshes, radius_mm = read_meshes(spheres.surfaces, mask), spheres.radius_mm
-    if is_searchlight:
-        maps = measure(Spheres(stored, mask, meshes, radius_mm, job.threads))
-    else:
-        maps = region_maps(stored, mask, meshes, radius_mm, value_and_chance, scaled)
-    spheres.format.write(
-        job.folder / "0", mask.spread(maps.scores[:, 0]), name, maps.info, maps.notes
-    )
-    store_at_mask(job.folder, mask, maps)
-
-
 def combine(
     job: Workspace, how: Call, subjects: dict[str, Path], schemas: list[Schema], reads: list[Path]
 ) -> None:
     """All subjects' results, to tables. `reads` are files that the plan has read for it."""
-    stored = [(s, *row) for s, path in subjects.items() for row in read_json(path)["rows"]]
+    stored: list[Any] = [
+        (s, *row) for s, path in subjects.items() for row in read_json(path)["rows"]
+    ]
     names, rows, notes = region_names(row[1:3] for row in stored), [], []
     for subject, entry, region, found, remarks in stored:
         notes += [f"sub-{subject}, {names[entry, region]}: {remark}" for remark in remarks]

@@ -1,39 +1,36 @@
-"""A group's maps or one subject's, to a figure and the data of the report's viewer."""
+"""Searchlights and an atlas's scores, to figures on the brain and the data of the viewer."""
 
 from pathlib import Path
 
 import numpy as np
 
 from rsa_core.base import Array
+from rsa_core.base.options import ALPHA
 from rsa_core.figures.maps import draw_maps, map_values, scene_of, significant
-from rsa_core.figures.style import styled
 from rsa_core.figures.viewer import viewer_data
 from rsa_core.io.files import as_json
-from rsaflow.calls import Workspace
 from rsaflow.config.sections import Surfaces
 from rsaflow.store.figure_files import FigureFiles, shown
+from rsaflow.store.layout import safe
+from rsaflow.store.masks import load_at_mask
+from rsaflow.store.pattern_store import mask_of
+from rsaflow.store.tables import read_result
+from rsaflow.study.region_files import RoiEntry, painted, read_regions
 
 MOST_IN_VIEWER = 40
+Look = tuple[Surfaces, str | None]  # the meshes, and the template to draw on
 
 
-@styled()
 def run(
-    job: Workspace,
-    maps: dict[str, dict[str, list[Path]]],
-    subject: str | None,
-    surfaces: Surfaces,
-    anatomy: str | None,
-    vector: str,
+    files: FigureFiles, maps: dict[str, dict[str, list[Path]]], subject: str | None, look: Look
 ) -> None:
     read: dict[str, tuple[Array, Array | None]] = {}
-    for name, files in maps.items():
-        effect = map_values(files["effect"])
-        read[name] = (
-            effect.data,
-            None if subject else significant(map_values(files["logpfwe"]).data),
-        )
+    for name, paths in maps.items():
+        effect = map_values(paths["effect"])
+        marked = None if subject else significant(map_values(paths["logpfwe"]).data)
+        read[name] = effect.data, marked
     known = np.any([np.isfinite(values) for values, _ in read.values()], axis=0)
-    scene = scene_of(effect.holding(known), surfaces, anatomy)
+    scene = scene_of(effect.holding(known), *look)
     worth = (
         np.nanmax(v, initial=0) if marked is None else marked.sum() for v, marked in read.values()
     )
@@ -47,6 +44,27 @@ def run(
     )
     caption += f" Slices show the right on the right.{rest}"
     figure = draw_maps(scene, {n: read[n] for n in names}, "Score" if subject else "Effect")
-    FigureFiles(job.folder, vector).write("maps", figure, caption)
+    files.write("maps", figure, caption)
     viewer = viewer_data(scene, {name: read[name] for name in list(read)[:MOST_IN_VIEWER]})
-    (job.folder / "viewer.json").write_text(as_json(viewer), "utf-8")
+    (files.folder / "viewer.json").write_text(as_json(viewer), "utf-8")
+
+
+def atlas(files: FigureFiles, table: Path, name: str, entry: RoiEntry, look: Look) -> None:
+    """`entry` is one subject's, on whose brain the parcels are drawn."""
+    assert entry.roi
+    models, (sites, _) = read_result(table), load_at_mask(mask_of(entry.patterns[0]))
+    regions, scored = read_regions(name, entry.roi, sites)[0], set(models["roi"])
+    parcel = painted(regions, sites)
+    labels = [f"{name}:{label}" if f"{name}:{label}" in scored else label for label in regions]
+    models = models[models["roi"].isin(labels)].assign(effect=lambda t: t["score"] - t["chance"])
+    best = models.groupby("model", sort=False)["effect"].max()
+    names, rest = shown(best.index.tolist(), best, "models", "with the highest scores")
+    maps = {}
+    for model in names:
+        rows = models[models["model"] == model].set_index("roi").reindex([*labels, None])
+        clear = rows["p_chance_corrected"] < ALPHA
+        maps[model] = rows["effect"].to_numpy()[parcel], clear.to_numpy()[parcel]
+    maps = maps or {"No parcel has a score": (np.full(len(parcel), np.nan), parcel < -1)}
+    marks = "Those significantly above chance are outlined, and the others fade."
+    figure = draw_maps(scene_of(sites, *look), maps, "Score − chance")
+    files.write(f"atlas-{safe(name)}", figure, f"The parcels of {name}. {marks}{rest}")

@@ -1,43 +1,30 @@
-"""The tables of a comparison of models, to its figures."""
+"""The tables of a comparison of models, or of their time courses, to figures."""
 
 from math import ceil
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from rsa_core.figures.comparison import (
-    grid_size,
-    plot_comparison,
-    plot_pairs,
-    plot_regions,
-    plot_weights,
-)
+from rsa_core.figures import comparison
 from rsa_core.figures.layout import panels, sheet
 from rsa_core.figures.model_map import plot_model_map
-from rsa_core.figures.style import styled
-from rsa_core.inference.results import Evaluation
-from rsaflow.calls import Workspace
+from rsa_core.figures.timecourses import plot_timecourses
+from rsa_core.inference.results import TABLES, Evaluation
+from rsa_core.inference.timecourses import TimeCourses
 from rsaflow.store.figure_files import MOST_PANELS, FigureFiles, shown
 from rsaflow.store.tables import Results
 from rsaflow.study.hypotheses import Hypotheses
 
 
-@styled()
 def run(
-    job: Workspace, tables: dict[str, Path], models: Hypotheses, figures: list[str], vector: str
+    files: FigureFiles, tables: dict[str, Path], models: Hypotheses, figures: list[str]
 ) -> None:
-    stored, (scored, _), files = (
-        Results.read(tables),
-        models.read(),
-        FigureFiles(job.folder, vector),
-    )
-    conditions = stored.info["conditions"]
-    result = Evaluation(
-        **stored.tables, info=stored.info, notes=stored.notes, conditions=conditions
-    )
+    stored, (scored, _) = Results.read(tables), models.read()
+    about = {"info": stored.info, "notes": stored.notes, "conditions": stored.info["conditions"]}
+    result = Evaluation(**{name: stored.tables[name] for name in TABLES}, **about)
     best = result.models.groupby("roi", sort=False)["score"].max()
     regions, rest = shown(best.index.tolist(), best, "regions", "with the highest scores")
-    n_models = result.models["model"].nunique()
+    n_models = len(names := result.models["model"].unique())
     caption = (
         "How well each model predicts the subjects' RDMs. Dew drops mark corrected p < .05 against "
         "chance and against the lower bound of the noise ceiling. A square says that the row's "
@@ -56,8 +43,8 @@ def run(
     files.write("modelmap", figure, caption + rest)
 
     if "regions" in figures:
-        figure, (ax,) = panels(1, 1, *grid_size(best.index, result.models["model"].unique()))
-        plot_regions(result, ax)
+        figure, (ax,) = panels(1, 1, *comparison.grid_size(best.index, names))
+        comparison.plot_regions(result, ax)
         files.write("regions", figure, "Each model in each region. A dot is corrected p < .05.")
     if "weights" in figures:
         weights = result.weights[result.weights["roi"].isin(regions)]
@@ -65,7 +52,7 @@ def run(
         height = 1.4 + 0.2 * min(20, max(counts, default=0))
         figure, axes = panels(min(len(counts), MOST_PANELS) or 1, 3, 4, height)
         for (roi, model), ax in zip(counts.index, axes, strict=False):
-            plot_weights(result, ax, model=model, roi=roi)
+            comparison.plot_weights(result, ax, model=model, roi=roi)
         axes[0].set_visible(bool(len(counts)))
         caption = "Weights fitted on all data." if len(counts) else "No model could be fitted."
         files.write("weights", figure, caption + rest)
@@ -77,16 +64,28 @@ def _comparisons(result: Evaluation, regions: list[str], n_models: int) -> Figur
     rows = ceil(len(regions) / columns)
     width = 3.6 + 0.075 * min(26, result.models["model"].str.len().max())
     heights = [1.1 + 0.25 * n_models] * rows
-    figure, grid = sheet(
-        [width, beside + 0.15] * columns, heights, foot=0.25 if columns > 1 else 0.45
-    )
+    figure, grid = sheet([width, beside + 0.15] * columns, heights, 0.25 if columns > 1 else 0.45)
     entries: dict[str, object] = {}
     for i, roi in enumerate(regions):
-        drawn = [plot_comparison(result, figure.add_subplot(grid[2 * i]), roi=roi)]
+        drawn = [comparison.plot_comparison(result, figure.add_subplot(grid[2 * i]), roi=roi)]
         if n_models > 1:
-            drawn.append(plot_pairs(result, figure.add_subplot(grid[2 * i + 1]), roi=roi))
+            drawn.append(
+                comparison.plot_pairs(result, figure.add_subplot(grid[2 * i + 1]), roi=roi)
+            )
             drawn[1].set_yticks([])
         for ax in drawn:
             entries |= dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
     figure.legend(entries.values(), entries, loc="lower center", ncols=4 if columns == 1 else 7)
     return figure
+
+
+def timecourses(files: FigureFiles, tables: dict[str, Path], unit: str) -> None:
+    stored = Results.read(tables)
+    result = TimeCourses(**stored.tables, info=stored.info, notes=stored.notes)
+    best = result.timecourses.groupby("roi", sort=False)["score"].max()
+    regions, rest = shown(best.index.tolist(), best, "regions", "with the highest scores")
+    figure, axes = panels(len(regions), 1, 7 + result.timecourses["model"].nunique() // 16 * 2, 3.4)
+    for roi, ax in zip(regions, axes, strict=True):
+        plot_timecourses(result, ax, roi=roi, unit=unit)
+    caption = "Mean scores ± standard error. Bars span the times above chance, corrected over time."
+    files.write("timecourses", figure, caption + rest)

@@ -11,9 +11,7 @@ from rsa_core.figures.arrangements import MOST_CATEGORIES, plot_dendrogram, plot
 from rsa_core.figures.layout import panels
 from rsa_core.figures.quality import plot_subjects
 from rsa_core.figures.rdms import MOST_CONDITIONS, plot_rdm
-from rsa_core.figures.style import styled
 from rsa_core.rdms import RDMs, mean_rdm
-from rsaflow.calls import Workspace
 from rsaflow.config.models import Model
 from rsaflow.report.quality import quality_table
 from rsaflow.store.figure_files import MOST_PANELS, FigureFiles, read_icons, shown
@@ -22,24 +20,19 @@ from rsaflow.store.tables import QUALITY, Results
 from rsaflow.study.hypotheses import Hypotheses
 from rsaflow.study.model_files import read_categories
 
+Aids = tuple[Model | None, dict[str, Path]]  # categories, and icons
 
-@styled()
+
 def run(
-    job: Workspace,
-    rdms: RdmFiles,
-    halves: dict[str, Path],
-    models: Hypotheses,
-    categories: Model | None,
-    icons: dict[str, Path],
-    vector: str,
+    files: FigureFiles, rdms: RdmFiles, halves: dict[str, Path], models: Hypotheses, aids: Aids
 ) -> None:
     """Without `halves`, the RDMs are movies."""
-    files = FigureFiles(job.folder, vector)
+    categories, icons = aids
     regions = read_group(rdms) if halves else _frames(rdms)
     worth = [0.0] * len(regions)
     if halves:
         quality = quality_table(regions, halves)
-        Results({QUALITY.name: quality}, {}).write(job.folder, [QUALITY])
+        Results({QUALITY.name: quality}, {}).write(files.folder, [QUALITY])
         _draw_quality(quality, files)
         worth = quality.groupby("roi")["agreement"].mean().reindex(list(regions))
     names, rest = shown(list(regions), worth, "regions", "whose subjects agree most")

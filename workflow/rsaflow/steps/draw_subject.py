@@ -10,10 +10,8 @@ from rsa_core.base import counted
 from rsa_core.figures.layout import sheet
 from rsa_core.figures.maps import draw_regions, scene_of
 from rsa_core.figures.quality import plot_design, plot_inflation, plot_motion
-from rsa_core.figures.style import styled
 from rsa_core.figures.views import Scene
 from rsa_core.regions.brains import VOLUME
-from rsaflow.calls import Workspace
 from rsaflow.config.rois import Roi
 from rsaflow.config.sections import Surfaces
 from rsaflow.store.figure_files import FigureFiles
@@ -23,13 +21,8 @@ from rsaflow.study.region_files import painted, stored_regions
 MOST_OVERLAYS = 12
 
 
-@styled()
 def run(
-    job: Workspace,
-    patterns: list[Path],
-    rois: dict[str, Roi | None],
-    surfaces: Surfaces,
-    vector: str,
+    files: FigureFiles, patterns: list[Path], rois: dict[str, Roi | None], surfaces: Surfaces
 ) -> None:
     stored = StoredPatterns(patterns)
     fits = [read_fit(path) for path in patterns] if stored.dof else []
@@ -54,7 +47,7 @@ def run(
             ax = figure.add_subplot(grid[len(above) + i // 2, i % 2 * 2 : i % 2 * 2 + 2])
             _overlay(scene, stored, name, rois[name], ax)
         caption.append("Regions over the subject's data, with the right on the right.")
-    FigureFiles(job.folder, vector).write("quality", figure, " ".join(caption))
+    files.write("quality", figure, " ".join(caption))
 
 
 def _overlay(scene: Scene, stored: StoredPatterns, name: str, roi: Roi | None, ax: Axes) -> None:

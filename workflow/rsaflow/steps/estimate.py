@@ -17,27 +17,22 @@ from rsaflow.study.region_files import Region, RoiEntry, stored_regions
 
 
 def run(
-    job: Workspace,
-    subject: str,
-    rois: dict[str, RoiEntry],
-    method: Method,
-    window_s: float,
-    exclude: list[str],
+    job: Workspace, subject: str, rois: dict[str, RoiEntry], method: Method, exclude: list[str]
 ) -> None:
     normalised = (method.noise or ESTIMATORS[method.estimator].default_noise) != "none"
     split = {}
     for name, entry in rois.items():
-        stored, out = (
-            StoredPatterns(entry.patterns, exclude),
-            job.folder / layout.rdm_file(subject, name),
-        )
+        stored = StoredPatterns(entry.patterns, exclude)
+        out = job.folder / layout.rdm_file(subject, name)
         estimation = Estimation(stored, method.estimator, method.noise, method.folds)
         if stored.times is not None:
-            store_rdms(rdm_movie(stored, estimation, window_s), out, as_table=False)
+            store_rdms(rdm_movie(stored, estimation, method.window_s), out, as_table=False)
             continue
         regions, notes = stored_regions(stored, name, entry.roi)
         is_atlas = bool(entry.roi and entry.roi.atlas)
-        store_rdms(_estimated(stored, estimation, regions, notes, is_atlas), out, not is_atlas)
+        rdms = _estimated(stored, estimation, regions, is_atlas)
+        rdms.notes += notes
+        store_rdms(rdms, out, as_table=not is_atlas)
         for label, region in regions.items():
             with suppress(InputError):  # a half may have too few runs for the estimator
                 parts = halves(without_noise(stored, region.channels, normalised))
@@ -47,11 +42,7 @@ def run(
 
 
 def _estimated(
-    stored: StoredPatterns,
-    estimation: Estimation,
-    regions: dict[str, Region],
-    notes: list[str],
-    is_atlas: bool,
+    stored: StoredPatterns, estimation: Estimation, regions: dict[str, Region], is_atlas: bool
 ) -> RDMs:
     size = 4 * len(regions) * estimation.folds.n_conditions**2
     limits.check_bytes(size, f"The RDMs of {len(regions):,} regions", "Use fewer regions.")
@@ -61,12 +52,12 @@ def _estimated(
         counts[label] = parts[-1].info
         counts[label]["channels_left_out"] += region.outside
         progress(1)
-    if left_out := sum(count["channels_left_out"] for count in counts.values()):
-        notes.append(f"Left out {counted(left_out, 'channel')} without data in every run.")
-    if empty := [label for label, count in counts.items() if not count["channels"]]:
-        notes.append(f"No data in {counted(len(empty), 'region')}: {listing(empty)}.")
     rdms = RDMs.concatenate(parts, regions)
-    rdms.info, rdms.notes = dict(estimation.info), rdms.notes + notes
+    if left_out := sum(count["channels_left_out"] for count in counts.values()):
+        rdms.notes.append(f"Left out {counted(left_out, 'channel')} without data in every run.")
+    if empty := [label for label, count in counts.items() if not count["channels"]]:
+        rdms.notes.append(f"No data in {counted(len(empty), 'region')}: {listing(empty)}.")
+    rdms.info = dict(estimation.info)
     for key in ("channels", "channels_left_out", "pairs_left_out"):
         by_region = {label: count[key] for label, count in counts.items()}
         rdms.info[key] = by_region if is_atlas else parts[0].info[key]

@@ -7,40 +7,30 @@ from typing import Any
 from rsa_core.analyses.covariates import covariate_test
 from rsa_core.base import Array
 from rsa_core.inference.group_maps import group_test
-from rsa_core.inference.terms import Terms
 from rsa_core.io.mesh_files import read_meshes
 from rsa_core.regions.brains import Brain
 from rsaflow.calls import Workspace
-from rsaflow.config.sections import Surfaces
 from rsaflow.store import layout
-from rsaflow.store.maps import GroupTest, MapFormat
+from rsaflow.store.maps import GroupTest, GroupTesting
 from rsaflow.store.masks import load_at_mask
 from rsaflow.store.tables import PEAKS, Results
 
 
-def run(
-    job: Workspace,
-    maps: dict[str, Path],
-    tests: list[GroupTest],
-    terms: Terms | None,
-    surfaces: Surfaces,
-    format: MapFormat,
-    n_permutations: int,
-    seed: int,
-) -> None:
+def run(job: Workspace, maps: dict[str, Path], tests: list[GroupTest], how: GroupTesting) -> None:
+    terms, options = how.terms, {"n_permutations": how.n_permutations, "seed": how.seed}
     for i, test in enumerate(tests):
-        options = {"n_permutations": n_permutations, "seed": seed}
         info = options | {"two_sided": len(test.models) == 2}
         subjects, tester = list(maps), dict[str, Any](info)
         if terms and test.term is not None:
             subjects = terms.subjects
             tester = {**options, "tester": covariate_test, "terms": terms, "term": test.term}
         effects = [_effect(maps[subject], test.models) for subject in subjects]
-        meshes = read_meshes(surfaces, effects[0][0])
+        meshes = read_meshes(how.surfaces, effects[0][0])
         result = group_test(effects, meshes, threads=job.threads, **tester)
         about = info | result.info | {"test": test.title}
         for name in layout.STATISTICS:
-            format.write(job.folder / f"{i}_{name}", result.maps[name], name, about, result.notes)
+            stem = job.folder / f"{i}_{name}"
+            how.format.write(stem, result.maps[name], name, about, result.notes)
         peaks = replace(PEAKS, name=f"{i}_peaks")
         Results({peaks.name: result.peaks}, about, result.notes).write(job.folder, [peaks])
 

@@ -15,53 +15,44 @@ from rsaflow.store import layout
 from rsaflow.store.checksums import Checksums
 from rsaflow.store.manifest import NewResult, publish
 
-DATASET_FILES = (layout.DESCRIPTION, ".bidsignore")
-PROVENANCE_FILES = ("provenance/config.json", "provenance/inputs.tsv", "provenance/software.json")
 DESCRIPTION = {
     "Name": "Representational similarity analysis",
     "BIDSVersion": "1.11.0",
     "DatasetType": "derivative",
     "GeneratedBy": [{"Name": "rsaflow", "Version": __version__}],
 }
-NOT_BIDS = "cache figures group kept logs models power provenance quality rdm searchlight *.html *.md *.bib"
+NOT_BIDS = "cache figures group kept logs models power provenance quality rdm searchlight"
+DATASET = {
+    layout.DESCRIPTION: as_json(DESCRIPTION),
+    ".bidsignore": "\n".join([*NOT_BIDS.split(), "*.html", "*.md", "*.bib", ""]),
+}
+PROVENANCE = ("provenance/config.json", "provenance/inputs.tsv", "provenance/software.json")
 IN_SNAKEMAKES_REPORT = {"Figures": (".png",), "Tables": ("_models.tsv", "_pairs.tsv", "_peaks.tsv")}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Result:
     file: Path | None  # None for those that this step writes
-    origin: str = ""
     sources: list[str] | None = None  # for a sidecar
+    origin: str = ""  # a digest of all that its content follows from
 
 
-def run(
-    job: Workspace,
-    config: str,
-    results: dict[str, Result],
-    settings: dict[str, Any],
-    inputs: list[str],
-    after: list[Path],
-) -> None:
+About = tuple[str, dict[str, Any], list[str]]  # a config's name, its settings, and the user's files
+
+
+def run(job: Workspace, results: dict[str, Result], about: About, after: list[Path]) -> None:
     """`after` names the jobs that the target asks for, whether or not they have results."""
-    output = job.folder.parents[2]
-    texts = {
-        layout.DESCRIPTION: as_json(DESCRIPTION),
-        ".bidsignore": NOT_BIDS.replace(" ", "\n") + "\n",
-    }
-    if PROVENANCE_FILES[0] in results:
+    output, (config, settings, inputs) = job.folder.parents[2], about
+    texts, new = dict(DATASET), {}
+    if PROVENANCE[0] in results:
         provenance = as_json(settings), _checksums(inputs, output), _software(settings["seed"])
-        texts |= zip(PROVENANCE_FILES, provenance, strict=True)
+        texts |= zip(PROVENANCE, provenance, strict=True)
     for name, result in results.items():
+        content = result.file or texts[name].encode()
         if result.file and result.sources is not None:
-            texts[name] = as_json(read_json(result.file) | {"Sources": result.sources})
-    contents = {
-        name: NewResult(
-            result.file if result.file and name not in texts else texts[name].encode(),
-            result.origin,
-        )
-        for name, result in results.items()
-    }
-    for note in publish(output, config, contents):
+            content = as_json(read_json(result.file) | {"Sources": result.sources}).encode()
+        new[name] = NewResult(content, result.origin)
+    for note in publish(output, config, new):
         logging.getLogger("rsa_core").warning(note)
     for category, endings in IN_SNAKEMAKES_REPORT.items():
         (job.folder / category).mkdir()
@@ -79,8 +70,5 @@ def _checksums(inputs: list[str], output: Path) -> str:
 def _software(seed: int) -> str:
     about = {"FormatVersion": FORMAT_VERSION, "Seed": seed, "Folder": Path.cwd()}
     about |= {"Python": platform.python_version(), "Platform": platform.platform()}
-    packages = sorted(
-        (metadata["Name"], metadata["Version"])
-        for metadata in (d.metadata for d in distributions())
-    )
-    return as_json(about | {"Packages": dict(packages)})
+    installed = (distribution.metadata for distribution in distributions())
+    return as_json(about | {"Packages": dict(sorted((p["Name"], p["Version"]) for p in installed))})

@@ -1,26 +1,50 @@
-"""One subject's patterns, to a map of scores for each model."""
+"""One subject's patterns, to maps."""
+
+from dataclasses import replace
 
 from rsa_core.geometry.estimation import Estimation
-from rsa_core.inference.maps import score_maps
+from rsa_core.inference.maps import ScoreMaps, score_maps
+from rsa_core.inference.region_maps import region_maps
 from rsa_core.io.mesh_files import read_meshes
+from rsa_core.patterns import Patterns
 from rsa_core.rdms import RDMs
-from rsaflow.calls import Workspace
+from rsaflow.calls import Call, Workspace
 from rsaflow.config.analysis import Method
-from rsaflow.store.maps import SubjectSpheres, store_at_mask
+from rsaflow.store.maps import AT_MASK, Spheres, SubjectSpheres
+from rsaflow.store.masks import save_at_mask
 from rsaflow.store.pattern_store import StoredPatterns
 from rsaflow.study.hypotheses import Hypotheses
 
 
-def run(job: Workspace, spheres: SubjectSpheres, models: Hypotheses, method: Method) -> None:
-    stored = StoredPatterns(spheres.patterns, spheres.exclude)
-    mask, estimation = stored.mask, Estimation(stored, method.estimator, method.noise, method.folds)
+def run(job: Workspace, where: SubjectSpheres, measure: Call) -> None:
+    """Writes each of the maps that `measure` gives under its number, and the mean distance."""
+    stored, write = StoredPatterns(where.patterns, where.exclude), where.format.write
+    mask = stored.mask
     assert mask
-    scored, comparison = models.read()
-    fixed, meshes = [m for m in scored if isinstance(m, RDMs)], read_meshes(spheres.surfaces, mask)
-    radius_mm, write = spheres.radius_mm, spheres.format.write
-    maps = score_maps(stored, mask, meshes, fixed, radius_mm, estimation, comparison, job.threads)
-    for i, name in enumerate(maps.models):
-        info = maps.info | models.info() | {"model": name}
-        write(job.folder / str(i), mask.spread(maps.scores[:, i]), name, info, maps.notes)
+    meshes = read_meshes(where.surfaces, mask)
+    maps: ScoreMaps = measure(Spheres(stored, mask, meshes, where.radius_mm, job.threads))
+    for i, (name, scores) in enumerate(zip(maps.models, maps.scores.T, strict=True)):
+        info = maps.info | {"model": name}
+        write(job.folder / str(i), mask.spread(scores), name, info, maps.notes)
     write(job.folder / "distance", mask.spread(maps.distance), "distance", maps.info, maps.notes)
-    store_at_mask(job.folder, mask, maps)
+    arrays = {"scores": maps.scores, "chance": maps.chance, "distance": maps.distance}
+    save_at_mask(job.folder / AT_MASK, mask, **arrays)
+
+
+def scores(spheres: Spheres, models: Hypotheses, method: Method) -> ScoreMaps:
+    patterns, mask, meshes, radius_mm, threads = spheres
+    estimation = Estimation(patterns, method.estimator, method.noise, method.folds)
+    scored, comparison = models.read()
+    fixed = [model for model in scored if isinstance(model, RDMs)]
+    maps = score_maps(patterns, mask, meshes, fixed, radius_mm, estimation, comparison, threads)
+    return replace(maps, info=maps.info | models.info())
+
+
+def each_sphere(spheres: Spheres, in_region: Call, name: str, scaled: bool) -> ScoreMaps:
+    """The map of an analysis that says only what it does with one region."""
+
+    def value_and_chance(patterns: Patterns) -> tuple[float, float]:
+        found = in_region(patterns)
+        return found[name], found.get("chance", 0)
+
+    return replace(region_maps(*spheres[:4], value_and_chance, scaled), models=[name])

@@ -32,7 +32,7 @@ def stamp(path: Path) -> tuple[int, str]:
 
 
 class Checksums:
-    """The known stamps of an output folder. Each process adds what it learns in a file of its own."""
+    """The known stamps of an output folder. Each process adds a file of what it learns."""
 
     def __init__(self, output: Path) -> None:
         self.folder = output / "cache" / "checksums"

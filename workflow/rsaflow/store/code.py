@@ -15,7 +15,7 @@ IMPORT = re.compile(r"from (rsa_core|rsaflow)([\w.]*) import (\([^)]*|.*)")
 
 
 def code_digest(modules: Iterable[str]) -> str:
-    """Of some modules, all of ours that they import, their templates, and the libraries' versions."""
+    """Of some modules, ours that they import, their templates, and the libraries' versions."""
     return _code_digest(frozenset(modules))
 
 

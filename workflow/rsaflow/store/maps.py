@@ -3,21 +3,27 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from rsa_core.inference.terms import Terms
 from rsa_core.io.map_files import as_images
+from rsa_core.patterns import PatternSource
 from rsa_core.regions.brains import Brain
+from rsa_core.regions.meshes import Mesh
 from rsaflow.config.sections import Surfaces
-from rsaflow.store.masks import save_at_mask
 from rsaflow.store.sidecars import write_sidecar
 
 AT_MASK = "maps.npz"  # a searchlight's values at its mask
 
 
-def store_at_mask(folder: Path, mask: Brain, maps: Any) -> None:
-    """Keep a searchlight's `ScoreMaps` for the group's tests."""
-    arrays = {"scores": maps.scores, "chance": maps.chance, "distance": maps.distance}
-    save_at_mask(folder / AT_MASK, mask, **arrays)
+class Spheres(NamedTuple):
+    """What a searchlight is given."""
+
+    patterns: PatternSource
+    mask: Brain
+    meshes: Mapping[str, Mesh]
+    radius_mm: float
+    threads: int
 
 
 @dataclass(frozen=True)
@@ -61,3 +67,14 @@ class GroupTest:
     title: str
     models: list[int]
     term: int | None = None
+
+
+@dataclass(frozen=True)
+class GroupTesting:
+    """What a searchlight's tests share."""
+
+    surfaces: Surfaces
+    format: MapFormat
+    terms: Terms | None
+    n_permutations: int
+    seed: int

@@ -1,22 +1,24 @@
-"""The RDMs that a sheet lists, to each subject's and region's mean over sessions."""
+"""The files that a sheet lists, to the cache."""
+
+from pathlib import Path
 
 import numpy as np
 
 from rsa_core.base import find
 from rsa_core.rdms import RDMs
 from rsaflow.calls import Workspace
+from rsaflow.config.data import Times
 from rsaflow.store import layout
+from rsaflow.store.pattern_store import write_patterns
 from rsaflow.store.rdms import store_halves, store_rdms
-from rsaflow.study.sheets import ListedRdms, RdmRow
+from rsaflow.study.pattern_files import read_patterns
+from rsaflow.study.sheets import ListedRdms, PatternRow, RdmRow
+
+RdmRows = dict[str, dict[str, list[RdmRow]]]  # by subject and region
 
 
-def run(
-    job: Workspace,
-    rows: dict[str, dict[str, list[RdmRow]]],
-    order: list[str] | None,
-    exclude: list[str],
-) -> None:
-    """`rows` go by subject and region."""
+def average(job: Workspace, rows: RdmRows, order: list[str] | None, exclude: list[str]) -> None:
+    """To each subject's and region's mean RDM over sessions."""
     listed = ListedRdms(order)
     for subject, regions in rows.items():
         halves = {}
@@ -31,3 +33,12 @@ def run(
                 alternating = RDMs(rdms.values, rdms.conditions, np.arange(len(rdms)) % 2)
                 halves[name, name] = alternating.mean_by_name()
         store_halves(halves, job.folder / layout.halves_file(subject))
+
+
+def gather(
+    job: Workspace, rows: dict[str, list[PatternRow]], mask: list[Path], times: Times | None
+) -> None:
+    """To one subject's patterns. `rows` go by the name of the file to write."""
+    for name, listed in rows.items():
+        patterns, sites = read_patterns(listed, mask, times)
+        write_patterns(job.folder / name, patterns, sites, {}, listed[0].paths[0])

@@ -22,11 +22,12 @@ class Job:
     folder: Path  # stands for its cache entry, whose name is known only with its fingerprint
     needs: list["Job"]
     reads: list[Path]  # the user's files
+    key: str = ""  # that name
 
 
 class Schedule:
-    def __init__(self, output: Path, vector: str) -> None:
-        self.output, self.vector = output, vector  # the latter is the format of figures
+    def __init__(self, output: Path) -> None:
+        self.output = output
         self.jobs: dict[Path, Job] = {}  # by folder
         self.goals: dict[str, list[Job]] = defaultdict(list)  # by target
         self.results: dict[str, Result] = {}  # by their path below the output folder
@@ -51,24 +52,18 @@ class Schedule:
         return folder
 
     def publish(self, name: str, file: Path, sources: Iterable[Path] | None = None) -> None:
-        """Give a job's file and its sidecar a name. Its `sources` default to all that the job reads."""
+        """Name a job's file and its sidecar. Its `sources` default to all that the job reads."""
         sources = self.jobs[file.parent].call.files if sources is None else sources
         self.publish_alone(name, Result(file))
-        described = Result(sidecar_of(file), sources=self._as_users_know(sources))
+        described = Result(sidecar_of(file), self._as_users_know(sources))
         self.publish_alone(str(sidecar_of(Path(name))), described)
         self._published[file.parent][sidecar_of(file)] = str(self.output / name)
 
     def publish_alone(self, name: str, result: Result) -> None:
         if name.casefold() in self._folded:
-            raise InputError(
-                f"Two results would be called {name}. Rename a model, region or analysis."
-            )
+            raise InputError(f"Two results would be {name}. Rename a model, region or analysis.")
         self._folded.add(name.casefold())
         self.results[name] = result
-
-    def publish_figure(self, stem: str, png: Path) -> None:
-        self.publish(f"{stem}.png", png)
-        self.publish_alone(f"{stem}.{self.vector}", Result(png.with_suffix(f".{self.vector}")))
 
     def _as_users_know(self, files: Iterable[Path]) -> list[str]:
         """An intermediate is named by what its job publishes, or else by what that job reads."""
@@ -86,16 +81,9 @@ class Schedule:
         return list(dict.fromkeys(names))
 
 
-def with_needs(jobs: Iterable[Job]) -> list[Job]:
-    """Some jobs, each after all that it needs."""
-    found: dict[Job, None] = {}
-
-    def visit(job: Job) -> None:
-        if job not in found:
-            for earlier in job.needs:
-                visit(earlier)
-            found[job] = None
-
-    for job in jobs:
-        visit(job)
-    return list(found)
+def with_needs(jobs: Iterable[Job]) -> set[Job]:
+    """Some jobs, and all that they need."""
+    found = latest = set(jobs)
+    while latest := {earlier for job in latest for earlier in job.needs} - found:
+        found = found | latest
+    return found
