@@ -1,11 +1,13 @@
 """Simulated BIDS studies, with a known geometry in known regions."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
+from threadpoolctl import threadpool_limits
 
 from rsa_core.base import Array
 from rsa_core.geometry.features import classical_scaling
@@ -106,7 +108,7 @@ def simulate_study(
     timing = {"TaskName": simulation.task, "RepetitionTime": simulation.t_r}
     write_text(root / f"task-{simulation.task}_bold.json", as_json(timing))
 
-    for number, rng in enumerate(np.random.default_rng(seed).spawn(simulation.n_subjects), 1):
+    def write_subject(number: int, rng: np.random.Generator) -> None:
         betas = np.zeros((len(conditions), *simulation.shape))
         for name, ball in balls.items():
             shared = true_patterns(regions[name].model.reindex(conditions), int(ball.sum()), rng)
@@ -116,6 +118,10 @@ def simulate_study(
         for run in range(1, simulation.n_runs + 1):
             name = f"sub-{number:02}/func/sub-{number:02}_task-{simulation.task}_run-{run:02}"
             _write_run(root / name, derived / name, conditions, betas, simulation, rng)
+
+    generators = np.random.default_rng(seed).spawn(simulation.n_subjects)
+    with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+        list(pool.map(write_subject, range(1, simulation.n_subjects + 1), generators))
 
 
 def _write_run(

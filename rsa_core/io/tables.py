@@ -10,6 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import SchemaValidator, to_json
 
 from rsa_core.base import Array, InputError, as_labels, find, limits, listing
 from rsa_core.io.files import atomic, pick, reading
@@ -18,6 +19,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 Numbered = list[tuple[list[str], int]]  # rows of cells, each with its line
 MISSING = frozenset({"", "n/a"})  # as a label; "NA" and "None" are labels like any other
 MISSING_NUMBER = MISSING | {"na", "#n/a", "nan"}
+FLOATS = SchemaValidator({"type": "list", "items_schema": {"type": "float"}})  # 3× as fast as float
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Table:
         """Some columns as (rows, columns), with NaN where a value is missing."""
         cells = [row[at] for row in self.rows for at in columns]
         try:
-            values = np.array(cells, float)
+            values = np.array(FLOATS.validate_python(cells))
         except ValueError:
             values = self._parse(cells, columns)
         return values.reshape(len(self.rows), len(columns))
@@ -179,8 +181,6 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 
 def write_square(path: Path, corner: str, labels: Sequence[str], values: Array) -> None:
     """The same for a labelled matrix. JSON's encoder spells floats far faster than `repr`."""
-    from pydantic_core import to_json
-
     with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter="\t", lineterminator="\n").writerow([corner, *labels])
         for label, row in zip(labels, values, strict=True):

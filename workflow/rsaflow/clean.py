@@ -14,7 +14,7 @@ from rsaflow.store import layout
 from rsaflow.store.locks import take_folder
 from rsaflow.store.manifest import Manifest, config_exists
 
-BOOKKEEPING = ("checksums", "configs", "locks", "matplotlib")
+BOOKKEEPING = ("checksums", "configs", "locks")
 KEY = re.compile(rf"({layout.KEY})(\.json|\.log)?")
 
 

@@ -1,6 +1,8 @@
 """The rsaflow command, which launches the packaged Snakefile."""
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import re
@@ -173,6 +175,8 @@ def _from_output(content: object, config: Path) -> Path:
 
 def _snakemake(config: Path, given: list[str]) -> None:
     """Exits with Snakemake's status."""
+    gc.set_threshold(100_000)  # as in launch.py
+    atexit.register(gc.freeze)
     from snakemake.cli import main as snakemake
 
     words = ["--configfile", str(config), "--snakefile", str(bundle.SNAKEFILE)]

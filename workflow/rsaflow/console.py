@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
@@ -79,3 +80,7 @@ def quiet_snakemake(shows_progress: bool) -> Iterator[None]:
         elif end.code and "" not in console.errors:  # or else the failed jobs' logs say more
             print(*console.errors, sep="\n", file=sys.stderr)
         raise
+    finally:
+        for thread in threading.enumerate():  # its scheduler's, which would add a second's wait
+            if isinstance(thread, threading.Timer):
+                thread.cancel()

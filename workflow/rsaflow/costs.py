@@ -102,7 +102,7 @@ def group(
     n = n_subjects + n_models
     seconds = n_regions * n_draws * size.pairs * n * (n * 0.3 + (400 if slow else 0)) / FLOPS
     held = rdms(size, n_subjects * n_regions).bytes
-    return Cost(held, 5 + n_regions * 0.2 + seconds, 200e6 + 40 * n * size.pairs)
+    return Cost(held, 5 + n_regions * 0.5 + seconds, 200e6 + 40 * n * size.pairs)
 
 
 def group_maps(size: Size, n_subjects: int, n_flips: int, n_tests: int) -> Cost:

@@ -1,7 +1,6 @@
 """Run one job, and vouch that its results follow from what its fingerprint says."""
 
 import logging
-import os
 from pathlib import Path
 
 from rsa_core.base import InputError
@@ -35,23 +34,21 @@ def run_job(entry: Path, threads: int) -> None:
             raise InputError(f"{changed[0]} {AGAIN}")
 
 
-def main(entry: Path, log_file: Path, threads: int) -> int:
+def main(folder: str, log_file: str, threads: str) -> int:
     """Progress goes to the terminal. An error goes to the log, which the run shows as it ends."""
-    log, label = logging.getLogger("rsa_core"), entry.name.rpartition("_")[0]
+    entry, log = Path(folder), logging.getLogger("rsa_core")
     terminal, file = logging.StreamHandler(), logging.FileHandler(log_file, "w", "utf-8", True)
     terminal.addFilter(lambda record: record.levelno < logging.ERROR)
     for handler in (terminal, file):
-        job = {"job": f"{entry.parent.name} {label}"}
+        job = {"job": f"{entry.parent.name} {entry.name.rpartition('_')[0]}"}
         handler.setFormatter(logging.Formatter("{job}: {message}", style="{", defaults=job))
         log.addHandler(handler)
     log.setLevel(logging.INFO)
-    if not os.access(Path.home(), os.W_OK | os.X_OK):  # or Matplotlib lists all fonts in each job
-        os.environ.setdefault("MPLCONFIGDIR", str(entry.parents[1] / "matplotlib"))
     try:
         lock(entry.parents[2], "jobs", shared=True, wait=True)
         with locked(entry.parents[2], entry.name):
             if not entry.exists():  # participants that run side by side share their models' jobs
-                run_job(entry, threads)
+                run_job(entry, int(threads))
     except (InputError, OSError) as error:
         log.error(f"Error: {error}")
     except MemoryError:

@@ -6,7 +6,9 @@ as ancient, so that no date has a say. A cluster's jobs read the files that the 
 
 import atexit
 import logging
+import os
 import shlex
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -26,6 +28,8 @@ from rsaflow.store.manifest import config_name
 if TYPE_CHECKING:
     from rsaflow.plan.build import Build
 
+LAUNCH = ["-P", str(Path(__file__).with_name("launch.py")), str(Path(rsa_core.__file__).parent)]
+
 
 class Session:
     """`module` is the name under which another workflow uses this one, if it does."""
@@ -43,14 +47,14 @@ class Session:
         self.checkpoints: Any = None
         self._build: Build | None = None
         self._asked: set[str] = set()
+        self._deployment = workflow.deployment_settings.deployment_method
+        self._warm_up = cache(self._start_warm_process)
         self._job = cache(self._describe)
 
     def command(self) -> str:
-        methods = self.workflow.deployment_settings.deployment_method
-        python = "python" if any(method.name == "CONDA" for method in methods) else sys.executable
-        words = python, "-P", Path(__file__).with_name("launch.py"), Path(rsa_core.__file__).parent
-        start = shlex.join(map(str, words)).replace("{", "{{").replace("}", "}}")
-        return start + " {output:q} {log:q} {threads}"
+        conda = any(method.name == "CONDA" for method in self._deployment)
+        start = shlex.join(["python" if conda else sys.executable, *LAUNCH])
+        return start.replace("{", "{{").replace("}", "}}") + " {output:q} {log:q} {threads}"
 
     def entry(self, rule: str) -> str:
         return str(self.output / layout.ENTRY.format(rule=rule, key="{job}"))
@@ -115,6 +119,9 @@ class Session:
         return self._build
 
     def _plan(self) -> "Build":
+        workflow = self.workflow
+        if executes := workflow.executor_plugin and not (workflow.dryrun or workflow.touch):
+            self._warm_up()
         from rsaflow.config_files import read_config
         from rsaflow.demo import simulate_if_named
         from rsaflow.plan.build import Build
@@ -126,18 +133,33 @@ class Session:
             read_config(file)
         simulate_if_named(self.config)
         place = ", ".join(map(str, self.files)) or "The config"
-        others = [rule for rule in self.workflow.rules if rule not in self.rules]
+        others = [rule for rule in workflow.rules if rule not in self.rules]
         for stage, files in prerequisites(self.config, place) if others else ():
             self._await(stage, files, others)
         plan = make_plan(self.config, place)
         self._await("found", plan.inputs, others)
         build = Build(plan, self.name)
-        if self.workflow.executor_plugin and not (self.workflow.dryrun or self.workflow.touch):
+        if executes:
             take_folder(self.output, plan.participants)
             build.save()
             logging.getLogger("rsaflow").info("Started", extra={"output": self.output})
             atexit.register(lambda: print(closing_words(build, self._asked)))
         return build
+
+    def _start_warm_process(self) -> None:
+        """It loads the libraries while the plan is made."""
+        if not os.access(Path.home(), os.W_OK | os.X_OK):  # or each job would list all fonts
+            os.environ.setdefault("MPLCONFIGDIR", str(Path(".snakemake/matplotlib").absolute()))
+        address = f"{self.workflow.snakemake_tmp_dir}/{id(self)}"
+        possible = sys.platform == "linux" and len(address.encode()) < 100  # as a socket's name
+        os.environ["RSAFLOW_WARM"] = ""
+        if possible and self.workflow.local_exec and not self._deployment:
+            words = [sys.executable, *LAUNCH, "serve", address, *self._asked]
+            one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+            process = subprocess.Popen(words, stdin=subprocess.PIPE, env=one_thread)
+            os.environ["RSAFLOW_WARM"] = address
+            atexit.register(process.communicate)
+            atexit.register(process.terminate)
 
     def _await(self, stage: str, files: Iterable[Path], others: list[Any]) -> None:
         """Put planning off until other rules have made those of these files that they can make."""
