@@ -3,7 +3,8 @@ import re
 import pytest
 
 from rsa_core import InputError
-from rsaflow import bundle, settings
+from rsaflow import bundle
+from rsaflow.config.sections import Section
 from rsaflow.config_files import parse_settings, read_config
 
 DATA = {"data": {"rdms": "rdms.tsv"}}
@@ -44,16 +45,22 @@ def test_a_key_that_stands_twice_is_refused(tmp_path):
         read_config(tmp_path / "c.yaml")
 
 
+def sections(kind=Section):
+    return [found for each in kind.__subclasses__() for found in (each, *sections(each))]
+
+
 def test_every_setting_is_documented():
     manual = (bundle.ROOT / "config" / "README.md").read_text()
-    for section in [*settings.Section.__subclasses__(), settings.Analysis]:
+    assert len(sections()) > 15
+    for section in sections():
         for key in section.model_fields:
             assert re.search(rf"[`{{ .]{key}[`:]", manual), key
 
 
 def test_every_setting_is_used():
-    files = (bundle.ROOT / "rsa_core").glob("*/*.py")
+    """Other than where it is declared."""
+    files = (bundle.ROOT / "workflow/rsaflow").rglob("*.py")
     source = "".join(path.read_text() for path in files)
-    for section in [*settings.Section.__subclasses__(), settings.Analysis]:
+    for section in sections():
         for key in set(section.model_fields) - {"exclude_subjects"}:  # its name is put together
-            assert re.search(rf"[.\" ]{key}\b", source), key
+            assert re.search(rf"[.\"]{key}\b", source), key

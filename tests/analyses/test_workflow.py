@@ -40,7 +40,8 @@ def test_every_analysis_gives_tables_figures_and_words(rng, tmp_path, monkeypatc
     rois = CONFIG["rois"] | {"brain": str(next(tmp_path.glob("bids/**/*brain_mask.nii.gz")))}
     models = CONFIG["models"] | {"wide": {"features": "wide.npy", "order": MODEL.conditions}}
     config = CONFIG | {"rois": rois, "models": models, "analyses": {"main": analysis}}
-    assert ("model", "wide") in run_here(tmp_path, config, figures=True).jobs
+    run_here(tmp_path, config, figures=True)
+    assert len(rsa.read_rdms(tmp_path / "results/models/model-wide_rdm.npz")) == 1
 
     assert table(tmp_path, "splithalfgroup").set_index("roi")["p_corrected"]["ball"] < 0.01
     decoded = table(tmp_path, "decoding")
@@ -71,7 +72,8 @@ def test_every_analysis_gives_tables_figures_and_words(rng, tmp_path, monkeypatc
     ):
         assert words in methods
     jobs = run(tmp_path, config | {"output": "other"}, "--dry-run")
-    assert all(f"rule {name}" in jobs for name in ("classify", "analyse_6", "searchlight_2"))
+    rules = ("decoding_subject", "decoding_searchlight", "covariates", "draw_power")
+    assert all(f"rule {name}:" in jobs for name in rules)
 
 
 def test_haxby_is_decoded_and_shuffled_labels_are_not(rng, real_data, tmp_path):
@@ -82,7 +84,9 @@ def test_haxby_is_decoded_and_shuffled_labels_are_not(rng, real_data, tmp_path):
         halves["difference"] > 0.1 and decoded["accuracy"] > 0.3 and max(halves.p, decoded.p) < 0.01
     )
     assert decoded["chance"] == pytest.approx(1 / 8, abs=0.01)
-    patterns = StoredPatterns(sorted(tmp_path.glob("results/cache/glm/*.npy"))).select(slice(None))
+    patterns = StoredPatterns(sorted(tmp_path.glob("results/cache/glm/*/*.npy"))).select(
+        slice(None)
+    )
     found = []
     for _ in range(20):
         patterns.conditions = (
@@ -120,7 +124,7 @@ def test_a_resnet_against_human_it(rng, real_data, tmp_path):
     )
     assert len(scores) == 5 and scores["score"]["resnet"] > scores["score"].max() - 0.05 > 0.15
 
-    layers = rsa.read_rdms(tmp_path / "results/cache/models/resnet.npz")
+    layers = rsa.read_rdms(tmp_path / "results/models/model-resnet_rdm.npz")
     for layer in layers.names:
         found = rsa.power(
             rsa.RDMs.concatenate([layers[layer], layers[[n != layer for n in layers.names]]]),

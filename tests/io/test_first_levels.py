@@ -71,7 +71,8 @@ def test_feat_runs_must_be_aligned(rng, tmp_path):
     config = {"data": {"feat": "sub-{subject}/run{run}.feat"}}
     plan = run_here(tmp_path, config)
     assert result(tmp_path, "1").conditions == ["a", "b"] and '"a>b"' in plan.study.notes[0]
-    assert "2 patterns without data" in sidecar(tmp_path, "cache/patterns/*.json")["Notes"][0]
+    notes = sidecar(tmp_path, "cache/gather_patterns/*/sub-*.json")["Notes"]
+    assert "2 patterns without data" in notes[0]
     for run in (1, 2):
         (tmp_path / f"sub-1/run{run}.feat/reg").mkdir()
         np.savetxt(tmp_path / f"sub-1/run{run}.feat/reg/example_func2standard.mat", run * np.eye(4))

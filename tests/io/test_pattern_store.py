@@ -22,10 +22,10 @@ def test_runs_are_joined_by_affine_and_keep_their_distances(rng, tmp_path):
         runs[0],
         Brain.of({"volume": Volume(np.ones(shape, bool), numbers.affine)}),
         {},
-        ["a"],
+        paths[0],
     )
     second, mask = runs[1].select(order[order >= 5]), Volume(order >= 5, turned.affine)
-    write_patterns(paths[1], second, Brain.of({"volume": mask}), {}, ["b"])
+    write_patterns(paths[1], second, Brain.of({"volume": mask}), {}, paths[1])
 
     ours = rsa.estimate_rdms(StoredPatterns(paths).select(slice(None)))
     expected = rsa.estimate_rdms(rsa.Patterns.concatenate(runs).select(slice(5, None)))

@@ -10,10 +10,11 @@ import pytest
 import yaml
 from bids import BIDSLayout
 from nilearn.glm.first_level import compute_regressor
-from rsaflow.plan.entry import checked_plan
-from rsaflow.steps.__main__ import run_job
 
-from rsaflow.plan import layout
+from rsa_core.io.events import Labelling
+from rsaflow.calls import Workspace
+from rsaflow.plan.planner import make_plan
+from rsaflow.steps import glm
 from rsaflow.store.pattern_store import StoredPatterns
 from rsaflow.study.template import first_config
 
@@ -89,11 +90,11 @@ def test_runs_conditions_and_frame_times(rng, real_data, tmp_path, name):
 
     config = yaml.safe_load(first_config(root)) | {"output": tmp_path / "results"}
     assert config["data"]["task"] == task and config["data"]["space"] == SPACE
-    assert checked_plan(config, "init").jobs
+    assert make_plan(config, "init").jobs
     config["data"]["condition"], config["analyses"]["main"]["estimator"] = column, "correlation"
     config["data"].pop("exclude_runs", None)
     config["glm"] = {"confounds": [], "high_pass_s": None}
-    plan = checked_plan(config, "test")
+    plan = make_plan(config, "test")
     assert (len(plan.study.subjects), len(plan.study.runs)) == (n_subjects, n_runs)
     for run in plan.study.runs:
         bold, events, times, tables = expected[run.name]
@@ -114,9 +115,8 @@ def test_runs_conditions_and_frame_times(rng, real_data, tmp_path, name):
     truth = pd.DataFrame(rng.normal(size=(len(timing), 8)), list(timing))
     series = 100 + np.hstack(design) @ truth.to_numpy() + rng.normal(0, 1e-3, (len(times), 8))
     save(series.T.reshape(2, 2, 2, -1), bold)
-    plan.save()
-    run_job(plan.path(layout.JOB, rule="glm", key=run.name), 1)
-    patterns = StoredPatterns([plan.path(layout.RUN_PATTERNS, key=run.name)]).select(slice(None))
+    glm.run(Workspace(tmp_path, 1), {"run.npy": run}, Labelling([column]), plan.settings.glm)
+    patterns = StoredPatterns([tmp_path / "run.npy"]).select(slice(None))
     assert sorted(patterns.conditions) == sorted(timing)
     assert (
         np.corrcoef(patterns.values.ravel(), truth.loc[patterns.conditions].to_numpy().ravel())[

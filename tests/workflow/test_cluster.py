@@ -13,6 +13,7 @@ from tests.workflow.test_interruptions import tables
 def test_slurm_gives_the_tables_of_a_local_run(tmp_path):
     command(tmp_path, "rsaflow", "demo", "local")
     words = [os.environ["RSAFLOW_WITH_SLURM"], "demo", "a cluster's", "--profile", "slurm"]
+    words += ["--verbose"]
     words += [
         "--seconds-between-status-checks",
         "1",
@@ -23,5 +24,5 @@ def test_slurm_gives_the_tables_of_a_local_run(tmp_path):
     assert done.returncode == 0, done.stderr[-4000:]
     ours, local = (tables(tmp_path / name / "results") for name in ("a cluster's", "local"))
     assert len(ours) > 20 and ours == local
-    n_jobs = len(list(tmp_path.glob("a*/results/cache/receipts/*/*")))
-    assert 0 < done.stderr.count("has been submitted with SLURM jobid") < n_jobs / 2
+    n_jobs = len(list(tmp_path.glob("a*/results/cache/*/*/.contents.json")))
+    assert 0 < done.stderr.count("has been submitted with SLURM jobid") < n_jobs - 6

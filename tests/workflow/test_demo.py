@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 from unittest import mock
@@ -38,12 +39,13 @@ def demo(tmp_path_factory):
     simulate_alike_everywhere(folder / "demo-data")
     printed = command(folder.parent, "rsaflow", "demo", folder.name)
     assert f"The report is {folder / 'results' / 'report.html'}" in printed
+    assert len(printed.splitlines()) < 20
     return folder
 
 
 def test_the_files_and_numbers_are_those_of_the_release(demo):
     files = (RELEASED / "demo_files.txt").read_text().split()
-    assert result_files(demo / "results") == files
+    assert result_files(demo / "results") == sorted([*files, "provenance/manifest.json"])
     numbers = pd.read_csv(RELEASED / "demo_numbers.tsv", sep="\t", index_col="result")
     pd.testing.assert_frame_equal(
         in_brief(demo / "results"), numbers, check_dtype=False, rtol=1e-3, atol=1e-4
@@ -126,6 +128,23 @@ def test_the_tutorials_models_rerun_no_glm_and_no_rdm(demo):
     jobs = run(demo, config, "--dry-run")
     assert "rule compare_models" in jobs and "rule searchlight" in jobs
     assert "rule glm" not in jobs and "rule estimate" not in jobs
+
+
+def test_the_output_is_valid_bids(demo):
+    (demo / "results/kept/yours").mkdir(parents=True)
+    (demo / "results/kept/yours/notes.txt").write_text("Mine")
+    printed = command(demo, "bids-validator-deno", "results", "--json")
+    issues = json.loads(printed[printed.index("{") :])["issues"]["issues"]
+    assert not [issue for issue in issues if issue["severity"] == "error"]
+
+
+def test_a_subject_has_one_job_for_each_stage_and_tables_come_first(demo):
+    for rule in ("glm", "estimate_rdms", "searchlight", "draw_subject"):
+        assert len(list(demo.glob(f"results/cache/{rule}/*"))) == 6
+    figures = dates(demo / "results/cache/draw_models") | dates(demo / "results/figures")
+    assert max(dates(demo / "results/group")[p] for p in demo.glob("results/group/*.tsv")) < min(
+        figures.values()
+    )
 
 
 def test_the_demo_overwrites_nothing(tmp_path):

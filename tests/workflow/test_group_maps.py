@@ -166,7 +166,7 @@ def test_subjects_in_their_own_spaces_get_their_own_maps_and_a_reason(folder):
         path.rename(str(path).replace("MNI152NLin2009cAsym", "T1w"))
     config = {"data": {"bids": "bids"}, "models": MODELS, "analyses": {"main": {"searchlight": {}}}}
     reason = "There is no group map, because the subjects are in spaces of their own"
-    assert reason in run_here(folder, config, figures=True).board.remarks[0]
+    assert reason in run_here(folder, config, figures=True).remarks[0]
     assert reason in (folder / "results/report.html").read_text()
     assert len(list(folder.glob("results/sub-*/searchlight/*.nii.gz"))) == 6
     assert not (folder / "results/group").exists()

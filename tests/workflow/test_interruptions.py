@@ -9,7 +9,7 @@ import time
 import pytest
 import yaml
 
-from tests.workflow.running import BIN, command, run_here
+from tests.workflow.running import BIN, command, dates, run_here
 from tests.workflow.studies import CONFIG, write_study
 
 FULL = CONFIG | {"analyses": {"main": {"n_bootstrap": 20, "searchlight": {"radius_mm": 4}}}}
@@ -22,7 +22,7 @@ def tables(results):
 @pytest.fixture(scope="module")
 def expected(tmp_path_factory):
     folder = write_study(tmp_path_factory.mktemp("undisturbed"), 2, 2)
-    run_here(folder, FULL)
+    run_here(folder, FULL, figures=True)
     return tables(folder / "results")
 
 
@@ -42,34 +42,27 @@ def wait_for(folder, pattern, process):
 def test_a_run_that_is_killed_in_each_stage_goes_on(tmp_path, expected):
     write_study(tmp_path, 2, 2)
     (tmp_path / "study.yaml").write_text(yaml.safe_dump(FULL))
-    receipts, done = tmp_path / "results/cache/receipts", {}
-    for stage in (
-        "glm/sub-02*",
-        "estimate/*",
-        "searchlight/*",
-        "group/*",
-        "draw/desc*",
-        "report/*",
+    cache, done = tmp_path / "results/cache", {}
+    for rule in (
+        "glm",
+        "estimate_rdms",
+        "compare_models",
+        "searchlight",
+        "draw_rdms",
+        "write_report",
     ):
-        if any(receipts.glob(stage)):  # stages overlap, so this one may be past
-            continue
         process = start(tmp_path, "run", "study.yaml", "-c1", "--quiet", "all")
-        wait_for(receipts, stage, process)  # a job opens its receipt as it starts
-        if stage.startswith("glm"):
-            assert "Another run is writing" in command(
-                tmp_path, "rsaflow", "run", "study.yaml", succeeds=False
-            )
+        wait_for(cache, f"{rule}/.partial-*", process)
+        os.killpg(process.pid, signal.SIGSTOP)
+        if rule == "glm":
+            printed = command(tmp_path, "rsaflow", "run", "study.yaml", succeeds=False)
+            assert "Another run is writing" in printed
         os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
-        if "report" not in stage:
-            done = (
-                {path: path.stat().st_mtime_ns for path in receipts.glob("glm/*")}
-                if "group" in stage
-                else done
-            )
+        done = dates(cache / "glm") if rule == "compare_models" else done
     command(tmp_path, "rsaflow", "run", "study.yaml", "-c1")
     assert tables(tmp_path / "results") == expected and (tmp_path / "results/report.html").exists()
-    assert len(done) == 4 and all(path.stat().st_mtime_ns == date for path, date in done.items())
+    assert sum(path.suffix == ".npy" for path in done) == 4 and dates(cache / "glm") == done
     assert not list(tmp_path.rglob(".partial-*"))
 
 
@@ -103,11 +96,10 @@ def test_participants_run_side_by_side_and_the_group_uses_their_results(tmp_path
         printed = process.communicate()[0]
         assert process.returncode == 0, printed
     assert not (tmp_path / "results/group").exists()
-    before = {
-        path: path.stat().st_mtime_ns for path in tmp_path.glob("results/cache/receipts/*/sub-*")
-    }
-    command(tmp_path, "rsaflow", *app, "group", "--config", "app.yaml", "--until", "compare_models")
-    assert len(before) == 14 and all(path.stat().st_mtime_ns == t for path, t in before.items())
+    before = [dates(entry) for entry in tmp_path.glob("results/cache/*/sub-*/")]
+    command(tmp_path, "rsaflow", *app, "group", "tables", "--config", "app.yaml")
+    assert len(before) == 8
+    assert before == [dates(entry) for entry in tmp_path.glob("results/cache/*/sub-*/")]
     assert tables(tmp_path / "results").items() < expected.items()
     assert "desc-main_models.tsv" in tables(tmp_path / "results")
     assert "no participant" in command(

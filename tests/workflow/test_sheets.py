@@ -89,7 +89,7 @@ def test_names_stay_text(study):
 
 
 def test_analyses_share_their_rdms(study):
-    assert len(list(study[0].glob("results/cache/rdms/*"))) == 5
+    assert len(list(study[0].glob("results/cache/estimate_rdms/*"))) == 3
 
 
 @pytest.mark.parametrize(
@@ -115,10 +115,8 @@ def test_a_failed_job_has_the_last_word(study):
         image.to_filename(folder / f"{subject}far.nii")
     config = CONFIG | {"output": "other", "rois": {"far": "{subject}far.nii"}}
     printed = run(folder, config, "rdms", succeeds=False)
-    assert (
-        "far.nii does not overlap the subject's data" in printed[-1500:]
-        and "Error in rule" in printed
-    )
+    assert "far.nii does not overlap the subject's data" in printed.splitlines()[-1]
+    assert "Error in rule estimate_rdms" in (folder / "other/logs/snakemake.log").read_text()
 
 
 def test_the_demo_does_not_leak_into_a_users_run(study):

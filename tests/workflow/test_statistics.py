@@ -89,4 +89,4 @@ def test_controls_transforms_and_a_condition_covariance(study):
     assert_allclose(table(folder, "subjects", "partial")["score"], expected.ravel())
     expected = rsa.compare(rdms, [a, b], "whitened_cosine", sigma_k=sigma_k)
     assert_allclose(table(folder, "subjects", "given")["score"], expected.ravel())
-    assert len(list(folder.glob("results/cache/rdms/*"))) == 6
+    assert len(list(folder.glob("results/cache/estimate_rdms/*"))) == 6

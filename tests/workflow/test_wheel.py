@@ -17,6 +17,7 @@ def test_a_wheel_holds_all_that_the_demo_needs(tmp_path):
         text=True,
         check=True,
     )
-    assert str(site / "rsa_core/bundled/workflow") in done.stdout + done.stderr
+    assert str(site / "rsaflow/bundled/workflow") in done.stdout + done.stderr
     assert "rule write_report" in done.stdout + done.stderr
-    assert (site / "rsa_core/report/page.html").exists()
+    for name in ("rsaflow/report/page.html", "rsa_core/py.typed", "rsa_core/__init__.pyi"):
+        assert (site / name).exists()

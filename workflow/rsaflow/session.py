@@ -1,7 +1,8 @@
 """rsaflow within one run of Snakemake: what the rules ask, and what the plan answers.
 
-Snakemake runs a job if its entry is missing, or if the plan finds it damaged. Every input is marked
-as ancient, so that no date has a say. A cluster's jobs read the files that the plan has saved.
+Snakemake runs a job if its entry is missing, or if the plan finds it damaged. No date has a say:
+the user's files are marked as ancient, and the entries' dates are kept in order. A cluster's jobs
+read the files that the plan has saved.
 """
 
 import atexit
@@ -46,6 +47,7 @@ class Session:
         self.awaited: dict[str, list[str]] = {}  # such files, by the stage that needs them
         self.checkpoints: Any = None
         self._build: Build | None = None
+        self._dates_mislead = False
         self._asked: set[str] = set()
         self._deployment = workflow.deployment_settings.deployment_method
         self._warm_up = cache(self._start_warm_process)
@@ -64,14 +66,19 @@ class Session:
 
     def needs(self, wildcards: Any) -> list[Any]:
         """An input function: the entries of the jobs before this one."""
-        return _declared(self._job(wildcards.job)["needs"])
+        entries = self._job(wildcards.job)["needs"]
+        return list(map(ancient, entries)) if self._dates_mislead else list(entries)
 
     def reads(self, field: str | None = None) -> Callable[[Any], list[Any]]:
-        """An input function: the user's files that a job reads, or those of one field."""
+        """An input function: the user's files that a job reads, or those of one field.
+
+        Any dated in the future are left out, since Snakemake would fail their job.
+        """
 
         def of_job(wildcards: Any) -> list[Any]:
-            files = self._job(wildcards.job)["reads"]
-            return _declared(file for file in files if field in (None, files[file]))
+            fields, now = self._job(wildcards.job)["reads"], time.time()
+            files = (file for file in fields if field in (None, fields[file]))
+            return [ancient(file) for file in files if Path(file).stat().st_mtime <= now]
 
         return of_job
 
@@ -89,12 +96,13 @@ class Session:
         return int(self._job(wildcards.job)["request"][3] * 2 ** (attempt - 1))
 
     def target(self, name: str) -> Callable[[Any], list[str]]:
-        """An input function: the job that publishes a target, and those just before it."""
+        """An input function: the jobs that publish a target. Patterns stay in the cache."""
 
         def entries(wildcards: Any) -> list[str]:
             self._asked.add(name)
             publisher = self.build.publishers[name]
-            return [str(self.build.entry(job)) for job in (publisher, *publisher.needs)]
+            before = (job for job in publisher.needs if job.rule == "publish" or name == "patterns")
+            return [str(self.build.entry(job)) for job in (publisher, *before)]
 
         return entries
 
@@ -104,9 +112,10 @@ class Session:
         target = next((t for t in publishers if wildcards.result in published[publishers[t]]), None)
         if not target:
             return str(self.output / "cache" / "this config does not give" / wildcards.result)
-        if not self.build.is_published(target):
-            self._force(self.output / wildcards.result)
-        return list(map(ancient, self.target(target)(wildcards)))
+        if self.build.is_published(target):
+            return list(map(ancient, self.target(target)(wildcards)))
+        self._force(self.output / wildcards.result)
+        return self.target(target)(wildcards)
 
     @property
     def build(self) -> "Build":
@@ -127,7 +136,6 @@ class Session:
         from rsaflow.plan.build import Build
         from rsaflow.plan.planner import make_plan
         from rsaflow.plan.prerequisites import prerequisites
-        from rsaflow.summaries import closing_words
 
         for file in self.files:
             read_config(file)
@@ -137,14 +145,24 @@ class Session:
         for stage, files in prerequisites(self.config, place) if others else ():
             self._await(stage, files, others)
         plan = make_plan(self.config, place)
-        self._await("found", plan.inputs, others)
+        self._await("found", plan.inputs if others else [], others)
         build = Build(plan, self.name)
         if executes:
             take_folder(self.output, plan.participants)
             build.save()
             logging.getLogger("rsaflow").info("Started", extra={"output": self.output})
-            atexit.register(lambda: print(closing_words(build, self._asked)))
+            atexit.register(self._close)
+        self._dates_mislead = not build.order_dates(mend=bool(executes))
         return build
+
+    def _close(self) -> None:
+        """Fails a run whose results are not current, unless it was told to stop short."""
+        from rsaflow.summaries import closing_words
+
+        done, asked = all(map(self.build.is_published, self._asked)), self.workflow.dag_settings
+        print(closing_words(self.build, done, "report" in self._asked), flush=True)
+        if not (done or asked.until or asked.omit_from):
+            os._exit(1)
 
     def _start_warm_process(self) -> None:
         """It loads the libraries while the plan is made."""
@@ -163,11 +181,7 @@ class Session:
 
     def _await(self, stage: str, files: Iterable[Path], others: list[Any]) -> None:
         """Put planning off until other rules have made those of these files that they can make."""
-        places = (
-            dict.fromkeys(str(place) for file in files for place in (file, *file.parents[:-1]))
-            if others
-            else {}
-        )
+        places = dict.fromkeys(str(place) for file in files for place in (file, *file.parents[:-1]))
         if made := [place for place in places if any(rule.is_producer(place) for rule in others)]:
             self.awaited[stage] = made
             if not all(Path(place).exists() for place in made):
@@ -184,9 +198,3 @@ class Session:
 
     def _force(self, output: Path) -> None:
         self.workflow.dag.forcefiles.add(str(output))
-
-
-def _declared(paths: Iterable[str]) -> list[Any]:
-    """Files dated in the future are left out, since Snakemake would fail their jobs."""
-    files, now = map(Path, paths), time.time()
-    return [ancient(str(f)) for f in files if not (f.exists() and f.stat().st_mtime > now)]

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from rsa_core.base import counted, distinct, listing
@@ -47,7 +47,7 @@ def _each(values: Iterable[str]) -> str:
     return " or ".join(sorted(set(values))[:8])
 
 
-def closing_words(build: Build, targets: Collection[str]) -> str:
+def closing_words(build: Build, done: bool, with_report: bool) -> str:
     """What failed, what else lies in the output folder, and where the results are."""
     output, lines = build.output.absolute(), distinct(build.plan.remarks)
     manifest = Manifest(build.output, build.checksums)
@@ -60,9 +60,9 @@ def closing_words(build: Build, targets: Collection[str]) -> str:
         )
     if others := manifest.other_configs(build.config):
         lines.append(f"The folder also holds results of {listing(Path(c).name for c in others)}.")
-    if all(map(build.is_published, targets)):
+    if done:
         page = f"The report is {output / 'report.html'}"
-        whole = "report" in targets and not build.plan.participants
+        whole = with_report and not build.plan.participants
         return "\n".join([*lines, page if whole else f"The results are in {output}"])
     unfinished = (job for job in build.jobs.values() if not build.entry(job).exists())
     logs = (output / layout.LOG.format(rule=job.rule, key=job.key) for job in unfinished)

@@ -9,6 +9,7 @@ import select
 import signal
 import socketserver
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import numpy as np
@@ -35,7 +36,7 @@ def serve(address: str, *targets: str) -> None:
         import_module(module)
     Weights(np.ones((1, 3)), np.ones(3, bool))  # Numba sets itself up on its first call
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that it waits for its jobs
-    with Server(address, Job) as server:
+    with suppress(FileNotFoundError), Server(address, Job) as server:  # the run may have ended
         while sys.stdin not in select.select([server, sys.stdin], [], [])[0]:
             server.handle_request()
             server.service_actions()

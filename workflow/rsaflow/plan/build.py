@@ -6,6 +6,8 @@ A target's last job publishes its entries under their readable names.
 """
 
 import json
+import os
+import time
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -94,6 +96,25 @@ class Build:
             path, text = self.output / name, json.dumps(content)
             if not path.exists() or path.read_bytes() != text.encode():
                 write_text(path, text)
+
+    def order_dates(self, mend: bool) -> bool:
+        """Whether no entry is dated before one that it needs, or in the future.
+
+        A copy or a skewed clock does that, and Snakemake would rerun or fail those jobs. To `mend`
+        it, all entries get one date.
+        """
+        entries = {job: self.entry(job) for job in self.jobs.values() if self.entry(job).exists()}
+        marks = {job: entry / ".snakemake_timestamp" for job, entry in entries.items()}
+        dates = {j: (m if m.exists() else m.parent).stat().st_mtime for j, m in marks.items()}
+        latest, now = dict[Job, float](), time.time()
+        for job in self.jobs.values():
+            latest[job] = max([dates.get(job, 0), *(latest[earlier] for earlier in job.needs)])
+        in_order = all(latest[job] == date <= now for job, date in dates.items())
+        oldest = min([now, *dates.values()])
+        for mark in marks.values() if mend and not in_order else ():
+            mark.touch()
+            os.utime(mark, (oldest, oldest))
+        return in_order or mend
 
     def _key(self, job: Job) -> str:
         def identity(file: Path) -> object:

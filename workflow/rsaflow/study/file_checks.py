@@ -18,7 +18,8 @@ from rsa_core.io.images import Scan, check_lattice, reading_image
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 from rsaflow.costs import Size
-from rsaflow.settings import Glm, Roi
+from rsaflow.config.glm import Glm
+from rsaflow.config.rois import Roi
 from rsaflow.study.pattern_files import open_patterns
 from rsaflow.study.problems import Problems
 from rsaflow.study.region_files import read_regions
