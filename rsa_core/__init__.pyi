@@ -7,28 +7,30 @@ from .analyses.power import power as power
 from .analyses.split_half import split_half as split_half
 from .api.first_level import fit_glm as fit_glm
 from .api.networks import network_model as network_model
-from .api.searchlights import decoding_searchlight as decoding_searchlight
-from .api.searchlights import estimate_movie as estimate_movie
-from .api.searchlights import evaluate_movies as evaluate_movies
-from .api.searchlights import group_map as group_map
-from .api.searchlights import run_searchlight as run_searchlight
+from .api.searchlights import (
+    decoding_searchlight as decoding_searchlight,
+    estimate_movie as estimate_movie,
+    evaluate_movies as evaluate_movies,
+    group_map as group_map,
+    run_searchlight as run_searchlight,
+)
 from .base.errors import InputError as InputError
 from .geometry.estimation import estimate_rdms as estimate_rdms
-from .geometry.transforms import Transform as Transform
-from .geometry.transforms import transform_rdms as transform_rdms
+from .geometry.transforms import Transform as Transform, transform_rdms as transform_rdms
 from .inference.comparison import compare as compare
 from .inference.evaluation import evaluate as evaluate
 from .inference.information import information_test as information_test
-from .inference.models import category_model as category_model
-from .inference.models import feature_model as feature_model
-from .inference.models import manifold_model as manifold_model
-from .inference.models import select_model as select_model
-from .inference.models import single_features as single_features
-from .inference.models import subject_model as subject_model
-from .inference.models import weighted_model as weighted_model
+from .inference.models import (
+    category_model as category_model,
+    feature_model as feature_model,
+    manifold_model as manifold_model,
+    select_model as select_model,
+    single_features as single_features,
+    subject_model as subject_model,
+    weighted_model as weighted_model,
+)
 from .inference.results import Evaluation as Evaluation
-from .io.rdm_files import read_rdms as read_rdms
-from .io.rdm_files import write_rdms as write_rdms
+from .io.rdm_files import read_rdms as read_rdms, write_rdms as write_rdms
 from .patterns import Patterns as Patterns
 from .rdms import RDMs as RDMs
 

@@ -1,21 +1,25 @@
-from .analyses import plot_by_region as plot_by_region
-from .analyses import plot_covariate as plot_covariate
-from .analyses import plot_matrix as plot_matrix
-from .analyses import plot_power as plot_power
-from .analyses import plot_region_space as plot_region_space
-from .arrangements import plot_dendrogram as plot_dendrogram
-from .arrangements import plot_mds as plot_mds
-from .comparison import plot_comparison as plot_comparison
-from .comparison import plot_pairs as plot_pairs
-from .comparison import plot_regions as plot_regions
-from .comparison import plot_weights as plot_weights
-from .maps import plot_atlas as plot_atlas
-from .maps import plot_map as plot_map
+from .analyses import (
+    plot_by_region as plot_by_region,
+    plot_covariate as plot_covariate,
+    plot_matrix as plot_matrix,
+    plot_power as plot_power,
+    plot_region_space as plot_region_space,
+)
+from .arrangements import plot_dendrogram as plot_dendrogram, plot_mds as plot_mds
+from .comparison import (
+    plot_comparison as plot_comparison,
+    plot_pairs as plot_pairs,
+    plot_regions as plot_regions,
+    plot_weights as plot_weights,
+)
+from .maps import plot_atlas as plot_atlas, plot_map as plot_map
 from .model_map import plot_model_map as plot_model_map
-from .quality import plot_design as plot_design
-from .quality import plot_inflation as plot_inflation
-from .quality import plot_motion as plot_motion
-from .quality import plot_subjects as plot_subjects
+from .quality import (
+    plot_design as plot_design,
+    plot_inflation as plot_inflation,
+    plot_motion as plot_motion,
+    plot_subjects as plot_subjects,
+)
 from .rdms import plot_rdm as plot_rdm
 from .style import styled as styled
 from .timecourses import plot_timecourses as plot_timecourses

@@ -3,8 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 import rsatoolbox
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 import rsatoolbox
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 from scipy.spatial.distance import pdist

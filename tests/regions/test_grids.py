@@ -1,7 +1,6 @@
 import nibabel as nib
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from rsa_core.regions.grids import Volume
 

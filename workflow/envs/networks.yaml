@@ -1,7 +1,6 @@
 # rsaflow.yaml, with the extra "networks".
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

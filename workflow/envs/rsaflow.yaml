@@ -1,7 +1,6 @@
 # The libraries of pyproject.toml. Jobs take rsaflow itself from the installation that planned them.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -44,9 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "rsaflow", description="Representational similarity analysis, from BIDS to a report."
-    )
+    about = "Representational similarity analysis, from BIDS to a report."
+    parser = argparse.ArgumentParser("rsaflow", description=about)
     parser.add_argument("--version", action="version", version=f"rsaflow {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     demo = commands.add_parser("demo", help="simulate a small study and analyse it")
@@ -58,30 +57,23 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", help="find every problem, and print the study")
     run = commands.add_parser("run", help="run the workflow for a config")
     power = commands.add_parser("power", help="simulate studies of a config's models")
-    clean = commands.add_parser(
-        "clean", help="list results and cache that a config no longer gives"
-    )
+    clean = commands.add_parser("clean", help="list what a config no longer gives")
     clean.add_argument("--yes", action="store_true", help="remove them")
     commands.add_parser("snakefile", help="print the Snakefile's path, for use as a module")
     for command in (check, run, power, clean):
         command.add_argument("path", metavar="CONFIG", type=Path, help="a YAML file of settings")
-    bids = commands.add_parser(
-        "bids", help="run as a BIDS App; other options go to Snakemake", allow_abbrev=False
-    )
+    as_app = "run as a BIDS App; other options go to Snakemake"
+    bids = commands.add_parser("bids", help=as_app, allow_abbrev=False)
     bids.add_argument("bids", metavar="BIDS_DIR", type=Path)
     bids.add_argument("output", metavar="OUT_DIR", type=Path)
     bids.add_argument("level", choices=["participant", "group"])
     bids.add_argument("--config", metavar="CONFIG", type=Path, help="settings other than those two")
     spellings = "--participant-label", "--participant_label"
     bids.add_argument(*spellings, nargs="+", action="extend", default=[], metavar="LABEL")
+    usage = "[TARGET] [Snakemake options]"
+    rest = "TARGET is patterns, rdms, tables, maps or report (all). --verbose shows Snakemake's log"
     for command in (demo, run):
-        command.add_argument(
-            "rest",
-            metavar="[TARGET] [Snakemake options]",
-            nargs=argparse.REMAINDER,
-            help="TARGET is patterns, rdms, tables, maps or report; by default, all of them. "
-            "--verbose shows Snakemake's full account",
-        )
+        command.add_argument("rest", metavar=usage, nargs=argparse.REMAINDER, help=rest)
     return parser
 
 
@@ -95,9 +87,7 @@ def _init(arguments: argparse.Namespace) -> str:
     if config.exists() and config.stat().st_size:
         raise InputError(f"{config} exists. Remove it, or name another file with -o.")
     write_text(config, text := first_config(bids, derivatives))
-    print(
-        f"Wrote {config}. Add regions and models, then: rsaflow check {config}\n", file=sys.stderr
-    )
+    print(f"Wrote {config}. Add regions and models, then: rsaflow check {config}", file=sys.stderr)
     return text.rstrip()
 
 

@@ -61,33 +61,24 @@ def glm(size: Size) -> Cost:
 
 
 def gather(size: Size) -> Cost:
-    return Cost(
-        16 * size.rows * size.channels + 200 * size.sites,
-        5e-8 * size.rows * (size.sites or size.channels),
-    )
+    held = 16 * size.rows * size.channels + 200 * size.sites
+    return Cost(held, 5e-8 * size.rows * (size.sites or size.channels))
 
 
 def estimate(size: Size, regions: list[int]) -> Cost:
     largest, noise = max(regions), sum(size.volumes.values()) or size.rows
     side = min(largest, noise)
-    held = (
-        8.0 * largest * (size.columns + 3 * size.rows) * (1 if size.volumes else 2) + 32 * side**2
-    )
-    held += size.index_bytes + size.pairs * (40 * len(regions) + 80)
-    flops = sum(regions) * (
-        2 * side * size.columns * (1 if size.volumes else 8) + 4 * size.rows * size.conditions
-    )
-    return Cost(held, flops / FLOPS + 1e-8 * size.channels * size.columns)
+    held = 8.0 * largest * (size.columns + 3 * size.rows) * (1 if size.volumes else 2)
+    held += 32 * side**2 + size.index_bytes + size.pairs * (40 * len(regions) + 80)
+    each = 2 * side * size.columns * (1 if size.volumes else 8) + 4 * size.rows * size.conditions
+    return Cost(held, sum(regions) * each / FLOPS + 1e-8 * size.channels * size.columns)
 
 
 def searchlight(size: Size, n_models: int) -> Cost:
     held = min(2**29, 4 * size.channels * size.columns) + size.index_bytes
     each = 4e5 * size.columns**0.5 * (1 if size.volumes else 4) + 300 * size.rows * size.conditions
-    return Cost(
-        held + 24 * n_models * size.channels,
-        size.channels * each / FLOPS,
-        100e6 + 600 * size.pairs,
-    )
+    held += 24 * n_models * size.channels
+    return Cost(held, size.channels * each / FLOPS, 100e6 + 600 * size.pairs)
 
 
 def rdms(size: Size, n_rdms: int) -> Cost:

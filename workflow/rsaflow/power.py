@@ -6,29 +6,26 @@ from tempfile import TemporaryDirectory
 from rsa_core.base import InputError, located
 from rsa_core.figures.style import styled
 from rsa_core.geometry.comparators import default_comparator
-from rsa_core.io.files import as_json, read_json
 from rsaflow.analyses import power
 from rsaflow.config_files import parse_settings, read_config
 from rsaflow.plan.checks import check_output
 from rsaflow.store.figure_files import FigureFiles
 from rsaflow.store.layout import safe
 from rsaflow.store.manifest import NewResult, config_name, publish
+from rsaflow.store.sidecars import with_sources
 from rsaflow.study.hypotheses import Hypotheses
 
 
 def simulate_power(config: Path) -> str:
     """Publish each analysis's table and figure in power/, and return the tables as text."""
     content = read_config(config)
+    content = {"data": {"rdms": "none"}} | content if isinstance(content, dict) else content
     with located(config):
-        settings = parse_settings(
-            {"data": {"rdms": "none"}} | content if isinstance(content, dict) else content
-        )
+        settings = parse_settings(content)
     if settings.data.bids and settings.data.bids.is_dir():
         check_output(settings)
     told, files, models = [], {}, settings.models
-    tabled = [
-        n for n, model in models.items() if model.files and model.fixed and not model.by_subject
-    ]
+    tabled = [name for name, m in models.items() if m.files and m.fixed and not m.by_subject]
     for name, analysis in settings.analyses.items():
         controls, stem = analysis.control_for, f"power/desc-{safe(name)}_"
         scored = [n for n in analysis.models or models if n in tabled and n not in controls]
@@ -37,9 +34,8 @@ def simulate_power(config: Path) -> str:
                 f"{config}: rsaflow power needs fixed models from tables. Add some. For a "
                 f"network's layers, set analyses.{name}.power to {{}} and use rsaflow run."
             )
-        usual = default_comparator(
-            "crossnobis", analysis.model_scale, bool(analysis.transform or controls)
-        )
+        altered = bool(analysis.transform or controls)
+        usual = default_comparator("crossnobis", analysis.model_scale, altered)
         comparison = analysis.comparator or usual, analysis.transform, analysis.sigma_k
         hypotheses = Hypotheses(scored, controls, models, *comparison).of(scored)
         results = power.simulate([], hypotheses, analysis.power or power.Settings(), settings.seed)
@@ -47,11 +43,9 @@ def simulate_power(config: Path) -> str:
             results.write(Path(folder), power.TABLES)
             FigureFiles(Path(folder), settings.figures.format).write("curves", *power.draw(results))
             for file in Path(folder).iterdir():
-                if file.suffix == ".json":
-                    file.write_text(
-                        as_json(read_json(file) | {"Sources": hypotheses.files()}), "utf-8"
-                    )
-                files[stem + file.name] = NewResult(file.read_bytes(), "power")
+                is_sidecar = file.suffix == ".json"
+                stored = with_sources(file, hypotheses.files()) if is_sidecar else file.read_bytes()
+                files[stem + file.name] = NewResult(stored, "power")
         text = results.tables["power"].to_string(index=False, float_format="{:g}".format)
         told.append(f"Analysis {name}, with the models {', '.join(scored)}:\n{text}")
         told[-1] += f"\nSee {settings.output / stem}curves.png"

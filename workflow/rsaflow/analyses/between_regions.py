@@ -1,6 +1,5 @@
 """How alike the regions' RDMs are."""
 
-from pathlib import Path
 from typing import Any, Literal
 
 from rsa_core.base import InputError, counted, listing
@@ -11,7 +10,7 @@ from rsaflow import costs
 from rsaflow.analyses.declaration import Analysis, Context, Row, Work
 from rsaflow.calls import call
 from rsaflow.config.sections import Choice, Draws, Section
-from rsaflow.store.rdms import RdmFiles, read_group, region_names
+from rsaflow.store.rdms import Halves, RdmFiles, read_group, region_names
 from rsaflow.store.tables import Results, Schema
 from rsaflow.study.hypotheses import Hypotheses
 
@@ -26,28 +25,16 @@ class Settings(Section):
 
 def plan(settings: Settings, context: Context) -> Work:
     context.require_regions()
-    n_subjects, n_regions, n = (
-        len(context.study.subjects),
-        context.n_regions,
-        settings.n_permutations,
-    )
-    across = settings.across or ("subjects" if n_subjects > 1 else "runs")
+    n, n_regions = settings.n_permutations, context.n_regions
+    across = settings.across or ("subjects" if len(context.study.subjects) > 1 else "runs")
     halves, rdms = (context.halves, {}) if across == "runs" else ({}, context.rdms)
     flops = 8 * max(len(halves), 1) * n * context.size.pairs * n_regions * (n_regions + 200)
-    models = context.models.shared()
-    return Work(
-        call(combine, rdms, halves, models, n, context.seed),
-        costs.rdms(context.size, 3 * n_subjects * n_regions).plus(seconds=flops / costs.FLOPS),
-    )
+    cost = context.reading(3).plus(seconds=flops / costs.FLOPS)
+    return Work(call(combine, rdms, halves, context.models.shared(), n, context.seed), cost)
 
 
 def combine(
-    _: list[Row],
-    rdms: RdmFiles,
-    halves: dict[str, Path],
-    models: Hypotheses,
-    n_orders: int,
-    seed: int,
+    _: list[Row], rdms: RdmFiles, halves: Halves, models: Hypotheses, n_orders: int, seed: int
 ) -> Results:
     """With `halves`, across each subject's runs; otherwise across subjects."""
     from rsa_core.analyses.between_regions import between_regions
@@ -56,9 +43,7 @@ def combine(
     stacks = {subject: read_rdms(path) for subject, path in halves.items()}
     names = region_names(tuple(key) for stack in stacks.values() for key in stack.info["regions"])
     for stack in stacks.values():
-        stack.names = [
-            names[entry, region] for entry, region in stack.info["regions"] for _ in "ab"
-        ]
+        stack.names = [names[*key] for key in stack.info["regions"] for _ in ("odd", "even")]
     pairs = [(stack[::2], stack[1::2]) for stack in stacks.values() if len(stack)]
     if halves and not pairs:
         raise InputError(f"Regions cannot be compared across runs: there are {TOO_FEW}.")

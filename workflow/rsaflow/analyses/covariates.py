@@ -10,7 +10,6 @@ from rsa_core.base import counted, listing
 from rsa_core.base.options import ALPHA
 from rsa_core.inference.terms import Terms
 from rsa_core.rdms import mean_rdm
-from rsaflow import costs
 from rsaflow.analyses.declaration import Analysis, Context, Row, Work
 from rsaflow.calls import call
 from rsaflow.config.sections import Name, Place, Section, Several
@@ -38,22 +37,12 @@ def plan(settings: Settings, context: Context) -> Work:
     table = settings.table or (data.bids or data.source.parent) / "participants.tsv"
     terms, notes = Terms.of(subjects, read_covariates(table, settings.columns, subjects)), []
     if lacking := [subject for subject in subjects if subject not in terms.subjects]:
-        notes.append(
-            f"The covariates leave out {counted(len(lacking), 'subject')} without a value in "
-            f"{table}: {listing(lacking, 50)}."
-        )
-    if not context.n_regions:
-        return Work(None, map_terms=terms, notes=notes)
-    scores, seed = context.scores, context.seed
-    rdms = context.rdms if context.unbiased or not scores else {}
-    reading = costs.rdms(context.size, 3 * len(subjects) * context.n_regions)
-    return Work(
-        call(combine, scores, rdms, terms, n, seed),
-        reading.plus(300 * n * context.n_regions, 120),
-        map_terms=terms,
-        notes=notes,
-        reads=[table],
-    )
+        who = f"{counted(len(lacking), 'subject')} without a value in {table}"
+        notes.append(f"The covariates leave out {who}: {listing(lacking, 50)}.")
+    rdms = context.rdms if context.unbiased or not context.scores else {}
+    tables = call(combine, context.scores, rdms, terms, n, context.seed) if context.rdms else None
+    cost = context.reading(3).plus(300 * n * context.n_regions, 120)
+    return Work(tables, cost, map_terms=terms, notes=notes, reads=[table])
 
 
 def combine(

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 from rsa_core.base import InputError
 from rsa_core.inference.terms import Terms
+from rsaflow import costs
 from rsaflow.calls import Call
 from rsaflow.config.analysis import CoreAnalysis
 from rsaflow.config.data import Data
 from rsaflow.config.sections import Section
 from rsaflow.costs import Cost, Size
-from rsaflow.store.rdms import RdmFiles
+from rsaflow.store.rdms import Halves, RdmFiles
 from rsaflow.store.tables import Results, Schema
 from rsaflow.study.hypotheses import Hypotheses
 from rsaflow.study.study import Study
@@ -37,8 +38,12 @@ class Context:
     models: Hypotheses
     unbiased: bool  # whether the distances are cross-validated
     rdms: RdmFiles = field(default_factory=dict)
-    halves: dict[str, Path] = field(default_factory=dict)  # each subject's, from alternate runs
+    halves: Halves = field(default_factory=dict)
     scores: Path | None = None  # the table of each subject's scores
+
+    def reading(self, copies: int) -> Cost:
+        """The cost of holding so many RDMs for each subject and region."""
+        return costs.rdms(self.size, copies * len(self.study.subjects) * self.n_regions)
 
     def require_regions(self) -> None:
         if not self.n_regions:

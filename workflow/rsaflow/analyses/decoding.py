@@ -1,6 +1,6 @@
 """Decoding of conditions or their categories."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,10 +19,9 @@ from rsaflow.store.maps import Spheres
 from rsaflow.store.tables import Results, Schema
 from rsaflow.study.model_files import read_categories
 
+WITH_RATING = "rating_rho_score rating_rho_axis"
 TABLES = [
-    Schema(
-        "decoding", "subject roi", "accuracy chance p channels", "rating_rho_score rating_rho_axis"
-    ),
+    Schema("decoding", "subject roi", "accuracy chance p channels", WITH_RATING),
     Schema("decodinggroup", "roi", "accuracy chance n se p p_corrected"),
     Schema("confusion", "roi true predicted", "share"),
     Schema("items", "subject roi condition class", "accuracy score axis", "rating"),
@@ -54,13 +53,9 @@ def plan(settings: Settings, context: Context) -> Work:
         read_table(settings.rating, [settings.rating_column])
     info = {"n_permutations": n, "decoded": "categories" if classes else "conditions"}
     flops = 40 * n * size.rows**2 * (size.conditions + size.rows / max(size.conditions, 1))
-    return Work(
-        call(combine, settings.rating, settings.rating_column, info),
-        costs.rdms(size, 20 * context.n_regions * len(context.study.subjects)),
-        call(in_region, classes, n, context.seed),
-        region_seconds=flops / costs.FLOPS,
-        searchlight=call(searchlight, classes),
-    )
+    tables = call(combine, settings.rating, settings.rating_column, info)
+    work = Work(tables, context.reading(20), call(in_region, classes, n, context.seed))
+    return replace(work, region_seconds=flops / costs.FLOPS, searchlight=call(searchlight, classes))
 
 
 def in_region(patterns: Patterns, classes: Model | None, n_permutations: int, seed: int) -> Row:
@@ -84,11 +79,13 @@ def combine(rows: list[Row], rating: Path | None, rating_column: str, info: Row)
     table = pd.DataFrame(rows)[["subject", "roi", "accuracy", "chance", "p", "channels"]]
     effect = table["accuracy"] - table["chance"]
     means = region_tests.group_means(table, ["accuracy", "chance"], effect)
-    items = pd.concat(
-        pd.DataFrame({"subject": row["subject"], "roi": row["roi"]} | row["items"]) for row in rows
-    )
+    labelled = ({"subject": row["subject"], "roi": row["roi"]} | row["items"] for row in rows)
+    items = pd.concat(map(pd.DataFrame, labelled))
     if rating:
-        items["rating"] = _ratings(rating, rating_column, items["condition"].tolist())
+        ratings = read_table(rating, [rating_column])
+        labels = ratings.labels("condition" if ratings.has("condition") else 0)
+        found = match(items["condition"].tolist(), labels, str(rating))
+        items["rating"] = ratings.numbers([ratings.position(rating_column)])[found, 0]
         related = items.groupby(["subject", "roi"])[["rating", "score", "axis"]].corr("spearman")
         related = related.xs("rating", level=2).drop(columns="rating").add_prefix("rating_rho_")
         table = table.join(related, on=["subject", "roi"])
@@ -102,12 +99,6 @@ def combine(rows: list[Row], rating: Path | None, rating_column: str, info: Row)
     return Results(tables, info)
 
 
-def _ratings(path: Path, column: str, conditions: list[str]) -> Any:
-    table = read_table(path, [column])
-    labels = table.labels("condition" if table.has("condition") else 0)
-    return table.numbers([table.position(column)])[match(conditions, labels, str(path)), 0]
-
-
 def draw(results: Results) -> tuple[Any, str]:
     from rsa_core.figures.analyses import plot_by_region, plot_matrix
     from rsa_core.figures.layout import panels
@@ -118,10 +109,8 @@ def draw(results: Results) -> tuple[Any, str]:
     figure, axes = panels(2, 2, 5.8, min(10, max(4.2, 0.2 * len(group))))
     plot_by_region(results.tables["decoding"], "accuracy", axes[0])
     there = confusion[confusion["roi"] == best]
-    shares, classes = (
-        there.pivot(index="true", columns="predicted", values="share"),
-        there["true"].unique(),
-    )
+    shares = there.pivot(index="true", columns="predicted", values="share")
+    classes = there["true"].unique()
     plot_matrix(shares.loc[classes, classes], axes[1], label="Share").set_title(wrapped(best))
     return figure, "Decoding accuracy, and the confusions in the region where it is highest."
 

@@ -13,12 +13,9 @@ from rsaflow.config.sections import Name, Section, Several
 from rsaflow.store.rdms import RdmFiles, read_group
 from rsaflow.store.tables import Results, Schema
 
+TESTS = "accuracy chance p_chance lower upper difference se p p_corrected"
 TABLES = [
-    Schema(
-        "identification",
-        "transform",
-        "accuracy chance p_chance lower upper difference se p p_corrected",
-    ),
+    Schema("identification", "transform", TESTS),
     Schema("thresholds", "transform", "lower upper accuracy"),
 ]
 
@@ -32,28 +29,21 @@ def plan(settings: Settings, context: Context) -> Work:
     context.require_regions()
     n_subjects, pairs = len(context.study.subjects), context.size.pairs
     n = min(limits.IDENTIFIED_RDMS, n_subjects * (len(settings.rois) or context.n_regions))
-    reading, draws = (
-        costs.rdms(context.size, 3 * n_subjects * context.n_regions),
-        context.settings.n_bootstrap,
-    )
-    return Work(
-        call(combine, context.rdms, settings, draws, context.seed),
-        reading.plus(60 * n * (n + pairs), 300 * n * pairs * (n + 500) / costs.FLOPS),
-    )
+    cost = context.reading(3).plus(60 * n * (n + pairs), 300 * n * pairs * (n + 500) / costs.FLOPS)
+    n_draws = context.settings.n_bootstrap
+    return Work(call(combine, context.rdms, settings, n_draws, context.seed), cost)
 
 
-def combine(
-    _: list[Row], rdms: RdmFiles, settings: Settings, n_bootstrap: int, seed: int
-) -> Results:
+def combine(_: list[Row], rdms: RdmFiles, settings: Settings, n_draws: int, seed: int) -> Results:
     from rsa_core.analyses.identification import identify
 
     regions = read_group(rdms)
     for roi in settings.rois:
         check_choice("region", roi, regions)
     chosen = {roi: regions[roi] for roi in settings.rois or regions}
-    result = identify(chosen, settings.steps, n_bootstrap, seed)
+    result = identify(chosen, settings.steps, n_draws, seed)
     tables = {"identification": result.summary, "thresholds": result.grid}
-    return Results(tables, {"steps": settings.steps, "n_bootstrap": n_bootstrap}, result.notes)
+    return Results(tables, {"steps": settings.steps, "n_bootstrap": n_draws}, result.notes)
 
 
 def draw(results: Results) -> tuple[Any, str]:

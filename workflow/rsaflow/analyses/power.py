@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
 from rsa_core.base import InputError
 from rsa_core.base.options import ENOUGH_POWER
@@ -29,15 +30,11 @@ def plan(settings: Settings, context: Context) -> Work:
     if not (models := context.models.shared()).scored:
         raise InputError("Power is simulated for fixed models that all subjects share. Add some.")
     seconds = 10 * settings.studies * (1 + context.size.pairs / 4000)
-    return Work(
-        call(simulate, models, settings, context.seed),
-        costs.rdms(context.size, 200).plus(seconds=seconds),
-    )
+    cost = costs.rdms(context.size, 200).plus(seconds=seconds)
+    return Work(call(simulate, models, settings, context.seed), cost)
 
 
 def simulate(_: list[Row], models: Hypotheses, settings: Settings, seed: int) -> Results:
-    from threadpoolctl import threadpool_limits
-
     from rsa_core.analyses.power import CHANNELS, RUNS, power
 
     scored, comparison = models.read()

@@ -23,20 +23,15 @@ def plan(settings: Settings, context: Context) -> Work:
     region_tests.require_repeats(context)
     context.require_regions()
     n = settings.n_permutations
-    in_region = call(split_half, n, context.seed)
-    return Work(call(combine, n), in_region=in_region, scaled=True)
+    return Work(call(combine, n), in_region=call(split_half, n, context.seed), scaled=True)
 
 
-def combine(rows: list[Row], n_permutations: int) -> Results:
+def combine(rows: list[Row], n_orders: int) -> Results:
     import pandas as pd
 
-    table = pd.DataFrame(rows)
-    means = region_tests.group_means(
-        table, ["within", "between", "difference"], table["difference"]
-    )
-    return Results(
-        {"splithalf": table, "splithalfgroup": means}, {"n_permutations": n_permutations}
-    )
+    table, columns = pd.DataFrame(rows), ["within", "between", "difference"]
+    means = region_tests.group_means(table, columns, table["difference"])
+    return Results({"splithalf": table, "splithalfgroup": means}, {"n_permutations": n_orders})
 
 
 def draw(results: Results) -> tuple[Any, str]:

@@ -13,6 +13,7 @@ from rsaflow.config.sections import Choice, Draws, Name, Place, Section, Several
 
 EstimatorName: Any = Literal[*ESTIMATORS]
 ComparatorName: Any = Literal[*COMPARATORS]
+Pairs = list[tuple[Name, Name]]
 
 
 @dataclass(frozen=True)
@@ -53,5 +54,5 @@ class CoreAnalysis(Inference):
     control_for: Several[Name] = []
     sigma_k: Place | None = None
     window_s: Annotated[float, Field(ge=0)] = 0
-    pairs: list[tuple[Name, Name]] = []
+    pairs: Pairs = []
     searchlight: Switched[Searchlight] = None

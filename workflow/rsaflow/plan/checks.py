@@ -20,26 +20,19 @@ from rsaflow.study.problems import Problems
 from rsaflow.study.study import Study
 
 
-def inside_input(folder: Path, settings: Settings) -> Path | None:
-    """The input dataset that writing to `folder` would change, if any."""
-    if not settings.data.bids:
-        return None
-    folder, raw = folder.resolve(), settings.data.bids.resolve()
-    if folder.is_relative_to((derived := find_derivatives(settings.data)).resolve()):
-        return derived
-    allowed = raw / "derivatives" in folder.parents
-    return settings.data.bids if folder.is_relative_to(raw) and not allowed else None
-
-
 def check_output(settings: Settings) -> None:
     output = settings.output
     if output.exists() and not output.is_dir():
         raise InputError(f"The output {output} is a file. Set output to a folder.")
-    if dataset := inside_input(output, settings):
-        raise InputError(
-            f"The output folder {output} lies in the input dataset {dataset}. Set output to a "
-            "folder outside it, or to a new one under derivatives/."
-        )
+    if raw := settings.data.bids:
+        derived, folder = find_derivatives(settings.data), output.resolve()
+        dataset = derived if folder.is_relative_to(derived.resolve()) else raw
+        allowed = dataset == raw != derived and raw.resolve() / "derivatives" in folder.parents
+        if folder.is_relative_to(dataset.resolve()) and not allowed:
+            raise InputError(
+                f"The output folder {output} lies in the input dataset {dataset}. Set output to a "
+                "folder outside it, or to a new one under derivatives/."
+            )
     description = output / layout.DESCRIPTION
     if description.exists() and "rsaflow" not in str(read_json(description).get("GeneratedBy")):
         raise InputError(f"{output} holds another dataset. Set output to a folder of its own.")
@@ -58,17 +51,15 @@ def check_study(settings: Settings, study: Study) -> None:
     searchlights = [name for name, analysis in settings.analyses.items() if analysis.searchlight]
     if not study.has_images and (settings.rois or searchlights or settings.data.mask):
         raise InputError(
-            f"rois, data.mask and searchlights need images, and "
-            f"{settings.data.source} lists none. Remove them; the sheet's "
-            "roi column names the regions."
+            f"rois, data.mask and searchlights need images, and {settings.data.source} lists none. "
+            "Remove them; the sheet's roi column names the regions."
         )
-    if not study.has_time and (
-        settings.data.times or any(a.window_s for a in settings.analyses.values())
-    ):
+    windows = any(analysis.window_s for analysis in settings.analyses.values())
+    if not study.has_time and (settings.data.times or windows):
         raise InputError(
             "data.times and window_s need arrays of observations × channels × times. Remove them."
         )
-    if not settings.data.times and any(a.window_s for a in settings.analyses.values()):
+    if not settings.data.times and windows:
         raise InputError("window_s needs the times of the samples. Set data.times.")
 
 
@@ -96,8 +87,7 @@ def check_inputs_stay(plan: Plan) -> None:
     output, resolve = plan.output.resolve(), cache(Path.resolve)
     taken = {output / name for name in plan.results}
     for path in plan.inputs:
-        if resolve(path.parent) / path.name in taken or (
-            path.is_symlink() and path.resolve() in taken
-        ):
+        named = resolve(path.parent) / path.name
+        if named in taken or (path.is_symlink() and path.resolve() in taken):
             way_out = "Rename the analysis, or set output to another folder."
             raise InputError(f"{path} is an input, and a result would replace it. {way_out}")

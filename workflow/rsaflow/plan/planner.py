@@ -87,7 +87,7 @@ def _plan_report(plan: Plan, analyses: dict[str, Contents]) -> None:
     if not study.rdms:
         text += f", {counted(sum(map(len, study.shown.values())), 'run')} in all,"
     text += f" and {counted(len(study.conditions), 'condition')}."
-    step = call(steps.report.run, text, analyses, plan.patterns, _plan_quality(plan), study.notes)
+    step = call(steps.report.run, (text, study.notes, plan.patterns), analyses, _plan_quality(plan))
     cost = costs.Cost(100e6 + 2e6 * len(study.subjects), 30 + len(study.subjects))
     folder = plan.add("write_report", step, cost)
     for name in layout.REPORT_FILES:

@@ -14,7 +14,7 @@ from rsaflow.plan.plan import Scope
 from rsaflow.settings import Settings
 from rsaflow.steps import sheets
 from rsaflow.store import layout
-from rsaflow.store.rdms import RdmFiles
+from rsaflow.store.rdms import Halves, RdmFiles
 from rsaflow.store.tables import QUALITY
 from rsaflow.study.model_files import read_categories
 from rsaflow.study.study import by_subject
@@ -23,7 +23,7 @@ MOST_ICONS = 2000
 Aids = tuple[Model | None, dict[str, Path]]  # categories and icons
 
 
-def plan_rdms(scope: Scope, method: Method) -> tuple[RdmFiles, dict[str, Path]]:
+def plan_rdms(scope: Scope, method: Method) -> tuple[RdmFiles, Halves]:
     """The RDMs of each ROI entry and subject; and each subject's from the halves of the runs."""
     study, plan = scope.study, scope.plan
     folders = _plan_averages(scope) if study.rdms else _plan_estimates(scope, method)
@@ -69,7 +69,7 @@ def _plan_averages(scope: Scope) -> dict[str, Path]:
 
 def plan_rdm_figures(scope: Scope, aids: Aids) -> None:
     figures = call(steps.draw_rdms.run, scope.rdms, scope.halves, scope.models, aids)
-    cost = costs.rdms(scope.size, scope.n_regions * len(scope.study.subjects)).plus(200e6, 20)
+    cost = scope.reading(1).plus(200e6, 20)
     names = ["rdms", "ranks", "mds", "dendrogram", "quality"] if scope.halves else ["rdms"]
     table = scope.draw("rdms", figures, cost, names) / f"{QUALITY.name}.tsv"
     if scope.halves:

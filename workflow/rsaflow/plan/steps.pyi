@@ -1,11 +1,13 @@
-from rsaflow.steps import compare_models as compare_models
-from rsaflow.steps import draw as draw
-from rsaflow.steps import draw_maps as draw_maps
-from rsaflow.steps import draw_models as draw_models
-from rsaflow.steps import draw_rdms as draw_rdms
-from rsaflow.steps import draw_subject as draw_subject
-from rsaflow.steps import estimate as estimate
-from rsaflow.steps import glm as glm
-from rsaflow.steps import group_map as group_map
-from rsaflow.steps import report as report
-from rsaflow.steps import searchlight as searchlight
+from rsaflow.steps import (
+    compare_models as compare_models,
+    draw as draw,
+    draw_maps as draw_maps,
+    draw_models as draw_models,
+    draw_rdms as draw_rdms,
+    draw_subject as draw_subject,
+    estimate as estimate,
+    glm as glm,
+    group_map as group_map,
+    report as report,
+    searchlight as searchlight,
+)

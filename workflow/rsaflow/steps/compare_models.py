@@ -14,28 +14,23 @@ from rsa_core.inference.timecourses import time_courses
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.rdms import RDMs
 from rsaflow.calls import Workspace
-from rsaflow.config.analysis import Inference
+from rsaflow.config.analysis import Inference, Pairs
 from rsaflow.store.rdms import RdmFiles, read_group
 from rsaflow.store.tables import COMPARISON, OVER_TIME, Results
 from rsaflow.study.hypotheses import Hypotheses
 
 
 def run(
-    job: Workspace,
-    rdms: RdmFiles,
-    models: Hypotheses,
-    settings: Inference,
-    unbiased: bool,
-    seed: int,
+    job: Workspace, rdms: RdmFiles, models: Hypotheses, how: Inference, unbiased: bool, seed: int
 ) -> None:
     regions = read_group(rdms)
     scored, comparison = models.read()
-    resampling = settings.generalize, settings.n_bootstrap
+    resampling = how.generalize, how.n_bootstrap
 
     def attempt(region: RDMs) -> Evaluation | InputError:
         try:
             group = Group(region, scored, comparison, seed)
-            return evaluate_group(group, *resampling, settings.tests, settings.n_permutations)
+            return evaluate_group(group, *resampling, how.tests, how.n_permutations)
         except InputError as reason:
             return reason
 
@@ -52,28 +47,23 @@ def run(
         columns = ["roi", "distance", "se", "dof", "p", "generalize"]
         information = pd.DataFrame(rows, columns=columns)
 
-    group = Evaluation.combine(done, settings.correction)
+    group = Evaluation.combine(done, how.correction)
     tables = {name: getattr(group, name) for name in TABLES}
-    tables["information"] = with_corrections(information, settings.correction, "holm")
-    info = settings.model_dump() | models.info() | {"seed": seed} | group.info
+    tables["information"] = with_corrections(information, how.correction, "holm")
+    info = how.model_dump() | models.info() | {"seed": seed} | group.info
     info["conditions"] = group.conditions
     Results(tables, info, reasons + group.notes).write(job.folder, COMPARISON)
 
 
 def over_time(
-    job: Workspace,
-    rdms: RdmFiles,
-    models: Hypotheses,
-    pairs: list[tuple[str, str]],
-    n_permutations: int,
-    seed: int,
+    job: Workspace, rdms: RdmFiles, models: Hypotheses, pairs: Pairs, n_flips: int, seed: int
 ) -> None:
     (scored, comparison), results = models.read(), {}
     for roi, files in rdms.items():
         movies = {subject: read_rdms(file) for subject, file in files.items()}
         with located(roi):
-            results[roi] = time_courses(movies, scored, comparison, pairs, n_permutations, seed)
-    info = models.info() | {"n_permutations": n_permutations, "seed": seed}
+            results[roi] = time_courses(movies, scored, comparison, pairs, n_flips, seed)
+    info = models.info() | {"n_permutations": n_flips, "seed": seed}
     info["regions"] = {roi: result.info for roi, result in results.items()}
     notes = [f"{roi}: {note}" for roi, result in results.items() for note in result.notes]
     tables = {schema.name: by_region(results, schema.name) for schema in OVER_TIME}

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from rsa_core.base import InputError, Progress
 from rsa_core.inference.reliability import without_noise
@@ -39,11 +38,9 @@ def combine(
     job: Workspace, how: Call, subjects: dict[str, Path], schemas: list[Schema], reads: list[Path]
 ) -> None:
     """All subjects' results, to tables. `reads` are files that the plan has read for it."""
-    stored: list[Any] = [
-        (s, *row) for s, path in subjects.items() for row in read_json(path)["rows"]
-    ]
-    names, rows, notes = region_names(row[1:3] for row in stored), [], []
-    for subject, entry, region, found, remarks in stored:
+    stored = [(s, row) for s, path in subjects.items() for row in read_json(path)["rows"]]
+    names, rows, notes = region_names(tuple(row[:2]) for _, row in stored), [], []
+    for subject, (entry, region, found, remarks) in stored:
         notes += [f"sub-{subject}, {names[entry, region]}: {remark}" for remark in remarks]
         if found is not None:
             rows.append({"subject": subject, "roi": names[entry, region]} | found)

@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from rsa_core.base import natural
 from rsa_core.figures.arrangements import MOST_CATEGORIES, plot_dendrogram, plot_mds
 from rsa_core.figures.layout import panels
 from rsa_core.figures.quality import plot_subjects
 from rsa_core.figures.rdms import MOST_CONDITIONS, plot_rdm
+from rsa_core.inference.reliability import agreement, correlation
+from rsa_core.io.rdm_files import read_rdms
 from rsa_core.rdms import RDMs, mean_rdm
 from rsaflow.config.models import Model
-from rsaflow.report.quality import quality_table
 from rsaflow.store.figure_files import MOST_PANELS, FigureFiles, read_icons, shown
-from rsaflow.store.rdms import RdmFiles, read_group
+from rsaflow.store.rdms import Halves, RdmFiles, read_group
 from rsaflow.store.tables import QUALITY, Results
 from rsaflow.study.hypotheses import Hypotheses
 from rsaflow.study.model_files import read_categories
@@ -23,15 +26,13 @@ from rsaflow.study.model_files import read_categories
 Aids = tuple[Model | None, dict[str, Path]]  # categories, and icons
 
 
-def run(
-    files: FigureFiles, rdms: RdmFiles, halves: dict[str, Path], models: Hypotheses, aids: Aids
-) -> None:
+def run(files: FigureFiles, rdms: RdmFiles, halves: Halves, models: Hypotheses, aids: Aids) -> None:
     """Without `halves`, the RDMs are movies."""
     categories, icons = aids
     regions = read_group(rdms) if halves else _frames(rdms)
     worth = [0.0] * len(regions)
     if halves:
-        quality = quality_table(regions, halves)
+        quality = _quality_table(regions, halves)
         Results({QUALITY.name: quality}, {}).write(files.folder, [QUALITY])
         _draw_quality(quality, files)
         worth = quality.groupby("roi")["agreement"].mean().reindex(list(regions))
@@ -90,3 +91,21 @@ def _frames(rdms: RdmFiles) -> dict[str, RDMs]:
         for i in np.linspace(0, len(times) - 1, 6).round().astype(int):
             frames[f"{roi} at {times[i]}"] = by_time[times[i]]
     return frames
+
+
+def _quality_table(regions: dict[str, RDMs], halves: Halves) -> pd.DataFrame:
+    reliable, rows = {}, []
+    for subject, path in halves.items():
+        stack = read_rdms(path)
+        for i, key in enumerate(stack.info["regions"]):
+            reliable[subject, *key] = correlation(*stack.values[2 * i : 2 * i + 2])
+    for roi, group in regions.items():
+        entry, region = group.info["entry"], group.info["region"]
+        for subject, r in zip(group.names, agreement(group), strict=True):
+            row = {"subject": subject, "roi": roi}
+            for key in ("channels", "channels_left_out"):
+                count = group.info["subjects"][subject].get(key, np.nan)
+                row[key] = count[region] if isinstance(count, dict) else count
+            reliability = reliable.get((subject, entry, region), np.nan)
+            rows.append(row | {"reliability": reliability, "agreement": r})
+    return pd.DataFrame(sorted(rows, key=lambda row: natural(row["subject"])))

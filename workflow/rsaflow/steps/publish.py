@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from rsa_core import __version__
-from rsa_core.io.files import FORMAT_VERSION, as_json, read_json
+from rsa_core.io.files import FORMAT_VERSION, as_json
 from rsaflow.calls import Workspace
 from rsaflow.store import layout
 from rsaflow.store.checksums import Checksums
 from rsaflow.store.manifest import NewResult, publish
+from rsaflow.store.sidecars import with_sources
 
 DESCRIPTION = {
     "Name": "Representational similarity analysis",
@@ -50,7 +51,7 @@ def run(job: Workspace, results: dict[str, Result], about: About, after: list[Pa
     for name, result in results.items():
         content = result.file or texts[name].encode()
         if result.file and result.sources is not None:
-            content = as_json(read_json(result.file) | {"Sources": result.sources}).encode()
+            content = with_sources(result.file, result.sources)
         new[name] = NewResult(content, result.origin)
     for note in publish(output, config, new):
         logging.getLogger("rsa_core").warning(note)

@@ -21,23 +21,19 @@ SHOWN_TOO = ("sigma_k", "n_bootstrap", "correction", "radius_mm", "window_s", "s
 FIRST = ("models", "timecourses", "modelmap", "regions", "atlas", "weights", "maps")
 LAST = ("rdms", "ranks", "mds", "dendrogram", "quality")
 Sidecars = dict[str, dict[str, Any]]
+Overview = tuple[str, list[str], dict[str, list[Path]]]  # a sentence, notes, and stored patterns
 
 
 def run(
-    job: Workspace,
-    study: str,
-    analyses: dict[str, Contents],
-    patterns: dict[str, list[Path]],
-    quality: dict[str, Path],
-    notes: list[str],
+    job: Workspace, study: Overview, analyses: dict[str, Contents], quality: dict[str, Path]
 ) -> None:
-    sidecars = {name: _sidecars(contents.noted) for name, contents in analyses.items()}
-    by_subject = {
-        s: _sidecars({path.stem: path for path in paths}) for s, paths in patterns.items()
-    }
+    about_study, notes, patterns = study
+    sidecars = {name: _sidecars(analyses[name].noted) for name in analyses}
+    by_subject = {s: {file.stem: read_sidecar(file) for file in patterns[s]} for s in patterns}
     first_level = {run: about for runs in by_subject.values() for run, about in runs.items()}
     everything = [about for each in (*sidecars.values(), first_level) for about in each.values()]
-    paragraphs = [methods.software(study, Used(about["SoftwareVersions"] for about in everything))]
+    versions = Used(about["SoftwareVersions"] for about in everything)
+    paragraphs = [methods.software(about_study, versions)]
     if (used := _used(first_level))["hrf"]:
         paragraphs.append(methods.glm(used))
     sections, references = {}, []
@@ -56,11 +52,10 @@ def run(
         subject: Section(figures=[_picture(path, small=True)], notes=_notes(by_subject[subject]))
         for subject, path in quality.items()
     }
-    text = Methods(paragraphs, references)
-    page = render_report(study, sections, subjects, notes + _notes(first_level), text.paragraphs)
-    for name, content in zip(
-        layout.REPORT_FILES, (page, text.markdown(), text.bibtex()), strict=True
-    ):
+    text, notes = Methods(paragraphs, references), notes + _notes(first_level)
+    page = render_report(about_study, sections, subjects, notes, text.paragraphs)
+    texts = page, text.markdown(), text.bibtex()
+    for name, content in zip(layout.REPORT_FILES, texts, strict=True):
         (job.folder / name).write_text(content, "utf-8")
 
 
@@ -79,9 +74,8 @@ def _section(contents: Contents, sidecars: Sidecars) -> Section:
         tables["peaks"] = pd.concat(peaks, names=["map"]).reset_index(level=0)
         section.findings += findings.of_peaks(tables["peaks"])
     elif len(spans := tables.get("peaks", pd.DataFrame())):
-        section.findings = findings.of_peaks(
-            spans.assign(map=spans["model"] + " in " + spans["roi"])
-        )
+        titles = spans["model"] + " in " + spans["roi"]
+        section.findings = findings.of_peaks(spans.assign(map=titles))
     section.tables = dict(sorted(tables.items(), key=lambda t: t[0] in ("subjects", "quality")))
     return section
 

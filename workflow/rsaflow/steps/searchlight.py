@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from rsa_core.geometry.estimation import Estimation
-from rsa_core.inference.maps import ScoreMaps, score_maps
-from rsa_core.inference.region_maps import region_maps
+from rsa_core.inference.maps import ScoreMaps, region_maps, score_maps
 from rsa_core.io.mesh_files import read_meshes
 from rsa_core.patterns import Patterns
 from rsa_core.rdms import RDMs

@@ -54,9 +54,8 @@ class Manifest:
             self.files = content["Files"]
 
     def is_unchanged(self, name: str) -> bool:
-        return (
-            name in self.files and self._content(self.output / name) == self.files[name]["sha256"]
-        )
+        record = self.files.get(name)
+        return bool(record and record["sha256"] == self._content(self.output / name))
 
     def holds(self, config: str, origins: Mapping[str, str]) -> bool:
         """Whether these results of a config are all in place."""
@@ -90,12 +89,7 @@ class Manifest:
         with ExitStack() as copies:
             for name, (content, origin) in results.items():
                 target, record = self.output / name, self.files.get(name)
-                old = self._content(target)
-                new = (
-                    self.checksums.of(content)
-                    if isinstance(content, Path)
-                    else sha256(content).hexdigest()
-                )
+                old, new = self._content(target), self._content(content)
                 givers = record["origins"] if record and record["sha256"] == old else {}
                 self.files[name] = Record(sha256=new, origins={config: origin})
                 if new == old:
@@ -117,10 +111,8 @@ class Manifest:
         owner = safe(Path(config).name) if config else "yours"
         for number in count(1):
             folder = self.output / "kept" / (f"{owner}-{number}" if number > 1 else owner)
-            taken = (name for name in names if os.path.lexists(folder / name))
-            if all(
-                self._content(folder / n) == self._content(self.output / n) != "" for n in taken
-            ):
+            taken = [(folder / n, self.output / n) for n in names if os.path.lexists(folder / n)]
+            if all(self._content(kept) == self._content(file) != "" for kept, file in taken):
                 break
         for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -129,8 +121,10 @@ class Manifest:
         shown = sorted(names, key=lambda name: name.endswith(".json"))
         return f"Kept {counted(len(names), 'file')} {whose} in {folder}: {listing(shown, 4)}."
 
-    def _content(self, path: Path) -> str:
-        return self.checksums.of(path) if path.is_file() else ""
+    def _content(self, file: Path | bytes) -> str:
+        if isinstance(file, bytes):
+            return sha256(file).hexdigest()
+        return self.checksums.of(file) if file.is_file() else ""
 
     def _read_receipts(self) -> None:
         """The first release listed its results in receipts, each written as its job ended."""

@@ -12,6 +12,7 @@ from rsa_core.rdms import RDMs
 from rsaflow.store.sidecars import write_sidecar
 
 RdmFiles: TypeAlias = dict[str, dict[str, Path]]  # by ROI entry and subject
+Halves: TypeAlias = dict[str, Path]  # each subject's RDMs from alternate runs or sessions
 
 
 def store_rdms(rdms: RDMs, path: Path, as_table: bool) -> None:

@@ -35,3 +35,7 @@ def read_sidecar(path: Path) -> dict[str, Any]:
     content = read_json(sidecar_of(path))
     check_format(path, content["FormatVersion"])
     return content
+
+
+def with_sources(sidecar: Path, sources: Iterable[object]) -> bytes:
+    return as_json(read_json(sidecar) | {"Sources": list(sources)}).encode()

@@ -24,26 +24,18 @@ class Schema:
 
 SCORES = Schema("subjects", "subject roi model", "score chance", "time")
 _FURTHER_TESTS = "p_permutation p_permutation_corrected p_signed_rank p_signed_rank_corrected"
+_LEVELS = "score chance ceiling_lower ceiling_upper"
+_TESTS = "se ci_low ci_high dof p_chance p_chance_corrected p_ceiling p_ceiling_corrected"
 COMPARISON = [
     SCORES,
-    Schema(
-        "models",
-        "roi model generalize",
-        "score chance se ci_low ci_high dof p_chance p_chance_corrected ceiling_lower "
-        "ceiling_upper p_ceiling p_ceiling_corrected",
-        _FURTHER_TESTS,
-    ),
+    Schema("models", "roi model generalize", f"{_LEVELS} {_TESTS}", _FURTHER_TESTS),
     Schema("pairs", "roi model_a model_b", "difference se p p_corrected", _FURTHER_TESTS),
     Schema("weights", "roi model component", "weight"),
     Schema("information", "roi generalize", "distance se dof p p_corrected"),
 ]
 OVER_TIME = [
     SCORES,
-    Schema(
-        "timecourses",
-        "roi test model",
-        "time score chance ceiling_lower ceiling_upper effect se t p_fwe",
-    ),
+    Schema("timecourses", "roi test model", f"time {_LEVELS} effect se t p_fwe"),
     Schema("peaks", "roi test model", "time", "effect t p_fwe n size"),
 ]
 PEAKS = Schema("peaks", "part", "vertex x y z effect t p_fwe n size")
@@ -61,11 +53,8 @@ class Results:
     def write(self, folder: Path, schemas: Iterable[Schema]) -> None:
         """Write each schema's table as NAME.tsv, with a sidecar that gives its columns' types."""
         for schema in schemas:
-            table, text, path = (
-                self.tables[schema.name],
-                schema.text.split(),
-                folder / f"{schema.name}.tsv",
-            )
+            table, text = self.tables[schema.name], schema.text.split()
+            path = folder / f"{schema.name}.tsv"
             if set(table) - set(schema.optional.split()) != {*text, *schema.numbers.split()}:
                 raise ValueError(f"The columns {list(table)} do not fit {schema}.")
             write_table(path, list(table), table.itertuples(index=False))
