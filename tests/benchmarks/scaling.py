@@ -9,16 +9,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from rsaflow.plan.entry import checked_plan
-from rsaflow.steps.__main__ import run_job
 
 import rsa_core as rsa
 from rsa_core.io.map_files import as_nifti
 from rsa_core.simulate import Simulation, Truth, simulate_study
 from rsaflow import bundle
-from rsaflow.plan import layout
+from rsaflow.plan.schedule import with_needs
+from rsaflow.runner import run_job
 from tests.benchmarks.timing import BIN, Cells, in_new_process, measured, timed
 from tests.samples import labels
+from tests.workflow.running import build_here
 
 SMALL = {"conditions": 7, "subjects": 4, "runs": 4, "voxels": 500, "regions": 2, "models": 2}
 USUAL = {"conditions": 29, "subjects": 7, "runs": 5, "voxels": 3000, "regions": 7, "models": 4}
@@ -54,15 +54,13 @@ def write_study(conditions, subjects, runs, voxels, regions, models):
 def in_python():
     """The CPU time of each step's jobs, all in this process."""
     times, config = Counter(), json.loads(Path("study.yaml").read_text())
-    plan, times["check"] = timed(lambda: checked_plan(config, ""), 1)
-    plan.save()
-    for (rule, key), job in plan.jobs.items():
-        file, step = plan.path(layout.JOB, rule=rule, key=key), job.step
-        if step.startswith("classif"):
-            step = "decoding" if key.endswith("decoding") else "split_half"
-        step = "figures" if rule == "draw" else "group, fitted" if key == "fitted" else step
-        times[step] += timed(lambda file=file: run_job(file, 1), 1)[1]
-    return times, len(plan.jobs)
+    build, times["check"] = timed(lambda: build_here(".", config), 1)
+    build.save()
+    needed = with_needs([build.publishers["report"]])
+    for job in (job for job in build.jobs.values() if job in needed):
+        step = "figures" if job.rule.startswith("draw_") else job.rule.removesuffix("_subject")
+        times[step] += timed(lambda job=job: run_job(build.entry(job), 1), 1)[1]
+    return times, len(needed)
 
 
 def rows():
@@ -76,11 +74,11 @@ def rows():
             in_new_process(write_study, *shape.values())
             times, n_jobs = in_new_process(in_python)
             times["All, in Python"] = sum(times.values())
-            own = columns[name] = {step: f"{time:.1f}" for step, time in times.items()}
+            cells = columns[name] = {step: f"{time:.1f}" for step, time in times.items()}
             for label, words in list(commands.items())[: 1 if "×" in name else 2]:
                 shutil.rmtree("results")
                 time, peak_mb = measured(*words, "--cores", "2", "--quiet", "all")
-                own[f"{label}, wall time"] = f"{time:.1f}"
-            own |= {"Jobs": f"{n_jobs:,}", "Largest job, GB": f"{peak_mb / 1e3:.2f}"}
+                cells[f"{label}, wall time"] = f"{time:.1f}"
+            cells |= {"Jobs": f"{n_jobs:,}", "Largest job, GB": f"{peak_mb / 1e3:.2f}"}
     for step in columns["Usual"]:
-        yield Cells(("Seconds", *columns), [step, *(own.get(step, "") for own in columns.values())])
+        yield Cells(("Seconds", *columns), [step, *(c.get(step, "") for c in columns.values())])

@@ -5,6 +5,7 @@ Subjects share their images. One subject's jobs run, and the others get links to
 
 import json
 import os
+import re
 import sys
 from contextlib import chdir
 from dataclasses import dataclass
@@ -13,13 +14,13 @@ from tempfile import TemporaryDirectory
 
 import nibabel as nib
 import numpy as np
-from rsaflow.plan.entry import checked_plan
 
 import rsa_core as rsa
 from rsa_core.io.tables import write_table
-from rsaflow.plan import layout
+from rsaflow.session import LAUNCH
 from tests.benchmarks.timing import AFFINE, BIN, BRAIN, ellipsoid, in_new_process, measured, seconds
 from tests.samples import labels
+from tests.workflow.running import build_here
 
 SPACE = "space-MNI152NLin2009cAsym"
 CONFIG = {
@@ -88,22 +89,20 @@ def link(source, target):
 
 
 def run_jobs():
-    (plan := checked_plan(CONFIG, "")).save()
-    steps, linked = {}, False
-    for (rule, key), job in sorted(plan.jobs.items(), key=lambda item: item[1].subject is None):
-        if job.subject is None and not linked:
-            for path, s in [
-                (p, s) for p in Path("results").rglob("sub-000*.*") for s in range(1, 30)
-            ]:
-                if not {"jobs", "receipts"} & set(path.parts):
-                    link(path, str(path).replace("sub-000", f"sub-{s:03}"))
-            linked = True
+    (build := build_here(".", CONFIG)).save()
+    steps, by_subject = {}, {}
+    for job in build.jobs.values():
+        if job.subject:
+            by_subject.setdefault((job.rule, job.subject), []).append(job)
         if job.subject in (None, "000"):
-            file = plan.pattern(layout.JOB, rule=rule, key=key)
-            threads, base, each, _ = plan.board.costs[file]
-            request = base + each * min(threads, 2)
-            own = measured(sys.executable, "-m", "rsaflow.steps", file, "log", str(min(threads, 2)))
-            steps.setdefault(job.step, Step(job.step, min(threads, 2), *own, request))
+            threads, base, each, _ = job.cost.request()
+            threads = min(threads, 2)
+            cost = measured(sys.executable, *LAUNCH, build.entry(job), "log", str(threads))
+            steps.setdefault(job.rule, Step(job.rule, threads, *cost, base + each * threads))
+        else:
+            first = by_subject[job.rule, "000"][len(by_subject[job.rule, job.subject]) - 1]
+            for file in build.entry(first).iterdir():
+                link(file, build.entry(job) / re.sub(r"\b000(?=[_,])", job.subject, file.name))
     return steps.values()
 
 
