@@ -4,8 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint benchmark calibration
 
 demo: .venv/.has-demo
-	$(BIN)/snakemake --cores all --quiet rules host
-	@echo "Open $(CURDIR)/results/report.html"
+	$(BIN)/rsaflow run config/config.yaml
 
 test: .venv/.has-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile

@@ -1,5 +1,6 @@
 """rsaflow as a module of another workflow."""
 
+import json
 import tomllib
 
 import nibabel as nib
@@ -94,6 +95,7 @@ def test_the_conda_environments_hold_the_packages_dependencies(name, extra):
 def test_the_conda_environment_runs_the_jobs(tmp_path):
     (write_arrays(tmp_path) / "study.yaml").write_text(yaml.safe_dump(SHEET))
     printed = command(tmp_path, "rsaflow", "run", "study.yaml", "--sdm", "conda", "-p", "--verbose")
-    assert "Activating conda environment" in printed and "\npython -P " in printed
+    assert "Activating conda environment" in printed and "command: python -P " in printed
     assert_allclose(table(tmp_path, "subjects")["score"][0], score(betas(1)))
-    assert "pytest" not in (tmp_path / "results/provenance/software.json").read_text()
+    packages = json.loads((tmp_path / "results/provenance/software.json").read_text())["Packages"]
+    assert "numba" in packages and "pytest" not in packages
