@@ -17,9 +17,9 @@ from rsa_core.io.image_kinds import kind_of
 from rsa_core.io.images import Scan, check_lattice, reading_image
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
-from rsaflow.costs import Size
 from rsaflow.config.glm import Glm
 from rsaflow.config.rois import Roi
+from rsaflow.costs import Size
 from rsaflow.study.pattern_files import open_patterns
 from rsaflow.study.problems import Problems
 from rsaflow.study.region_files import read_regions
