@@ -29,12 +29,11 @@ def clean(build: Build, remove: bool) -> str:
     cached: dict[Path, list[Path]] = defaultdict(list)
     for path in sorted([*output.glob("cache/*/*"), *output.glob("logs/*/*")]):
         key = KEY.fullmatch(path.name)
-        unused = (
-            key[1] not in keys
-            if key and path.parent.name != "configs"
-            else path.parent.name not in BOOKKEEPING
-        )
-        if unused and path.resolve() not in inputs:
+        if key and path.parent.name != "configs":
+            needed = key[1] in keys
+        else:
+            needed = path.parent.name in BOOKKEEPING
+        if not needed and path.resolve() not in inputs:
             cached[path.parent].append(path)
     if not (results or cached):
         return f"There is nothing to remove from {output}."

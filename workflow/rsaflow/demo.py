@@ -42,10 +42,8 @@ def copy_demo(folder: Path) -> Path:
     for path, text in copies.items():
         if path.exists() and path.read_text("utf-8") != text:
             raise InputError(f"{path} exists and is not the demo's. Choose another folder.")
-    if (folder / "results").exists() and not (folder / DATA).exists():
-        raise InputError(
-            f"{folder / 'results'} exists and is not the demo's. Choose another folder."
-        )
+    if (results := folder / "results").exists() and not (folder / DATA).exists():
+        raise InputError(f"{results} exists and is not the demo's. Choose another folder.")
     for path, text in copies.items():
         if not path.exists():
             write_text(path, text)

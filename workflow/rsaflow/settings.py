@@ -49,9 +49,8 @@ class Settings(Section):
         uses = [(f"models.{name}", model.components, True) for name, model in self.models.items()]
         for name, analysis in self.analyses.items():
             uses.append((f"analyses.{name}.models", analysis.models or [], False))
-            uses.append(
-                (f"analyses.{name}.pairs", [m for pair in analysis.pairs for m in pair], True)
-            )
+            paired = [model for pair in analysis.pairs for model in pair]
+            uses.append((f"analyses.{name}.pairs", paired, True))
             uses.append((f"analyses.{name}.control_for", analysis.control_for, True))
         known = dict(self.models)
         for name, model in self.models.items():

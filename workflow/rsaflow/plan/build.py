@@ -130,12 +130,8 @@ class Build:
         """The report's waits for those of the tables and the maps, which so come out first."""
         plan, goals, earlier = self.plan, self.plan.goals[target], []
         if plan.participants:
-            among = with_needs(goals)
-            goals = [
-                job
-                for job in plan.jobs.values()
-                if job in among and job.subject in plan.participants
-            ]
+            theirs = {job for job in with_needs(goals) if job.subject in plan.participants}
+            goals = [job for job in plan.jobs.values() if job in theirs]
         elif target == "report":
             earlier = [self.publishers[first] for first in ("tables", "maps") if plan.goals[first]]
         folders, results = {job.folder for job in with_needs(goals)}, dict(self._general)
@@ -144,9 +140,8 @@ class Build:
             if result.file and result.file.parent in folders and name not in done:
                 results[name] = result
         after = [job.folder / "any" for job in (*goals, *earlier)]
-        step = call(
-            publish.run, results, (self.config, self._settings, sorted(self.versions)), after
-        )
+        about = self.config, self._settings, sorted(self.versions)
+        step = call(publish.run, results, about, after)
         job = plan.jobs[plan.add("publish", step, Cost(200e6, 600), target="")]
         job.key, self.published[job] = self._key(job), list(results)
         return job

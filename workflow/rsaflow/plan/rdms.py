@@ -61,9 +61,8 @@ def _plan_averages(scope: Scope) -> dict[str, Path]:
     for only in rows if scope.plan.participants else [None]:
         batch = {only: rows[only]} if only else rows
         step = call(sheets.average, batch, study.order, study.excluded)
-        folders |= dict.fromkeys(
-            batch, scope.plan.add("average_sessions", step, cost, only, "rdms")
-        )
+        folder = scope.plan.add("average_sessions", step, cost, only, "rdms")
+        folders |= dict.fromkeys(batch, folder)
     return folders
 
 

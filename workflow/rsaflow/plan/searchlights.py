@@ -85,9 +85,8 @@ def _plan_subject(scope: Scope, rule: str, subject: str, measure: Call, cost: co
     plan, format, settings = scope.plan, _format(scope, subject), scope.settings.searchlight
     assert settings
     patterns, exclude = plan.patterns[subject], scope.study.excluded_of(subject)
-    where = SubjectSpheres(
-        patterns, exclude, plan.anatomy.surfaces(subject), settings.radius_mm, format
-    )
+    surfaces = plan.anatomy.surfaces(subject)
+    where = SubjectSpheres(patterns, exclude, surfaces, settings.radius_mm, format)
     folder = plan.add(rule, call(steps.searchlight.run, where, measure), cost, subject, "maps")
     scope.contents.noted[f"sub-{subject}, {rule.replace('_', ' ')}"] = format.files(folder / "0")[0]
     return folder
@@ -98,9 +97,8 @@ def _plan_tests(scope: Scope, searchlight: Searchlight, terms: Terms | None) -> 
     for i, term in enumerate(terms.names if terms else ()):
         label = safe(term.replace(": ", "-").replace(" − ", "-vs-"))
         for name, test in searchlight.tests.items():
-            tests[f"{name}_covariate-{label}"] = GroupTest(
-                f"{test.title} on {term}", test.models, i
-            )
+            title = f"{test.title} on {term}"
+            tests[f"{name}_covariate-{label}"] = GroupTest(title, test.models, i)
     n_flips, format = scope.settings.n_permutations, _format(scope, first)
     how = GroupTesting(plan.anatomy.surfaces(first), format, terms, n_flips, scope.seed)
     files = {subject: searchlight.folders[subject] / AT_MASK for subject in scope.study.subjects}

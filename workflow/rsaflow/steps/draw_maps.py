@@ -31,9 +31,7 @@ def run(
         read[name] = effect.data, marked
     known = np.any([np.isfinite(values) for values, _ in read.values()], axis=0)
     scene = scene_of(effect.holding(known), *look)
-    worth = (
-        np.nanmax(v, initial=0) if marked is None else marked.sum() for v, marked in read.values()
-    )
+    worth = (np.nanmax(v, initial=0) if on is None else on.sum() for v, on in read.values())
     why = "with the highest scores" if subject else "with the most significant places"
     names, rest = shown(list(read), worth, "maps", why)
     caption = (

@@ -69,9 +69,7 @@ def _comparisons(result: Evaluation, regions: list[str], n_models: int) -> Figur
     for i, roi in enumerate(regions):
         drawn = [comparison.plot_comparison(result, figure.add_subplot(grid[2 * i]), roi=roi)]
         if n_models > 1:
-            drawn.append(
-                comparison.plot_pairs(result, figure.add_subplot(grid[2 * i + 1]), roi=roi)
-            )
+            drawn += [comparison.plot_pairs(result, figure.add_subplot(grid[2 * i + 1]), roi=roi)]
             drawn[1].set_yticks([])
         for ax in drawn:
             entries |= dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))

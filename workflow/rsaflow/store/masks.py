@@ -12,10 +12,8 @@ from rsa_core.regions.brains import Brain
 
 
 def save_at_mask(path: Path, mask: Brain, **arrays: Any) -> None:
-    grids = {
-        name: (list(map(int, shape)), affine.tolist())
-        for name, (shape, affine) in mask.grids.items()
-    }
+    parts = mask.grids.items()
+    grids = {name: (list(map(int, shape)), affine.tolist()) for name, (shape, affine) in parts}
     arrays |= {"mask": np.packbits(mask.data), "grids": json.dumps(grids)}
     np.savez(path, format_version=FORMAT_VERSION, **arrays)
 
@@ -23,9 +21,8 @@ def save_at_mask(path: Path, mask: Brain, **arrays: Any) -> None:
 def load_at_mask(path: Path, *names: str) -> tuple[Brain, list[Array]]:
     with np.load(path) as archive:
         check_format(path, int(archive["format_version"]))
-        grids = {
-            k: (tuple(s), np.array(a)) for k, (s, a) in json.loads(str(archive["grids"])).items()
-        }
+        listed = json.loads(str(archive["grids"])).items()
+        grids = {name: (tuple(shape), np.array(affine)) for name, (shape, affine) in listed}
         n_sites = sum(int(np.prod(shape)) for shape, _ in grids.values())
         mask = Brain(np.unpackbits(archive["mask"], count=n_sites).view(bool), grids)
         return mask, [archive[name] for name in names]

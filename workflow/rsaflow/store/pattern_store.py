@@ -72,10 +72,8 @@ class StoredPatterns:
     def __init__(self, paths: Sequence[Path], exclude_conditions: Iterable[str] = ()) -> None:
         self.paths = paths
         parts = [read_sidecar(path)["Settings"] for path in paths]
-        labels = {
-            key: np.concatenate([part[key] for part in parts])
-            for key in ("conditions", "runs", "sessions")
-        }
+        keys = "conditions", "runs", "sessions"
+        labels = {key: np.concatenate([part[key] for part in parts]) for key in keys}
         self._kept = ~np.isin(labels["conditions"], list(exclude_conditions))
         self.conditions: list[str] = labels["conditions"][self._kept].tolist()
         self.runs: list[str] = labels["runs"][self._kept].tolist()
