@@ -52,7 +52,7 @@ def write_sheet(folder, *files):
 
 
 def write_arrays(folder, n_channels=64):
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for seed in (1, 2):
         np.save(folder / f"{seed}.npy", betas(seed, n_channels))
     return write_sheet(folder, "1.npy", "2.npy")

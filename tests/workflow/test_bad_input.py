@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose
 
 import rsa_core as rsa
 from rsaflow import cli
-from tests.workflow.running import command, dates, run_here, table
-from tests.workflow.studies import CONFIG, MODEL, write_study
+from tests.workflow.running import command, dates, run, run_here, table
+from tests.workflow.studies import CONFIG, MODEL, SHEET, write_arrays, write_study
 
 
 @pytest.fixture(scope="module")
@@ -173,3 +173,20 @@ def test_too_many_conditions_are_refused_before_their_pairs_are_formed():
         rsa.estimate_rdms(rsa.Patterns(np.ones((200_000, 2)), conditions), "euclidean")
     with pytest.raises(rsa.InputError, match="the limit is 10,000"):
         rsa.category_model(conditions, conditions)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"), [(["--cores", "abc"], "number of cores"), (["-R", "bogus"], "bogus")]
+)
+def test_a_mistaken_option_is_named(tmp_path, words, cause):
+    printed = run(write_arrays(tmp_path), SHEET, *words, succeeds=False)
+    assert cause in printed and "The report is" not in printed
+
+
+def test_an_output_folder_that_cannot_be_used_is_named(tmp_path):
+    (write_arrays(tmp_path) / "results/provenance").mkdir(parents=True)
+    (tmp_path / "results/provenance/manifest.json").write_text('{"FormatVersion": 2}')
+    printed = run(tmp_path, SHEET, succeeds=False)
+    assert "Upgrade rsaflow" in printed and "Traceback" not in printed
+    (tmp_path / "results/cache").symlink_to("purged")
+    assert "results/cache links to a folder that is gone" in run(tmp_path, SHEET, succeeds=False)

@@ -1,6 +1,5 @@
 """A run loses nothing. Only `rsaflow clean --yes` removes files."""
 
-import os
 import shutil
 from contextlib import chdir
 from pathlib import Path
@@ -112,8 +111,6 @@ def test_a_smaller_target_names_the_results_that_it_leaves_behind(folder):
 
 def test_results_of_the_first_release_open_and_survive_a_run(folder):
     shutil.copytree(RELEASED, folder / "results")
-    for path in dates(folder / "results"):
-        os.utime(path, (1e9, 1e9))
     released, before = contents(folder / "results"), table(folder)
     stored = rsa.read_rdms(folder / "results/sub-01/rdm/sub-01_roi-all_desc-main_rdm.tsv")
     printed = run(folder, SHEET, "tables")
@@ -124,6 +121,34 @@ def test_results_of_the_first_release_open_and_survive_a_run(folder):
     np.testing.assert_allclose(ours.values, stored.values)
     archive = rsa.read_rdms(RELEASED.parent / "rdms.npz")
     np.testing.assert_allclose(archive.values, stored.values)
+
+
+def test_clean_keeps_the_first_releases_results_since_it_cannot_tell_edits(folder):
+    shutil.copytree(RELEASED, folder / "results")
+    (folder / "results/group/desc-old_models.tsv").write_text("Edited")
+    released = contents(folder / "results")
+    assert "kept/rsaflow-0.1.0" in clean(folder, SHEET, "--yes")
+    assert released <= contents(folder / "results")
+    assert not list(folder.glob("results/group/*old*")) + list(folder.glob("results/cache/rec*"))
+
+
+def test_clean_spares_what_no_job_wrote(folder):
+    run_here(folder, changed(config := SHEET | {"output": "."}, noise="none"))
+    run_here(folder, config)
+    mine = ["logs/scanner/01.log", "logs/glm/notes.log", "cache/mine/a.npy", "cache/jobs/a.txt"]
+    for path in (folder / name for name in mine):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("Mine")
+    assert "cache/estimate_rdms: 2 items" in clean(folder, config, "--yes")
+    assert all((folder / name).exists() for name in mine)
+
+
+def test_clean_spares_results_that_a_run_would_renew(folder):
+    """Such as those of the BIDS App, which differ in the paths of their sources."""
+    run_here(folder, SHEET)
+    before = results(folder / "results")
+    clean(folder, changed(SHEET, noise="none"), "--yes")
+    assert results(folder / "results") == before
 
 
 def test_power_keeps_what_is_in_its_way(folder):

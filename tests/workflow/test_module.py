@@ -17,14 +17,14 @@ from tests.workflow.studies import MODEL, SHEET, betas, score, write_arrays, wri
 OTHER_MODEL = rsa.RDMs(MODEL.values[:, ::-1], MODEL.conditions)
 
 
-def parent(folder, config, rules):
+def parent(folder, config, rules, after=""):
     snakefile = command(folder, "rsaflow", "snakefile").strip()
     (folder / "parent.yaml").write_text(yaml.safe_dump({"rsa": config}))
     (folder / "Snakefile").write_text(
         f"configfile: 'parent.yaml'\n{rules}\nmodule rsaflow:\n    snakefile: {snakefile!r}\n"
-        "    config: config['rsa']\nuse rule * from rsaflow as rsa_*\n"
+        "    config: config['rsa']\nuse rule * from rsaflow as rsa_*\n" + after
     )
-    return lambda *words: command(folder, "snakemake", *words, "--cores", "2")
+    return lambda *words, **how: command(folder, "snakemake", *words, "--cores", "2", **how)
 
 
 def copying(source, target, name="make"):
@@ -81,6 +81,24 @@ def test_a_parents_rules_make_a_sheet_and_the_rdms_in_it(tmp_path):
 def test_a_parent_keeps_its_default_target_and_needs_none_of_our_files(tmp_path):
     parent(tmp_path, SHEET, "rule first:\n    output: touch('results/group/own.txt')")()
     assert list(dates(tmp_path / "results")) == [tmp_path / "results/group/own.txt"]
+
+
+def test_a_parent_may_change_a_rule_and_move_the_data(tmp_path):
+    change = "use rule estimate_rdms from rsaflow as rsa_estimate_rdms with:\n    retries: 1\n"
+    rules = "workdir: 'work'\n" + copying("any.tsv", "unused.tsv")
+    for place in ("work/first", "work/second"):
+        write_arrays(tmp_path / place)
+        data, model = f"../{place}/patterns.tsv", f"../{place}/a.tsv"
+        config = SHEET | {"data": {"patterns": data}, "models": {"a": {"rdm": model}}}
+        printed = parent(tmp_path, config, rules, change)("rsa_tables")
+        assert ("rule rsa_estimate_rdms" in printed) == (place == "work/first")
+    assert_allclose(table(tmp_path / "work", "subjects")["score"][0], score(betas(1)))
+
+
+def test_two_modules_cannot_share_an_output(tmp_path):
+    second = f"module b:\n    snakefile: '{bundle.SNAKEFILE}'\n    config: config['rsa']\n"
+    snakemake = parent(tmp_path, SHEET, "", second + "use rule * from b as b_*\n")
+    assert "Give each its own" in snakemake("b_tables", succeeds=False)
 
 
 @pytest.mark.parametrize(("name", "extra"), [("rsaflow", None), ("networks", "networks")])

@@ -192,3 +192,11 @@ def test_an_unwritable_home_stops_nothing(tmp_path):
     home = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"], str(tmp_path / "home"))
     printed = run(tmp_path, SHEET, **home)
     assert (tmp_path / "results/report.html").exists() and "atplotlib" not in printed
+
+
+def test_a_run_in_another_directory_with_braces_in_a_name(tmp_path):
+    folder = write_arrays(tmp_path / "study")
+    (folder / "a.tsv").rename(folder / "a{x}.tsv")
+    config = SHEET | {"models": {"a": {"rdm": "a{x}.tsv"}}}
+    assert "The results are in" in run(tmp_path, config, "tables", "--directory", "study")
+    assert table(folder)["model"][0] == "a"

@@ -12,9 +12,8 @@ from rsa_core.io.files import read_json
 from rsaflow.plan.build import Build
 from rsaflow.store import layout
 from rsaflow.store.locks import take_folder
-from rsaflow.store.manifest import Manifest, config_exists
+from rsaflow.store.manifest import Manifest, config_exists, receipts
 
-BOOKKEEPING = ("checksums", "configs", "locks")
 KEY = re.compile(rf"({layout.KEY})(\.json|\.log)?")
 
 
@@ -25,33 +24,38 @@ def clean(build: Build, remove: bool) -> str:
         take_folder(output, None)
     manifest, (keys, inputs) = Manifest(output, build.checksums), _in_use(build)
     names = manifest.outdated(build.config, build.origins)
-    results = [name for name in names if (output / name).resolve() not in inputs]
+    results = [n for n in names if n not in build.origins and (output / n).resolve() not in inputs]
     cached: dict[Path, list[Path]] = defaultdict(list)
-    for path in sorted([*output.glob("cache/*/*"), *output.glob("logs/*/*")]):
-        key = KEY.fullmatch(path.name)
-        if key and path.parent.name != "configs":
-            needed = key[1] in keys
-        else:
-            needed = path.parent.name in BOOKKEEPING
-        if not needed and path.resolve() not in inputs:
+    for path in _unused_cache(output, keys):
+        if path.exists() and path.resolve() not in inputs:
             cached[path.parent].append(path)
     if not (results or cached):
         return f"There is nothing to remove from {output}."
-    lines = [str(output / name) for name in results]
+    givers = {name: min(manifest.files[name]["origins"]) for name in results}
+    lines = [f"{output / name}, from {Path(giver).name}" for name, giver in givers.items()]
     for folder, paths in cached.items():
         size = sum(file.lstat().st_size for path in paths for file in (path, *path.rglob("*")))
         lines.append(f"{folder}: {counted(len(paths), 'item')}, {size / 1e6:,.1f} MB")
     if not remove:
         return "\n".join([*lines, "The config no longer gives these. Add --yes to remove them."])
-    for name in results:
-        (output / name).unlink()
-        del manifest.files[name]
-        with suppress(OSError):
-            os.removedirs((output / name).parent)  # those that are now empty
-    manifest.save()
+    notes = manifest.remove(results)
     for path in (path for paths in cached.values() for path in paths):
         shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
-    return "\n".join([*lines, "Removed these."])
+    for folder in {*cached, *((output / name).parent for name in results)}:
+        with suppress(OSError):
+            os.removedirs(folder)  # if it is now empty
+    return "\n".join([*lines, "Removed these.", *notes])
+
+
+def _unused_cache(output: Path, keys: set[str]) -> list[Path]:
+    """Only what jobs wrote: it is named by a fingerprint, or by a receipt of the first release."""
+    found = [*output.glob("cache/boards/*.json"), *output.glob("cache/jobs/*/*.json")]
+    for receipt, names in receipts(output).items():
+        found += [receipt, *(output / name for name in names if name.startswith("cache/"))]
+    for path in [*output.glob("cache/*/*"), *output.glob("logs/*/*")]:
+        if (key := KEY.fullmatch(path.name)) and key[1] not in keys:
+            found.append(path)
+    return sorted(set(found))
 
 
 def _in_use(build: Build) -> tuple[set[str], set[Path]]:

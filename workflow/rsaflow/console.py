@@ -39,6 +39,8 @@ class Console(logging.Handler):
             self.write(held)
         elif record.name == "rsaflow":
             self._say(record.getMessage())
+        elif "on user request" in record.getMessage():
+            self._say("Interrupted. Give the same command again to go on.")
         elif event == "job_info":
             self._running[record.jobid] = record.rule_name
         elif event == "job_finished":
@@ -76,7 +78,7 @@ def quiet_snakemake(shows_progress: bool) -> Iterator[None]:
         if isinstance(end.code, str):  # our own message says all
             raise
         if isinstance(console.account, StringIO):
-            sys.stderr.write(console.account.getvalue())
+            sys.stderr.write(console.account.getvalue() or "\n".join([*console.errors, ""]))
         elif end.code and "" not in console.errors:  # or else the failed jobs' logs say more
             print(*console.errors, sep="\n", file=sys.stderr)
         raise

@@ -13,7 +13,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,18 +31,17 @@ if TYPE_CHECKING:
 
 LAUNCH = ["-P", str(Path(__file__).with_name("launch.py")), str(Path(rsa_core.__file__).parent)]
 
+_sessions: dict[tuple[int, Path], "Session"] = {}  # by workflow and output folder
+
 
 class Session:
     """`module` is the name under which another workflow uses this one, if it does."""
 
     def __init__(self, workflow: Any, config: dict[str, Any], module: str | None) -> None:
-        self.workflow, self.config = workflow, dict(config)
+        self.workflow, self.config, self.module = workflow, dict(config), module
         self.output = Path(str(config.get("output", "results"))).expanduser()
         if set("{}") & set(str(self.output)):
             sys.exit(f"Error: Snakemake cannot use braces in the output {self.output}. Rename it.")
-        self.files = list(dict.fromkeys(map(Path, workflow.configfiles)))
-        file = self.files[-1] if self.files else workflow.main_snakefile
-        self.name = self.config.pop(layout.COPY_OF, None) or config_name(file, self.output, module)
         self.rules: list[Any] = []  # ours; the others may make the user's files
         self.awaited: dict[str, list[str]] = {}  # such files, by the stage that needs them
         self.checkpoints: Any = None
@@ -72,12 +71,12 @@ class Session:
     def reads(self, field: str | None = None) -> Callable[[Any], list[Any]]:
         """An input function: the user's files that a job reads, or those of one field.
 
-        Any dated in the future are left out, since Snakemake would fail their job.
+        Any dated in the future or named with braces are left out, since Snakemake would fail.
         """
 
         def of_job(wildcards: Any) -> list[Any]:
             fields, now = self._job(wildcards.job)["reads"], time.time()
-            files = (file for file in fields if field in (None, fields[file]))
+            files = (file for file in fields if field in (None, fields[file]) and "{" not in file)
             return [ancient(file) for file in files if Path(file).stat().st_mtime <= now]
 
         return of_job
@@ -137,32 +136,50 @@ class Session:
         from rsaflow.plan.planner import make_plan
         from rsaflow.plan.prerequisites import prerequisites
 
-        for file in self.files:
+        given = dict.fromkeys(map(Path, workflow.configfiles))  # perhaps before a `workdir:`
+        configs = [file if file.exists() else workflow.workdir_init / file for file in given]
+        last = configs[-1] if configs else workflow.main_snakefile
+        name = self.config.pop(layout.COPY_OF, None) or config_name(last, self.output, self.module)
+        for file in configs:
             read_config(file)
         simulate_if_named(self.config)
-        place = ", ".join(map(str, self.files)) or "The config"
+        place = ", ".join(map(str, configs)) or "The config"
         others = [rule for rule in workflow.rules if rule not in self.rules]
         for stage, files in prerequisites(self.config, place) if others else ():
             self._await(stage, files, others)
         plan = make_plan(self.config, place)
         self._await("found", plan.inputs if others else [], others)
-        build = Build(plan, self.name)
+        build = Build(plan, name)
+        self._ignore_other_triggers()
         if executes:
             take_folder(self.output, plan.participants)
             build.save()
-            logging.getLogger("rsaflow").info("Started", extra={"output": self.output})
-            atexit.register(self._close)
+            logging.getLogger("rsaflow").info("Started", extra={"output": self.output.absolute()})
+            atexit.register(self._close, Path.cwd())
         self._dates_mislead = not build.order_dates(mend=bool(executes))
         return build
 
-    def _close(self) -> None:
+    def _close(self, folder: Path) -> None:
         """Fails a run whose results are not current, unless it was told to stop short."""
         from rsaflow.summaries import closing_words
 
+        if not self.workflow.scheduler:  # Snakemake refused what it was asked for
+            return
+        os.chdir(folder)  # which Snakemake has left, after --directory
         done, asked = all(map(self.build.is_published, self._asked)), self.workflow.dag_settings
         print(closing_words(self.build, done, "report" in self._asked), flush=True)
         if not (done or asked.until or asked.omit_from):
             os._exit(1)
+
+    def _ignore_other_triggers(self) -> None:
+        """A parent workflow's would rerun our jobs once the data or the installation is moved."""
+
+        def unless_ours(changed: Callable[..., Any], job: Any, **file: Any) -> Any:
+            return [] if job.rule in self.rules else changed(job, **file)
+
+        records = self.workflow.persistence
+        for trigger in ("input_changed", "code_changed", "software_stack_changed"):
+            setattr(records, trigger, partial(unless_ours, getattr(records, trigger)))
 
     def _start_warm_process(self) -> None:
         """It loads the libraries while the plan is made."""
@@ -198,3 +215,13 @@ class Session:
 
     def _force(self, output: Path) -> None:
         self.workflow.dag.forcefiles.add(str(output))
+
+
+def session_of(workflow: Any, config: dict[str, Any], module: str | None) -> Session:
+    """Snakemake reads a module again for each `use rule`, and all of those share one plan."""
+    new = Session(workflow, config, module)
+    session = _sessions.setdefault((id(workflow), new.output.resolve()), new)
+    if session.module != module:
+        names = f"{session.module} and {module}"
+        sys.exit(f"Error: the modules {names} share the output {new.output}. Give each its own.")
+    return session

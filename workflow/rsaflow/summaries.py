@@ -51,13 +51,14 @@ def closing_words(build: Build, done: bool, with_report: bool) -> str:
     """What failed, what else lies in the output folder, and where the results are."""
     output, lines = build.output.absolute(), distinct(build.plan.remarks)
     manifest = Manifest(build.output, build.checksums)
-    if outdated := manifest.outdated(build.config, build.origins):
-        shown = listing(sorted(outdated, key=lambda name: name.endswith(".json")), 12)
-        lines.append(
-            f"This config no longer gives {counted(len(outdated), 'file')} in the output folder as "
-            f"they are: {shown}. A full run renews those that it still makes, and rsaflow clean "
-            "removes them."
-        )
+    outdated = manifest.outdated(build.config, build.origins)
+    outdated.sort(key=lambda name: name.endswith(".json"))
+    if gone := [name for name in outdated if name not in build.origins]:
+        files = f"{counted(len(gone), 'file')} in the output folder: {listing(gone, 12)}"
+        lines.append(f"This config no longer gives {files}. rsaflow clean removes them.")
+    if stale := [name for name in outdated if name in build.origins]:
+        files = f"{counted(len(stale), 'file')} in the output folder: {listing(stale, 12)}"
+        lines.append(f"Earlier settings or data gave {files}. A full run renews them.")
     if others := manifest.other_configs(build.config):
         lines.append(f"The folder also holds results of {listing(Path(c).name for c in others)}.")
     if done:

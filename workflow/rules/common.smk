@@ -1,10 +1,10 @@
 import re
 
 from rsaflow.analyses import ANALYSES
-from rsaflow.session import Session
+from rsaflow.session import session_of
 from rsaflow.store import layout
 
-session = Session(workflow, config, __name__ if IS_MODULE else None)
+session = session_of(workflow, config, __name__ if IS_MODULE else None)
 
 JOB = session.command()
 REQUEST = {"mem_mb": session.mem_mb, "runtime": session.runtime}

@@ -19,11 +19,12 @@ from rsaflow.costs import Cost
 from rsaflow.plan.plan import Plan
 from rsaflow.plan.schedule import Job, with_needs
 from rsaflow.steps import publish
-from rsaflow.steps.publish import DATASET, PROVENANCE, Result
+from rsaflow.steps.publish import DATASET, Result
 from rsaflow.store import layout
 from rsaflow.store.checksums import Checksums, digest
 from rsaflow.store.code import code_digest
 from rsaflow.store.entries import is_whole
+from rsaflow.store.layout import PROVENANCE
 from rsaflow.store.manifest import Manifest
 
 

@@ -13,6 +13,8 @@ from rsaflow.config.models import Model
 from rsaflow.plan.plan import Plan
 from rsaflow.settings import Settings
 from rsaflow.store import layout
+from rsaflow.store.checksums import Checksums
+from rsaflow.store.manifest import Manifest
 from rsaflow.study.bids import find_derivatives
 from rsaflow.study.hypotheses import Hypotheses
 from rsaflow.study.model_files import read_model
@@ -24,6 +26,9 @@ def check_output(settings: Settings) -> None:
     output = settings.output
     if output.exists() and not output.is_dir():
         raise InputError(f"The output {output} is a file. Set output to a folder.")
+    for link in (output, output / "cache"):
+        if link.is_symlink() and not link.exists():
+            raise InputError(f"{link} links to a folder that is gone. Make it, or remove the link.")
     if raw := settings.data.bids:
         derived, folder = find_derivatives(settings.data), output.resolve()
         dataset = derived if folder.is_relative_to(derived.resolve()) else raw
@@ -33,6 +38,7 @@ def check_output(settings: Settings) -> None:
                 f"The output folder {output} lies in the input dataset {dataset}. Set output to a "
                 "folder outside it, or to a new one under derivatives/."
             )
+    Manifest(output, Checksums(output))  # refuses one of a later release
     description = output / layout.DESCRIPTION
     if description.exists() and "rsaflow" not in str(read_json(description).get("GeneratedBy")):
         raise InputError(f"{output} holds another dataset. Set output to a folder of its own.")

@@ -13,6 +13,7 @@ from rsa_core.io.files import FORMAT_VERSION, as_json
 from rsaflow.calls import Workspace
 from rsaflow.store import layout
 from rsaflow.store.checksums import Checksums
+from rsaflow.store.layout import PROVENANCE
 from rsaflow.store.manifest import NewResult, publish
 from rsaflow.store.sidecars import with_sources
 
@@ -25,9 +26,8 @@ DESCRIPTION = {
 NOT_BIDS = "cache figures group kept logs models power provenance quality rdm searchlight"
 DATASET = {
     layout.DESCRIPTION: as_json(DESCRIPTION),
-    ".bidsignore": "\n".join([*NOT_BIDS.split(), "*.html", "*.md", "*.bib", ""]),
+    layout.BIDS_IGNORE: "\n".join([*NOT_BIDS.split(), "*.html", "*.md", "*.bib", ""]),
 }
-PROVENANCE = ("provenance/config.json", "provenance/inputs.tsv", "provenance/software.json")
 IN_SNAKEMAKES_REPORT = {"Figures": (".png",), "Tables": ("_models.tsv", "_pairs.tsv", "_peaks.tsv")}
 
 

@@ -22,6 +22,8 @@ QUALITY = "quality/desc-{analysis}_quality.tsv"
 FIGURE = "figures/desc-{analysis}_"  # and the figure's name
 SUBJECT_FIGURE = "figures/sub-{subject}_quality"
 DESCRIPTION = "dataset_description.json"
+BIDS_IGNORE = ".bidsignore"
+PROVENANCE = ("provenance/config.json", "provenance/inputs.tsv", "provenance/software.json")
 REPORT_FILES = ("report.html", "methods.md", "references.bib")
 
 # A map's name goes on with its hemisphere, its kind, and the extension of its format.

@@ -5,14 +5,14 @@ import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from hashlib import sha256
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from rsa_core.base import InputError, counted, listing
 from rsa_core.io.files import FORMAT_VERSION, as_json, atomic, check_format, read_json, write_text
+from rsaflow.store import layout
 from rsaflow.store.checksums import Checksums
-from rsaflow.store.layout import safe
 from rsaflow.store.locks import locked
 
 MANIFEST = "provenance/manifest.json"
@@ -48,7 +48,10 @@ class Manifest:
         try:
             content = read_json(output / MANIFEST)
         except InputError:
-            self._read_receipts()
+            listed = list(chain(*receipts(output).values()))
+            for name in (*listed, *layout.PROVENANCE, layout.BIDS_IGNORE) if listed else ():
+                if not name.startswith("cache/") and (sha := self._content(output / name)):
+                    self.files[name] = Record(sha256=sha, origins={FIRST_RELEASE: "receipt"})
         else:
             check_format(output / MANIFEST, content.get("FormatVersion"))
             self.files = content["Files"]
@@ -106,9 +109,19 @@ class Manifest:
         self.save()
         return notes
 
+    def remove(self, names: list[str]) -> list[str]:
+        """The first release's results may have been edited unseen, so they are kept instead."""
+        unsure = [name for name in names if FIRST_RELEASE in self.files[name]["origins"]]
+        notes = [self._keep(unsure, FIRST_RELEASE)] if unsure else []
+        for name in names:
+            (self.output / name).unlink(missing_ok=True)
+            del self.files[name]
+        self.save()
+        return notes
+
     def _keep(self, names: list[str], config: str) -> str:
         """Move files to the first folder of their owner's in which they replace nothing."""
-        owner = safe(Path(config).name) if config else "yours"
+        owner = layout.safe(Path(config).name) if config else "yours"
         for number in count(1):
             folder = self.output / "kept" / (f"{owner}-{number}" if number > 1 else owner)
             taken = [(folder / n, self.output / n) for n in names if os.path.lexists(folder / n)]
@@ -126,16 +139,14 @@ class Manifest:
             return sha256(file).hexdigest()
         return self.checksums.of(file) if file.is_file() else ""
 
-    def _read_receipts(self) -> None:
-        """The first release listed its results in receipts, each written as its job ended."""
-        for receipt in self.output.glob("cache/receipts/*/*.json"):
-            with suppress(InputError, OSError):
-                for name in read_json(receipt)["outputs"]:
-                    path = self.output / name
-                    edited = path.stat().st_mtime > receipt.stat().st_mtime + 60
-                    if not (edited or name.startswith("cache/")):
-                        origins = {FIRST_RELEASE: "receipt"}
-                        self.files[name] = Record(sha256=self._content(path), origins=origins)
+
+def receipts(output: Path) -> dict[Path, list[str]]:
+    """The first release's lists of what each job wrote. They hold no checksums of that."""
+    lists = {}
+    for receipt in output.glob("cache/receipts/*/*.json"):
+        with suppress(InputError, KeyError):
+            lists[receipt] = [name for name in read_json(receipt)["outputs"] if "../" not in name]
+    return lists
 
 
 def publish(output: Path, config: str, results: Mapping[str, NewResult]) -> list[str]:
