@@ -15,6 +15,8 @@ import time
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
+from secrets import token_hex
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any
 
 from snakemake.io import ancient
@@ -185,14 +187,14 @@ class Session:
         """It loads the libraries while the plan is made."""
         if not os.access(Path.home(), os.W_OK | os.X_OK):  # or each job would list all fonts
             os.environ.setdefault("MPLCONFIGDIR", str(Path(".snakemake/matplotlib").absolute()))
-        address = f"{self.workflow.snakemake_tmp_dir}/{id(self)}"
+        address = f"{gettempdir()}/rsaflow-{token_hex(8)}/socket"
         possible = sys.platform == "linux" and len(address.encode()) < 100  # as a socket's name
         os.environ["RSAFLOW_WARM"] = ""
         if possible and self.workflow.local_exec and not self._deployment:
-            words = [sys.executable, *LAUNCH, "serve", address, *self._asked]
+            os.environ["RSAFLOW_WARM"] = address
+            words = [sys.executable, *LAUNCH, "serve", *self._asked]
             one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
             process = subprocess.Popen(words, stdin=subprocess.PIPE, env=one_thread)
-            os.environ["RSAFLOW_WARM"] = address
             atexit.register(process.communicate)
             atexit.register(process.terminate)
 

@@ -5,12 +5,14 @@ there is none, a job loads them itself (launch.py).
 """
 
 import json
+import os
 import select
+import shutil
 import signal
 import socketserver
 import sys
-from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 
@@ -30,13 +32,18 @@ class Job(socketserver.StreamRequestHandler):
         self.wfile.write(b"%d" % main(*json.loads(self.rfile.readline())))
 
 
-def serve(address: str, *targets: str) -> None:
+def serve(*targets: str) -> None:
     """Until standard input ends, which it does with the run, however that ends."""
     for module in (f"{FOR_TABLES} {FOR_FIGURES}" if "report" in targets else FOR_TABLES).split():
         import_module(module)
     Weights(np.ones((1, 3)), np.ones(3, bool))  # Numba sets itself up on its first call
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that it waits for its jobs
-    with suppress(FileNotFoundError), Server(address, Job) as server:  # the run may have ended
-        while sys.stdin not in select.select([server, sys.stdin], [], [])[0]:
-            server.handle_request()
-            server.service_actions()
+    address = Path(os.environ["RSAFLOW_WARM"])
+    try:
+        address.parent.mkdir(0o700)  # for this user alone
+        with Server(str(address), Job) as server:
+            while sys.stdin not in select.select([server, sys.stdin], [], [])[0]:
+                server.handle_request()
+                server.service_actions()
+    finally:
+        shutil.rmtree(address.parent, ignore_errors=True)
