@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsa_core.base import Array, InputError, as_labels, codes
+from rsa_core.base.labels import respelt, spellings
 
 
 class Patterns:
@@ -81,13 +82,14 @@ class Patterns:
         if len(set(runs)) < sum(len(set(part.runs)) for part in parts):
             runs = [f"{i + 1}.{run}" for i, part in enumerate(parts) for run in part.runs]
         residuals = [part.residuals for part in parts if part.residuals is not None]
+        usual = spellings(part.conditions for part in parts)
         joined = cls(
             np.concatenate([part.values for part in parts]),
-            [condition for part in parts for condition in part.conditions],
+            [usual.get(condition, condition) for part in parts for condition in part.conditions],
             runs,
             np.concatenate(residuals) if residuals else None,
             sum(part.dof or 0 for part in parts) or None,
-            [note for part in parts for note in part.notes],
+            [*(note for part in parts for note in part.notes), *respelt(usual)],
             [session for part in parts for session in part.sessions],
         )
         joined.times = parts[0].times

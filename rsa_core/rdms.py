@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from rsa_core.base import Array, InputError, check_choice, listing
 from rsa_core.base.arrays import pair_indices, pair_position, to_square
-from rsa_core.base.labels import as_labels, codes, distinct, find, repeated
+from rsa_core.base.labels import as_labels, codes, distinct, find, repeated, rows_by_index
 
 ASYMMETRY_TOLERANCE = 1e-4  # of the largest value: room for rounding in a saved table
 
@@ -16,7 +16,8 @@ ASYMMETRY_TOLERANCE = 1e-4  # of the largest value: room for rounding in a saved
 class RDMs:
     """A stack of RDMs over the same conditions.
 
-    `values` may be (n, pairs) or (n, K, K), and is kept as (n, pairs) in SciPy's condensed order.
+    `values` may be (n, pairs), (n, K, K) or one square, and is kept as (n, pairs) in SciPy's
+    condensed order. A square data frame is matched to `conditions` by its labels.
     NaN marks a pair without a value. `names` says whose each RDM is: a subject, region or model.
     `info` says how the RDMs were made, and `notes` what was left out.
     """
@@ -32,9 +33,12 @@ class RDMs:
         self.conditions = as_labels(conditions)
         if twice := repeated(self.conditions):
             raise InputError(f"Conditions must differ, but {listing(twice)} stands twice or more.")
-        self.values = _condense(np.array(values, dtype=float), self.conditions)
-        names = [names] if isinstance(names, str) else names
-        self.names = as_labels(range(1, len(self) + 1) if names is None else names)
+        given = None if names is None else as_labels([names] if isinstance(names, str) else names)
+        array = _in_order(values, self.conditions)
+        if array.shape == (3, 3) and len(self.conditions) == 3 and _is_one_square(array, given):
+            array = array[None]
+        self.values = _condense(array, self.conditions)
+        self.names = as_labels(range(1, len(self) + 1)) if given is None else given
         if len(self.names) != len(self):
             raise InputError(f"There are {len(self.names)} names for {len(self)} RDMs.")
         self.info = dict(info or {})
@@ -100,6 +104,27 @@ def mean_rdm(values: Array) -> Array:
     """The mean (pairs,) of RDMs (n, pairs), over those that have each pair."""
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
+
+
+def _in_order(values: Any, conditions: list[str]) -> Array:
+    """A square data frame is matched to the conditions by its labels, on both sides."""
+    array, n = np.array(values, dtype=float), len(conditions)
+    if not hasattr(values, "columns") or array.shape != (n, n):
+        return array
+    if n == 3 and None in find(conditions, as_labels(values.columns)):  # they may be the pairs
+        return array
+    rows = rows_by_index(values, conditions, "the RDM")
+    columns = rows_by_index(values.T, conditions, "the RDM's columns")
+    return array[rows or columns or slice(None)][:, columns or rows or slice(None)]
+
+
+def _is_one_square(array: Array, names: list[str] | None) -> bool:
+    """Three conditions have three pairs, so (3, 3) may also be three RDMs."""
+    if names is not None:
+        return len(names) == 1
+    symmetric = np.allclose(array, array.T, ASYMMETRY_TOLERANCE, 0, equal_nan=True)
+    sizes = np.abs(np.nan_to_num(array))
+    return symmetric and sizes.diagonal().max() <= ASYMMETRY_TOLERANCE * sizes.max()
 
 
 def _condense(values: Array, conditions: list[str]) -> Array:

@@ -5,7 +5,8 @@ import pytest
 from rsa_core import InputError
 from rsaflow import bundle
 from rsaflow.config.sections import Section
-from rsaflow.config_files import parse_settings, read_config
+from rsaflow.config_files import parse_settings
+from rsaflow.yaml_files import read_config
 
 DATA = {"data": {"rdms": "rdms.tsv"}}
 

@@ -14,6 +14,7 @@ from rsa_core.base.labels import (
     codes,
     distinct,
     find,
+    folded,
     match,
     natural,
     repeated,

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import Any
 from unicodedata import normalize
 
 from rsa_core.base.errors import InputError, counted, listing
@@ -36,18 +37,23 @@ def natural(label: str) -> tuple[list[object], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], label
 
 
+def folded(label: str) -> str:
+    """What the spellings of a label share: "Face_4.0" and "face_4" give the same."""
+    return re.sub(r"(?<=\d)\.0+(?=_|$)", "", label.casefold()) if "." in label else label.casefold()
+
+
 def find(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
-    """The position of each wanted label. Letter case counts only where it tells labels apart."""
+    """The position of each wanted label. Its spelling counts only where it tells labels apart."""
     exact = {label: i for i, label in enumerate(available)}
-    folded = defaultdict(list)
+    alike = defaultdict(list)
     for i, label in enumerate(available):
-        folded[label.casefold()].append(i)
-    spellings = Counter(label.casefold() for label in set(wanted))
+        alike[folded(label)].append(i)
+    spellings = Counter(map(folded, set(wanted)))
 
     def position(label: str) -> int | None:
-        key = label.casefold()
-        unique = spellings[key] == len(folded[key]) == 1
-        return exact.get(label, folded[key][0] if unique else None)
+        key = folded(label)
+        unique = spellings[key] == len(alike[key]) == 1
+        return exact.get(label, alike[key][0] if unique else None)
 
     return [position(label) for label in wanted]
 
@@ -69,7 +75,7 @@ def match(wanted: Sequence[str], available: Sequence[str], owner: str) -> list[i
 
 
 def spellings(runs: Iterable[Iterable[str]]) -> dict[str, str]:
-    """A map from rarer spellings of a label to its commonest, where they differ only in case.
+    """A map from spellings of a label to its shortest, or else commonest, as from "4.0" to "4".
 
     Spellings that occur together in one run are different labels, as "a" and "A" may be.
     """
@@ -77,7 +83,34 @@ def spellings(runs: Iterable[Iterable[str]]) -> dict[str, str]:
     apart: set[str] = set()
     for labels in map(set, runs):
         counts.update(labels)
-        apart.update(repeated(label.casefold() for label in labels))
-    usual = {label.casefold(): label for label in sorted(counts, key=lambda x: (counts[x], x))}
-    merged = {label: usual[label.casefold()] for label in counts if label.casefold() not in apart}
+        apart.update(repeated(map(folded, labels)))
+    usual = {folded(x): x for x in sorted(counts, key=lambda x: (-len(x), counts[x], x))}
+    merged = {label: usual[folded(label)] for label in counts if folded(label) not in apart}
     return {rare: common for rare, common in sorted(merged.items()) if rare != common}
+
+
+def respelt(usual: Mapping[str, str]) -> list[str]:
+    """A note on each of the `spellings` of conditions."""
+    return [f'Read the condition "{rare}" as "{label}".' for rare, label in usual.items()]
+
+
+def rows_by_index(table: object, conditions: Iterable[object], what: str) -> list[int] | None:
+    """The row of each condition in a pandas table. None if its index only numbers its rows."""
+    index: Any = getattr(table, "axes", [None])[0]
+    if index is None or (hasattr(conditions, "axes") and index.equals(conditions.axes[0])):
+        return None
+    labels, wanted = as_labels(index), as_labels(conditions)
+    found = find(wanted, labels)
+    numbered = index.dtype.kind in "iu"
+    if labels == wanted:
+        return list(range(len(labels)))
+    if numbered and (None in found or hasattr(index, "step")):  # the latter is a RangeIndex
+        return None
+    if twice := repeated(labels):
+        raise InputError(f"The index of {what} has {listing(twice)} twice. Keep one row for each.")
+    if missing := [label for label, i in zip(wanted, found, strict=True) if i is None]:
+        raise InputError(
+            f"The index of {what} lacks the conditions {listing(missing)}. Label its rows by "
+            "condition, or give .to_numpy() if they are in the conditions' order."
+        )
+    return [i for i in found if i is not None]

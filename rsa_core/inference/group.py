@@ -72,7 +72,8 @@ class Group:
             return self.models.by_model(scores.reshape(*batch.shape[:2], -1).mT)
 
         def refitted(values: Array) -> Array:
-            data, models = self.data.values, replace(self.models, rdms=RDMs(values, conditions))
+            relabelled = RDMs(values, conditions, range(len(values)))
+            data, models = self.data.values, replace(self.models, rdms=relabelled)
             present = np.isfinite(data.sum(axis=0) + values.sum(axis=0))
             measure = self.comparison.measure(conditions, present)
             folds = CrossValidation(measure, data, models, ASSIGNMENTS_PER_ORDER, self.seed)

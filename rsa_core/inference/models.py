@@ -1,6 +1,6 @@
 """Model RDMs, and how they are matched to the data's conditions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from rsa_core.base import Array, InputError, chunks, limits, listing, pair_indices
-from rsa_core.base.labels import as_labels, codes, find, match
+from rsa_core.base.labels import as_labels, codes, find, match, rows_by_index
 from rsa_core.geometry.features import BY_PRODUCTS, VALUES_AT_ONCE, distances_by_products
 from rsa_core.rdms import RDMs
 
@@ -57,7 +57,10 @@ def feature_model(
     name: str = "features",
     metric: str = "sqeuclidean",
 ) -> RDMs:
-    """The distances between the rows of `features`, under any metric of SciPy's `pdist`."""
+    """The distances between the rows of `features`, under any metric of SciPy's `pdist`.
+
+    A data frame's rows are matched to `conditions` by its index, unless that only numbers them.
+    """
     from scipy.spatial.distance import pdist
 
     table, labels = _feature_table(features, conditions)
@@ -80,8 +83,17 @@ def feature_model(
 def category_model(
     categories: Iterable[object], conditions: Iterable[object], name: str = "categories"
 ) -> RDMs:
-    """0 between conditions of one category, and 1 between the rest."""
+    """0 between conditions of one category, and 1 between the rest.
+
+    `categories` go in the order of `conditions`, or by label in a series or a dict.
+    """
+    conditions = conditions if hasattr(conditions, "axes") else list(conditions)
+    if isinstance(categories, Mapping):
+        keys, values = as_labels(categories), list(categories.values())
+        categories = [values[i] for i in match(as_labels(conditions), keys, "The categories")]
     category = np.array(codes(as_labels(categories)))
+    if rows := rows_by_index(categories, conditions, "the categories"):
+        category = category[rows]
     _check_conditions(len(category))
     first, second = pair_indices(len(category))
     return RDMs(category[first] != category[second], conditions, [name])
@@ -163,7 +175,10 @@ def _columns(table: Array) -> Iterable[slice]:
 
 
 def _feature_table(features: ArrayLike, conditions: Iterable[object]) -> tuple[Array, list[str]]:
+    conditions = conditions if hasattr(conditions, "axes") else list(conditions)
     table, labels = np.asarray(features), as_labels(conditions)
+    if rows := rows_by_index(features, conditions, "the features"):
+        table = table[rows]
     table = table if table.dtype.kind in "biuf" else table.astype(float)
     _check_conditions(len(labels))
     table = table.reshape(len(table), -1, order="A")

@@ -8,11 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, as_labels
+from rsa_core.base import Array, InputError, as_labels, find, listing, repeated
 from rsa_core.io.files import pick, reading
-from rsa_core.io.tables import Table, as_table, is_number, read_rows
+from rsa_core.io.tables import (
+    LABEL_COLUMNS,
+    UNNAMED,
+    Table,
+    as_table,
+    is_number,
+    is_numbering,
+    read_rows,
+)
 
 ARRAYS = (".npy", ".mat")
+NOT_NUMBERS = (*LABEL_COLUMNS, "index", "id", "row")  # as the header of a first column
 
 
 def open_array(path: Path) -> Array:
@@ -46,6 +55,26 @@ def read_arrays(path: Path, key: str | None) -> dict[str, Array]:
     return arrays if key is None else {key: list(arrays.values())[pick(path, list(arrays), key)]}
 
 
+def mat_labels(path: Path) -> dict[str, list[str]]:
+    """A MATLAB file's variables that list distinct texts, such as the `stimuli` of Meadows."""
+    variables = {name: np.ravel(value) for name, value in read_mat(path).items()}
+    texts = (name for name, v in variables.items() if all(isinstance(x, str) for x in v))
+    lists = {name: as_labels(variables[name]) for name in texts}
+    return {name: x for name, x in lists.items() if len(x) > 1 and not repeated(x)}
+
+
+def own_labels(path: Path, labels: list[str], order: Sequence[str] | None) -> list[str]:
+    """A file's labels hold against an `order`, which only takes the place of mere numbers."""
+    if order is None or any(i is not None for i in find(order, labels)):
+        return labels
+    if all(map(is_number, labels)):
+        return list(order)
+    raise InputError(
+        f'{path} has labels of its own ({listing(labels, 4)}), and "order" has none of them. Make '
+        'them agree, or remove "order".'
+    )
+
+
 def read_order(order: Sequence[object] | str | PathLike[str]) -> list[str]:
     """Conditions from a list, a table's column "condition", or a file with one on each line."""
     if not isinstance(order, str | PathLike):
@@ -73,15 +102,35 @@ def _numeric(name: str, value: Any) -> Iterator[tuple[str, Array]]:
 
 
 def _bare_table(path: Path, key: str | None) -> Array:
-    """The numbers below any title or header. Spaces may part them, as programs write them."""
+    """The numbers, less any title, header or row numbers. Spaces may part them."""
     numbered = [(row[0].split() if len(row) == 1 else row, n) for row, n in read_rows(path, key)]
-    while numbered and not any(map(is_number, numbered[0][0][:2])):
-        numbered.pop(0)
+    header: list[str] = []
+    while numbered and _is_header(numbered[0][0]):
+        header = numbered.pop(0)[0]
     width = max((i + 1 for row, _ in numbered for i, cell in enumerate(row) if cell), default=0)
     rows = [(row + [""] * width)[:width] for row, _ in numbered]
-    if not rows or any(row[0] and not is_number(row[0]) for row in rows):
+    first = [row[0] for row in rows]
+    if len(header) == width - 1 > 1:  # as R writes it: no cell above the row numbers
+        header = ["", *header]
+    unnamed = len(header) >= width > 1 and UNNAMED.fullmatch(header[0])
+    labelled = is_numbering(first) and (unnamed or "".join(header[:1]).lower() in NOT_NUMBERS)
+    if unnamed and first in (_counting(0, len(rows)), _counting(1, len(rows))):
+        rows, width = [row[1:] for row in rows], width - 1
+    elif not rows or labelled or any(cell and not is_number(cell) for cell in first):
         raise InputError(
             f'{path} has labels of its own. Remove "order", or save the numbers alone.'
         )
-    header = [str(i + 1) for i in range(width)]
-    return Table(path, header, rows, [line for _, line in numbered]).numbers(range(width))
+    return Table(path, _counting(1, width), rows, [line for _, line in numbered]).numbers(
+        range(width)
+    )
+
+
+def _is_header(row: list[str]) -> bool:
+    """Words, or the numbers that pandas gives to columns without names."""
+    return not any(map(is_number, row[:2])) or (
+        len(row) > 2 and row == ["", *_counting(0, len(row) - 1)]
+    )
+
+
+def _counting(start: int, n: int) -> list[str]:
+    return [str(start + i) for i in range(n)]

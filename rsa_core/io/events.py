@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base import InputError, counted
+from rsa_core.base import InputError, counted, folded
 from rsa_core.glm.events import Events
 from rsa_core.io.tables import MISSING, Table, read_table
 
@@ -96,4 +96,4 @@ def matches(table: Table, conditions: Any, wanted: Mapping[str, Sequence[str]]) 
 
 
 def _key(value: str) -> str:
-    return (value.strip() or "n/a").casefold().removesuffix(".0")
+    return folded(value.strip() or "n/a")

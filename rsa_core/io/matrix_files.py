@@ -1,5 +1,6 @@
 """Users' matrices over conditions: square, triangular or condensed, with labels or an order."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +10,11 @@ import numpy as np
 
 from rsa_core.base import Array, InputError, distinct, find, limits, listing, repeated, spellings
 from rsa_core.base.arrays import to_square
-from rsa_core.io.array_files import ARRAYS, read_arrays
-from rsa_core.io.tables import Table, is_number, read_table
+from rsa_core.base.labels import match
+from rsa_core.io.array_files import ARRAYS, mat_labels, own_labels, read_arrays
+from rsa_core.io.tables import Table, is_number, read_rows, read_table
 
+LABEL_VARIABLES = ("stimuli", "conditions", "conds", "labels")  # in a MATLAB file
 NEEDS_ORDER = (
     'must be square and labelled, or come with the order of its conditions. Give them as "order", '
     'or put them in its first row and first column, with "condition" in the corner.'
@@ -25,24 +28,31 @@ class Squares(NamedTuple):
 
 
 def read_squares(path: Path, order: Sequence[str] | None = None, key: str | None = None) -> Squares:
-    if order is None:
-        if path.suffix.lower() in ARRAYS:
-            raise InputError(f'{path} has no labels. Give its conditions in order, as "order".')
+    if path.suffix.lower() not in ARRAYS and (order is None or _names_some(path, order, key)):
         conditions, values = _labelled(read_table(path, sheet=key))
         return Squares(values[None], conditions, [path.stem])
-    _check_labels(path, list(order))
+    _check_labels(path, list(order or ()))
     arrays = read_arrays(path, key)
-    stacks = {name: s for name, a in arrays.items() if (s := _stack(a, len(order))) is not None}
+    texts = mat_labels(path) if path.suffix.lower() == ".mat" else {}
+    labels = {name: _labels_of(path, name, arrays[name], texts, order) for name in arrays}
+    if not any(labels.values()):
+        raise InputError(f'{path} has no labels. Give its conditions in order, as "order".')
+    stacks = {n: s for n, x in labels.items() if x and (s := _stack(arrays[n], len(x))) is not None}
     if not stacks:
-        k = len(order)
+        k = len(order or ())
         raise InputError(
             f'{path} has shape {next(iter(arrays.values())).shape}, and "order" lists {k} '
             f"conditions, which need {k} × {k} values, or {k * (k - 1) // 2} pairs. Correct one."
         )
+    conditions = labels[next(iter(stacks))]
+    _check_labels(path, conditions)
+    for name in (name for name in stacks if labels[name] != conditions):
+        found = match(conditions, labels[name], f'"{name}" in {path}')
+        stacks[name] = stacks[name][:, found][:, :, found]
     names = []
     for name, stack in stacks.items():
         names += [name] if len(stack) == 1 else [f"{name}-{i}" for i in range(len(stack))]
-    return Squares(np.concatenate(list(stacks.values()), dtype=float), list(order), names)
+    return Squares(np.concatenate(list(stacks.values()), dtype=float), conditions, names)
 
 
 def dissimilarities(values: Array, kind: str) -> Array:
@@ -67,6 +77,34 @@ def dissimilarities(values: Array, kind: str) -> Array:
             "similarity or confusion. Otherwise convert them, with 0 on the diagonal."
         )
     return values
+
+
+def _names_some(path: Path, order: Sequence[str], sheet: str | None) -> bool:
+    """Whether the top of a table has labels from `order`."""
+    words = [c for row, _ in read_rows(path, sheet, most=5) for c in row if not is_number(c)]
+    return len(order) - find(order, distinct(words)).count(None) >= 2
+
+
+def _labels_of(
+    path: Path, name: str, array: Array, texts: dict[str, list[str]], order: Sequence[str] | None
+) -> list[str]:
+    """An array's labels: from a list of texts beside it, or else the `order`."""
+    fitting = {k: _stems(v, order) for k, v in texts.items() if _stack(array, len(v)) is not None}
+    if (partner := name.replace("rdmutv", "stimuli")) in fitting:  # as Meadows pairs them
+        return own_labels(path, fitting[partner], order)
+    if order:
+        lists = {tuple(v) for v in fitting.values() if None not in find(v, order)}
+    else:
+        lists = {tuple(v) for k, v in fitting.items() if k.lower() in LABEL_VARIABLES}
+    if len(lists) > 1:
+        raise InputError(f"{path} has several lists of labels: {listing(fitting)}. Keep one.")
+    return list(lists.pop() if lists else order or ())
+
+
+def _stems(labels: list[str], order: Sequence[str] | None) -> list[str]:
+    """Stimuli go by their files' names without the type, unless `order` has it."""
+    stems = [re.sub(r"\.[a-z][a-z0-9]{2,3}$", "", label, flags=re.IGNORECASE) for label in labels]
+    return labels if repeated(stems) or set(labels) & set(order or ()) else stems
 
 
 def _check_labels(path: Path, labels: list[str]) -> None:

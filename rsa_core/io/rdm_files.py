@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from rsa_core.base import InputError, check_choice, located, options
-from rsa_core.io.array_files import read_order
+from rsa_core.io.array_files import own_labels, read_order
 from rsa_core.io.files import FORMAT_VERSION, atomic, check_format, pick, reading
 from rsa_core.io.matrix_files import dissimilarities, read_squares
 from rsa_core.io.tables import write_square
@@ -28,8 +28,8 @@ def read_rdms(
     """Open a table, a workbook, a NumPy or MATLAB array, or RDMs of rsaflow or rsatoolbox.
 
     A matrix without labels needs the `order` of its conditions: a list, or a file that lists them.
-    `key` picks a sheet, a variable or one RDM by name. Values of the `kind` "similarity" or
-    "confusion" are turned into dissimilarities.
+    A file's own labels hold against that. `key` picks a sheet, a variable or one RDM by name.
+    Values of the `kind` "similarity" or "confusion" are turned into dissimilarities.
     """
     check_choice("kind of matrix", kind, options.names(options.MatrixKind))
     path, conditions = Path(path), None if order is None else read_order(order)
@@ -44,7 +44,9 @@ def read_rdms(
 
         rdms = read_hdf5(path, conditions)
     else:
-        rdms = _read_archive(path)
+        stored = _read_archive(path)
+        labels = own_labels(path, stored.conditions, conditions)
+        rdms = RDMs(stored.values, labels, stored.names, stored.info, stored.notes)
     return rdms if key is None else rdms[pick(path, rdms.names, key)]
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from rsa_core.base import InputError, as_labels, limits, listing, located, repeated
+from rsa_core.base import InputError, as_labels, find, limits, listing, located, repeated
+from rsa_core.io.array_files import own_labels
 from rsa_core.io.files import atomic, reading
 from rsa_core.rdms import RDMs
 
@@ -25,15 +26,20 @@ def read_hdf5(path: Path, order: list[str] | None) -> RDMs:
     descriptors = info["pattern_descriptors"]
     named = {key: labels for key, labels in descriptors.items() if not repeated(labels)}
     keys = [key for key in CONDITION_KEYS if key in named][:1] or list(named)
+    if order:  # it tells which descriptor is meant
+        keys = [
+            key for key in (*keys, *named) if find(order, named[key]).count(None) < len(order)
+        ] or keys
     if order is None and len(keys) != 1:
         raise InputError(
             f"{path} has no one pattern descriptor that names each condition (it has "
             f'{listing(descriptors) or "none"}). Call it "conds", or give "order".'
         )
+    conditions = own_labels(path, named[keys[0]], order) if keys else order or []
     about = info["rdm_descriptors"]
     names = next((about[key] for key in NAME_KEYS if key in about), None)
     with located(path):
-        return RDMs(values, order or named[keys[0]], names, info)
+        return RDMs(values, conditions, names, info)
 
 
 def write_hdf5(rdms: RDMs, path: Path) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rsa_core.base import InputError, as_labels, listing, match, repeated
 from rsa_core.io.files import reading
 
@@ -34,5 +36,10 @@ def read_picture(path: Path) -> Any:
     from PIL import Image, ImageOps
 
     with reading(path, "a picture", Image.DecompressionBombError), Image.open(path) as image:
-        upright = ImageOps.exif_transpose(image).convert("RGBA")
+        upright = ImageOps.exif_transpose(image)
+        if image.mode.startswith("I;16"):  # `convert` would clip it to white
+            upright = Image.fromarray(np.uint8(np.round(np.asarray(upright) / 257)))
+        elif image.mode in ("I", "F"):
+            raise InputError(f"{path} has 32 bits a pixel, so no set white. Save it with 8 or 16.")
+        upright = upright.convert("RGBA")
     return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")

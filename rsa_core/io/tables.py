@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import StringIO
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +14,14 @@ from pydantic_core import SchemaValidator, to_json
 
 from rsa_core.base import Array, InputError, as_labels, find, limits, listing
 from rsa_core.io.files import atomic, pick, reading
+from rsa_core.io.text_rows import text_rows
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 Numbered = list[tuple[list[str], int]]  # rows of cells, each with its line
 MISSING = frozenset({"", "n/a"})  # as a label; "NA" and "None" are labels like any other
 MISSING_NUMBER = MISSING | {"na", "#n/a", "nan"}
+LABEL_COLUMNS = ("condition", "trial_type", "stimulus")
+UNNAMED = re.compile(r"|Unnamed: [\d.]+|\.\.\.\d+")  # headers that pandas and R give row numbers
 FLOATS = SchemaValidator({"type": "list", "items_schema": {"type": "float"}})  # 3× as fast as float
 
 
@@ -90,27 +93,22 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"(?i)[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|n/a|nan", cell))
 
 
+def is_numbering(cells: Sequence[str]) -> bool:
+    """Whether cells could be row numbers, perhaps of a table that was since sorted or cut."""
+    return all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
+
+
 def read_rows(path: Path, sheet: str | None = None, most: int | None = None) -> Numbered:
     """The rows that are not empty, of a workbook or of text with tabs, semicolons or commas."""
     with reading(path, "a TSV or CSV table", csv.Error):
         what = f"{path} has {{}} bytes"
         limits.check(path.stat().st_size, limits.TABLE_BYTES, what, "Save it as a .npy array.")
-        rows = _workbook(path, sheet) if path.suffix.lower() in WORKBOOKS else _text(path)
+        rows = _workbook(path, sheet) if path.suffix.lower() in WORKBOOKS else text_rows(path)
         stripped = ((list(map(str.strip, row)), line) for row, line in rows)
         numbered = list(islice(((row, line) for row, line in stripped if any(row)), most))
     if not numbered:
         raise InputError(f"{path} is empty. It needs a header and rows.")
     return numbered
-
-
-def _text(path: Path) -> Iterator[tuple[list[str], int]]:
-    with path.open(encoding="utf-8-sig") as file:
-        top = list(islice(file, 60))
-        lines = [line for line in top if line.strip()]
-        common = [mark for mark in "\t;," if sum(mark in line for line in lines) > len(lines) / 2]
-        delimiter = common[0] if common else "\t"
-        reader = csv.reader(chain(top, file), delimiter=delimiter, skipinitialspace=True)
-        yield from ((row, reader.line_num) for row in reader)
 
 
 def _workbook(path: Path, sheet: str | None) -> Iterator[tuple[list[str], int]]:

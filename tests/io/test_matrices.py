@@ -86,7 +86,7 @@ def test_confusions_become_symmetric_distances(tmp_path):
         ("square.npy", {}, "has no labels"),
         ("bare.txt", {}, "order"),
         ("square.npy", {"order": [*"abcde"]}, "lists 5 conditions"),
-        ("upper.csv", {"order": ORDER}, "labels of its own"),
+        ("upper.csv", {"order": [*"wxyz"]}, "labels of its own"),
         ("book.xlsx", {}, 'Set "key" to one of "old", "final"'),
         ("struct.mat", {"order": ORDER}, 'Set "key" to one of "other", "this one"'),
         ("similar.csv", {}, "holds similarities"),

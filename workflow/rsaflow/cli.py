@@ -15,11 +15,12 @@ from rsa_core import __version__
 from rsa_core.base import InputError, located
 from rsa_core.io.files import write_text
 from rsaflow import bundle
-from rsaflow.config_files import parse_settings, read_config
+from rsaflow.config_files import parse_settings
 from rsaflow.console import quiet_snakemake
 from rsaflow.store import layout
 from rsaflow.store.checksums import digest
 from rsaflow.store.manifest import config_name
+from rsaflow.yaml_files import read_config
 
 
 def main(argv: Sequence[str] | None = None) -> int:

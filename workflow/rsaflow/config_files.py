@@ -1,4 +1,4 @@
-"""From a config file to settings, with every mistake named."""
+"""From a config to settings, with every mistake named."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -7,32 +7,12 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-import yaml
 from pydantic import ValidationError
 
 from rsa_core.base import InputError, suggestion
-from rsa_core.io.files import reading
 from rsaflow.settings import Settings
 
 UNKNOWN_KEY = ("extra_forbidden", "invalid_key")  # pydantic's types of error
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a key that stands twice, where YAML's loaders keep the last and say nothing."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> object:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                place = f"{key.start_mark.name}, line {key.start_mark.line + 1}"
-                raise InputError(f'{place}: "{key.value}" stands twice. Rename or remove one.')
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-def read_config(path: Path) -> object:
-    with reading(path, "YAML", yaml.YAMLError), path.open(encoding="utf-8-sig") as file:
-        return yaml.load(file, _Loader)
 
 
 def parse_settings(

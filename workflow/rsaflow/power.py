@@ -7,13 +7,14 @@ from rsa_core.base import InputError, located
 from rsa_core.figures.style import styled
 from rsa_core.geometry.comparators import default_comparator
 from rsaflow.analyses import power
-from rsaflow.config_files import parse_settings, read_config
+from rsaflow.config_files import parse_settings
 from rsaflow.plan.checks import check_output
 from rsaflow.store.figure_files import FigureFiles
 from rsaflow.store.layout import safe
 from rsaflow.store.manifest import NewResult, config_name, publish
 from rsaflow.store.sidecars import with_sources
 from rsaflow.study.hypotheses import Hypotheses
+from rsaflow.yaml_files import read_config
 
 
 def simulate_power(config: Path) -> str:

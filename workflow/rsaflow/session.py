@@ -132,18 +132,17 @@ class Session:
         workflow = self.workflow
         if executes := workflow.executor_plugin and not (workflow.dryrun or workflow.touch):
             self._warm_up()
-        from rsaflow.config_files import read_config
         from rsaflow.demo import simulate_if_named
         from rsaflow.plan.build import Build
         from rsaflow.plan.planner import make_plan
         from rsaflow.plan.prerequisites import prerequisites
+        from rsaflow.yaml_files import as_typed
 
         given = dict.fromkeys(map(Path, workflow.configfiles))  # perhaps before a `workdir:`
         configs = [file if file.exists() else workflow.workdir_init / file for file in given]
         last = configs[-1] if configs else workflow.main_snakefile
         name = self.config.pop(layout.COPY_OF, None) or config_name(last, self.output, self.module)
-        for file in configs:
-            read_config(file)
+        self.config = as_typed(self.config, configs)
         simulate_if_named(self.config)
         place = ", ".join(map(str, configs)) or "The config"
         others = [rule for rule in workflow.rules if rule not in self.rules]

@@ -16,6 +16,7 @@ from rsaflow.config.sections import Choice, Label, Named, Place, Section, Severa
 
 _Switched: Any = Switched
 _SWITCHES: Any = {declared.key: (_Switched[declared.settings], None) for declared in ANALYSES}
+SWITCHES = ("searchlight", *_SWITCHES)
 Analysis: Any = create_model("Analysis", __base__=CoreAnalysis, **_SWITCHES)
 
 

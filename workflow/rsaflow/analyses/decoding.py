@@ -13,7 +13,7 @@ from rsaflow import costs
 from rsaflow.analyses import region_tests
 from rsaflow.analyses.declaration import Analysis, Context, MapKind, Row, Work
 from rsaflow.calls import call
-from rsaflow.config.models import Model
+from rsaflow.config.models import LetterCase, Model
 from rsaflow.config.sections import Draws, Place, Section
 from rsaflow.store.maps import Spheres
 from rsaflow.store.tables import Results, Schema
@@ -32,13 +32,14 @@ MAPS = MapKind("accuracy", "decoding accuracy", "decoded the classes")
 class Settings(Section):
     categories: Place | None = None
     column: str | None = None
+    letter_case: LetterCase = None
     rating: Place | None = None
     rating_column: str = "rating"
     n_permutations: Draws = 200
 
     @model_validator(mode="after")
     def _columns(self) -> Self:
-        self.only_with("categories", "column")
+        self.only_with("categories", "column", "letter_case")
         self.only_with("rating", "rating_column")
         return self
 
@@ -47,7 +48,7 @@ def plan(settings: Settings, context: Context) -> Work:
     region_tests.require_repeats(context)
     size, n, classes = context.size, settings.n_permutations, None
     if settings.categories:
-        classes = Model(categories=settings.categories, column=settings.column)
+        classes = Model(**settings.model_dump(include={"categories", "column", "letter_case"}))
         match(context.study.conditions, list(read_categories(classes)), str(settings.categories))
     if settings.rating:
         read_table(settings.rating, [settings.rating_column])

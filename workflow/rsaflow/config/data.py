@@ -11,7 +11,7 @@ from rsaflow.config.sections import Label, Name, Order, Place, Section, Several,
 # Values of the condition column, or values by column.
 Rows = Annotated[
     dict[str, Several[Name]],
-    BeforeValidator(lambda v: v if isinstance(v, Mapping) else {"": v} if v else {}),
+    BeforeValidator(lambda v: v if isinstance(v, Mapping) else {} if v in (None, []) else {"": v}),
 ]
 SOURCES = ("bids", "patterns", "spm", "feat", "rdms")
 

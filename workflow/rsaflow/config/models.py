@@ -8,6 +8,8 @@ from pydantic import Field, model_validator
 from rsa_core.base import options
 from rsaflow.config.sections import Choice, Name, Order, Place, Section, Several
 
+LetterCase = Choice[Literal["counts", "ignored"]] | None  # in the names of categories
+
 
 class Model(Section):
     rdm: Place | None = None
@@ -18,6 +20,7 @@ class Model(Section):
     metric: Choice[str] = "sqeuclidean"
     categories: Place | None = None
     column: str | None = None
+    letter_case: LetterCase = None
     network: str | None = None
     stimuli: Place | None = None
     layers: Several[Name] = []
@@ -41,7 +44,7 @@ class Model(Section):
             self.only_with("rdm", "order", "key")
         if not self.network:
             self.only_with("features", "metric")
-        self.only_with("categories", "column")
+        self.only_with("categories", "column", "letter_case")
         if self.weighted is True and self.features and self.metric != self.default("metric"):
             raise ValueError('Weighted features are squared differences. Remove "metric".')
         if self.weighted and self.by_subject:

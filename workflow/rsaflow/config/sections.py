@@ -16,10 +16,25 @@ def _place(path: Path, info: ValidationInfo) -> Path:
     return Path(info.context or "") / path.expanduser()
 
 
+class Typed:
+    """A number from a config file, which prints as it was typed: YAML reads 010 as 8."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def _name(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"Put this in quotes. Without them, YAML reads it as {value}.")
+    return str(value) if isinstance(value, int | float) else value
+
+
 def _label(value: object) -> object:
-    if isinstance(value, int | float):
+    if isinstance(value, int | float) and not isinstance(value, Typed):
         raise ValueError(f"Put this label in quotes. Without them, YAML reads it as {value}.")
-    return value
+    return _name(value)
 
 
 def _names(entries: object) -> object:
@@ -35,7 +50,7 @@ def _names(entries: object) -> object:
 
 Place = Annotated[Path, AfterValidator(_place)]
 Label = Annotated[str, BeforeValidator(_label)]
-Name = Annotated[str, Field(coerce_numbers_to_str=True)]
+Name = Annotated[str, BeforeValidator(_name)]
 Choice = Annotated[T, BeforeValidator(lambda v: v.strip().lower() if isinstance(v, str) else v)]
 Several = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
 # A section that {} or true turns on with its defaults.

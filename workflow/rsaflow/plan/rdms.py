@@ -82,7 +82,9 @@ def figure_aids(settings: Settings, conditions: list[str]) -> Aids:
     shared = (model for model in settings.models.values() if not model.by_subject)
     figures, categories = settings.figures, next((m for m in shared if m.categories), None)
     if figures.categories:
-        categories = Model(categories=figures.categories, column=figures.column)
+        categories = Model(
+            categories=figures.categories, column=figures.column, letter_case="counts"
+        )
         match(conditions, list(read_categories(categories)), str(figures.categories))
     icons = find_pictures(figures.icons, conditions) if figures.icons else {}
     return categories, icons if len(icons) <= MOST_ICONS else {}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from rsa_core.base import InputError, counted, distinct, listing, natural, spellings
+from rsa_core.base.labels import respelt
 from rsa_core.io.array_files import read_order
 from rsa_core.io.events import Labelling, conditions_of_rows, events_table, matches, read_events
 from rsaflow.config.data import Data
@@ -21,7 +22,7 @@ def discover(data: Data, problems: Problems) -> Study:
         read(study, data, problems)
     shown = [run for runs in study.shown.values() for run in runs.values()]
     study.spellings = spellings(shown)
-    study.notes += [f'Read the condition "{a}" as "{b}".' for a, b in study.spellings.items()]
+    study.notes += respelt(study.spellings)
     for key, rows in study.patterns.items():
         if usual := study.spellings:
             rows = [replace(row, condition=usual.get(row.condition, row.condition)) for row in rows]

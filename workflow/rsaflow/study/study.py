@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from rsa_core.base import InputError, listing, natural, options, repeated
+from rsa_core.base import InputError, folded, listing, natural, options, repeated
 from rsa_core.geometry.estimators import CROSSVALIDATED, default_estimator
 from rsa_core.glm.events import Events
 from rsa_core.io.array_files import open_array
@@ -85,8 +85,8 @@ class Study:
     def excluded_of(self, subject: str) -> list[str]:
         """Only a subject's own, so that another subject's conditions change none of its jobs."""
         runs = self.shown[subject].values() if self.excluded else ()
-        shown = {self.spellings.get(c, c).casefold() for run in runs for c in run}
-        return [condition for condition in self.excluded if condition.casefold() in shown]
+        shown = {folded(c) for run in runs for c in run}
+        return [condition for condition in self.excluded if folded(condition) in shown]
 
     def _folds(self, subject: str, analysis: CoreAnalysis, glm: Glm) -> list[list[str]]:
         runs = {name: self._kept(run) for name, run in self.shown[subject].items()}
