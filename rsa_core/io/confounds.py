@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, counted, suggestion
+from rsa_core.base import Array, InputError, counted, natural, suggestion
+from rsa_core.io.files import read_json
 from rsa_core.io.tables import Table, peek_table, read_table
 
 MOTION = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"]
@@ -18,7 +19,7 @@ GROUPS = {
     "motion": MOTION,
     "motion24": MOTION,  # the rest follows from these
     "wm_csf": ["white_matter", "csf"],
-    "acompcor": ["a_comp_cor_0[0-5]"],
+    "acompcor": ["a_comp_cor_0[0-5]"],  # unless the sidecar tells otherwise
 }
 
 
@@ -99,11 +100,33 @@ def _check_length(path: Path, n_rows: int, n_volumes: int) -> None:
 
 
 def _columns(table: Table, wanted: Sequence[str]) -> list[int]:
-    names = [name for entry in wanted for name in GROUPS.get(entry, [entry])]
+    groups = (
+        GROUPS | {"acompcor": _combined_compcor(table.path)} if "acompcor" in wanted else GROUPS
+    )
+    names = [name for entry in wanted for name in groups.get(entry, [entry])]
     columns = [at for name in names for at in _find(table, name)]
     if any("compcor" in _plain(table.header[at]) for at in columns):
         columns += _find(table, "cosine*")  # the components come from data filtered by these
     return list(dict.fromkeys(columns))
+
+
+def _combined_compcor(path: Path) -> list[str]:
+    """The first six of the joint mask. fMRIPrep 20.2 numbers them after those of CSF and WM."""
+    sidecar = path.with_suffix(".json")
+    about = read_json(sidecar) if sidecar.is_file() else {}
+    masks = {
+        name: str(entry["Mask"]).lower()
+        for name, entry in about.items()
+        if name.startswith("a_comp_cor") and isinstance(entry, dict) and "Mask" in entry
+        if entry.get("Retained", True)
+    }
+    combined = sorted((name for name in masks if masks[name] == "combined"), key=natural)
+    if masks and not combined:
+        raise InputError(
+            f'{sidecar} gives no a_comp_cor column the mask "combined", which acompcor stands for. '
+            "Name the columns that you mean in glm.confounds."
+        )
+    return combined[:6] or GROUPS["acompcor"]
 
 
 @cache

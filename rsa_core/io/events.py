@@ -39,7 +39,8 @@ def read_events(source: Any, labelling: Labelling | None = None) -> Events:
     labels = conditions_of_rows(table, labelling)
     ignored = matches(table, labels, labelling.ignore)
     nuisance = matches(table, labels, labelling.nuisance)
-    timed = np.isfinite(onsets) & (ignored == "")
+    again = _repeats(onsets, np.nan_to_num(durations), labels, nuisance, ignored)
+    timed = np.isfinite(onsets) & (ignored == "") & ~again
     modelled, kept = timed & (nuisance != ""), timed & (nuisance == "") & (labels != "")
     if not kept.any():
         raise InputError(
@@ -52,7 +53,8 @@ def read_events(source: Any, labelling: Labelling | None = None) -> Events:
         raise InputError(f"{place}: the duration is negative or infinite. Correct it.")
     counts = {
         "Left out {} on request.": ignored != "",
-        "Left out {} without onset or condition.": ~(kept | modelled) & (ignored == ""),
+        "Left out {} without onset or condition.": ~(kept | modelled | again) & (ignored == ""),
+        "Left out {} that the table repeats.": again & (ignored == ""),
         "Modelled {} as nuisance.": modelled,
         "Modelled {} without a duration as impulses.": (kept | modelled) & np.isnan(durations),
     }
@@ -63,6 +65,13 @@ def read_events(source: Any, labelling: Labelling | None = None) -> Events:
 
     others = some(modelled, nuisance) if modelled.any() else None
     return replace(some(kept, labels), notes=notes, nuisance=others)
+
+
+def _repeats(*columns: Any) -> Any:
+    """Rows that equal an earlier one. Modelled twice, an event would get half its beta."""
+    first: dict[object, int] = {}
+    rows = enumerate(zip(*columns, strict=True))
+    return np.array([first.setdefault(row, i) != i for i, row in rows], bool)
 
 
 def conditions_of_rows(table: Table, labelling: Labelling) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 # The extension of maps that are made from each kind of image.
 EXTENSIONS = {"nifti": ".nii.gz", "gifti": ".func.gii", "cifti": ".dscalar.nii"}
 COMPRESSIONS = ("", ".gz", ".bz2", ".zst")
+SIDE_MARKS = "(?i:hemi-([lr])(?:h|eft|ight)?)", "(?i:([lr])h)", "([LR])", "(?i:([lr])(?:eft|ight))"
 
 
 def kind_of(path: Path) -> str:
@@ -29,12 +30,16 @@ def with_other_half(path: Path) -> list[Path]:
     return [path, *(other for other in others if other != path and other.is_file())]
 
 
-def hemisphere_of(name: str) -> str:
-    """The part that a file's name stands for: "L", "R", or "cortex" if it names no side."""
-    words = set(re.split(r"[._\-\s]", Path(name).name))
-    words |= {word.lower() for word in words if len(word) > 1}
-    sides = [s for s, w in (("L", {"L", "lh", "left"}), ("R", {"R", "rh", "right"})) if words & w]
-    return sides[0] if len(sides) == 1 else "cortex"
+def hemisphere_of(name: str, by_words: bool = True) -> str:
+    """The part that a file's name stands for: "L", "R", or "cortex" if it names no side.
+
+    The surest kind of mark decides, since a condition may be called "rh" or "right_hand".
+    """
+    for mark in SIDE_MARKS if by_words else SIDE_MARKS[:-1]:
+        found = re.findall(rf"(?<![^._\-\s]){mark}(?![^._\-\s])", Path(name).name)
+        if sides := {side.upper() for side in found}:
+            return sides.pop() if len(sides) == 1 else "cortex"
+    return "cortex"
 
 
 def space_of(path: Path) -> str | None:

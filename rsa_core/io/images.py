@@ -52,9 +52,10 @@ def load_image(image: Any) -> Image:
 def hemisphere(image: Image) -> str:
     """The side of a GIFTI image, from its metadata or else its name."""
     stated = {part.meta.get("AnatomicalStructurePrimary") for part in (image, *image.darrays[:1])}
-    named = hemisphere_of(image.get_filename() or "")
-    side = next((side for side, structure in STRUCTURES.items() if structure in stated), named)
-    if named not in (side, "cortex"):
+    name = image.get_filename() or ""
+    sides = [side for side, structure in STRUCTURES.items() if structure in stated]
+    side = sides[0] if sides else hemisphere_of(name)
+    if hemisphere_of(name, by_words=False) not in (side, "cortex"):
         raise InputError(f"{name_of(image)} is named for one hemisphere, and holds the other.")
     return side
 
@@ -182,7 +183,8 @@ def _layout(image: Image) -> tuple[Brain, int]:
         n_volumes = sum(array.data[0].size for array in image.darrays)
         rows = surface(np.arange(len(image.darrays[0].data)))
         return Brain.of({hemisphere(image): rows}), n_volumes
-    if not isinstance(image, nib.spatialimages.SpatialImage) or image.ndim not in (3, 4):
+    shape = image.shape if isinstance(image, nib.spatialimages.SpatialImage) else ()
+    if len(shape) not in (3, 4) and shape[3:-1] != (1,):  # AFNI's betas are (x, y, z, 1, n)
         raise InputError(f"{name} is not a 3-D or 4-D volume. Give a NIfTI, GIFTI or CIFTI image.")
     if image.affine is None or not abs(np.linalg.det(image.affine)) > 0:
         raise InputError(f"{name} has no valid affine. Correct its header.")

@@ -29,6 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if others and arguments.command != "bids":
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     others = _with_profiles(getattr(arguments, "rest", others))
+    if getattr(arguments, "n_cpus", None):
+        others += ["--cores", str(arguments.n_cpus)]
+    if getattr(arguments, "mem_mb", None):
+        others += ["--resources", f"mem_mb={arguments.mem_mb}"]
     launchers = {"bids": _bids, "demo": _demo, "run": _run}
     tellers = {"check": _check, "clean": _clean, "init": _init, "power": _power}
     try:
@@ -71,8 +75,12 @@ def _parser() -> argparse.ArgumentParser:
     bids.add_argument("output", metavar="OUT_DIR", type=Path)
     bids.add_argument("level", choices=["participant", "group"])
     bids.add_argument("--config", metavar="CONFIG", type=Path, help="settings other than those two")
-    spellings = "--participant-label", "--participant_label"
+    spellings: tuple[str, ...] = "--participant-label", "--participant_label"
     bids.add_argument(*spellings, nargs="+", action="extend", default=[], metavar="LABEL")
+    bids.add_argument("--n_cpus", "--n-cpus", "--nprocs", type=int, help="as Snakemake's --cores")
+    bids.add_argument("--mem_mb", "--mem-mb", type=int, help="the most memory for all jobs at once")
+    spellings = "--skip_bids_validator", "--skip-bids-validator", "--skip_bids_validation"
+    bids.add_argument(*spellings, action="store_true", help="rsaflow never runs the validator")
     usage = "[TARGET] [Snakemake options]"
     rest = "TARGET is patterns, rdms, tables, maps or report (all). --verbose shows Snakemake's log"
     for command in (demo, run):

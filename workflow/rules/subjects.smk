@@ -4,6 +4,7 @@ rule glm:
         bold=session.reads("bold"),
         events=session.reads("events"),
         confounds=session.reads("confounds"),
+        compcor_masks=session.reads("compcor_masks"),
         mask=session.reads("mask"),
     output:
         directory(session.entry("glm")),

@@ -2,17 +2,18 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rsaflow.config.sections import Label, Name, Order, Place, Section, Several, Surfaces
+from rsaflow.config.sections import Choice, Label, Name, Order, Place, Section, Several, Surfaces
 
 # Values of the condition column, or values by column.
 Rows = Annotated[
     dict[str, Several[Name]],
     BeforeValidator(lambda v: v if isinstance(v, Mapping) else {} if v in (None, []) else {"": v}),
 ]
+Suspicion = Literal["tr", "onsets", "spaces", "rows"]
 SOURCES = ("bids", "patterns", "spm", "feat", "rdms")
 
 
@@ -41,6 +42,7 @@ class Data(Section):
     shared_space: bool | None = None
     rdms: Place | None = None
     order: Order | None = None
+    confirm: Several[Choice[Suspicion]] = []
     subjects: Several[Label] = []
     runs: Several[Label] = []
     conditions: Several[Label] = []

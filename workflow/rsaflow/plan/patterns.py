@@ -1,5 +1,6 @@
 """The jobs that give each subject's patterns, and the regions that lie in those."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rsa_core.base import InputError, counted, distinct, listing
@@ -16,6 +17,7 @@ from rsaflow.study.problems import Problems
 from rsaflow.study.region_files import RoiEntry
 from rsaflow.study.sheets import PatternRow
 from rsaflow.study.study import by_subject
+from rsaflow.study.suspicions import other_space, refusal, suspicions
 
 WHOLE_MASK = "brain"  # the region of a study that names no ROI and no searchlight
 
@@ -29,6 +31,8 @@ def plan_patterns(plan: Plan, problems: Problems) -> None:
     with problems.noted():
         for subject, regions in by_subject(study.patterns).items():
             plan.patterns[subject] = _plan_sheet(plan, subject, regions)
+    for kind, cause in suspicions(study, plan.checks.header).items():
+        _doubt(plan, kind, cause)
     if not (plan.patterns and study.has_images):
         return
     for name, roi in settings.rois.items():
@@ -38,11 +42,19 @@ def plan_patterns(plan: Plan, problems: Problems) -> None:
         plan.rois[WHOLE_MASK] = {s: RoiEntry(paths, None) for s, paths in plan.patterns.items()}
 
 
+def _doubt(plan: Plan, kind: str, cause: str) -> None:
+    if cause and kind not in plan.settings.data.confirm:
+        plan.checks.problems.found.append(refusal(kind, cause))
+
+
 def _plan_glm(plan: Plan, subject: str) -> list[Path]:
     """The job gets just this subject's spellings, so that no other's events bear on it."""
     data, study = plan.settings.data, plan.study
     theirs = (run for run in study.runs if run.subject == subject)
     runs = {"_".join(map(safe, run.name.split("_"))) + ".npy": run for run in theirs}
+    for name, run in runs.items() if "acompcor" in plan.settings.glm.confounds else ():
+        if run.confounds and (sidecar := run.confounds.with_suffix(".json")).is_file():
+            runs[name] = replace(run, compcor_masks=sidecar)
     shown = {label for labels in study.shown.get(subject, {}).values() for label in labels}
     spellings = {rare: usual for rare, usual in study.spellings.items() if rare in shown}
     labelling = Labelling(data.condition, data.nuisance, data.ignore, spellings)
@@ -56,6 +68,7 @@ def _plan_sheet(plan: Plan, subject: str, regions: dict[str, list[PatternRow]]) 
     files = {}
     for roi, rows in regions.items():
         plan.checks.patterns(subject, rows, mask)
+        _doubt(plan, "spaces", other_space(mask, rows[0].paths[0]))
         files[f"sub-{safe(subject)}" + (f"_roi-{safe(roi)}.npy" if arrays else ".npy")] = rows
     step = call(sheets.gather, files, mask, plan.settings.data.times)
     cost = costs.gather(plan.checks.size(subject))
@@ -72,6 +85,7 @@ def _find_roi(plan: Plan, name: str, roi: Roi) -> dict[str, RoiEntry]:
         labels = for_subject([roi.labels], subject)[0] if roi.labels else None
         if any(image.exists() or image.is_symlink() for image in images):
             theirs = roi.model_copy(update={kind: images, "labels": labels})
+            _doubt(plan, "spaces", other_space(images, plan.anatomy.first[subject][0]))
             plan.checks.region(name, theirs, subject)
             entries[subject] = RoiEntry(patterns, theirs)
     if not entries:

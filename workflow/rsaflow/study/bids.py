@@ -10,6 +10,7 @@ from typing import Any
 from rsa_core.base import InputError, counted, find, listing, natural
 from rsa_core.io.files import read_json
 from rsaflow.config.data import Data
+from rsaflow.study.alignment import check_aligned
 from rsaflow.study.bids_names import IMAGES, Dataset, File
 from rsaflow.study.problems import Problems
 from rsaflow.study.runs import Run
@@ -61,10 +62,14 @@ class BidsStudy:
 
     def runs(self, problems: Problems) -> list[Run]:
         """The sound runs of the chosen task and space."""
-        runs = []
+        runs, transforms = [], defaultdict[str, list[Path]](list)
         for files in self._series().values():
             with problems.noted():
                 runs.append(self._describe(files))
+            transforms[files[0].entities["sub"]] += self._to_anatomy(files[0])
+        for of_subject in transforms.values():
+            with problems.noted():
+                check_aligned(of_subject)
         return runs
 
     def lacks_start_time(self, bold: File) -> bool:
@@ -75,6 +80,13 @@ class BidsStudy:
 
     def metadata(self, bold: File) -> dict[str, Any]:
         return self.raw.metadata(bold) | self._derived_timing(bold)
+
+    def _to_anatomy(self, bold: File) -> list[Path]:
+        """The transform of a run that is still in its native space, if there is one."""
+        if "space" in bold.entities or bold.extension not in IMAGES:
+            return []
+        texts = (file for file in self.derived.beside(bold) if file.extension == "txt")
+        return [file.path for file in texts if file.entities.get("to") in ("T1w", "anat")][:1]
 
     def _series(self) -> dict[object, list[File]]:
         data, series = self.data, list(self.derived.series())

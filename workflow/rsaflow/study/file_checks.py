@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import nibabel as nib
 import numpy as np
 from isal import igzip
 
@@ -14,7 +15,7 @@ from rsa_core.base import InputError, located
 from rsa_core.glm.design import check_timing, frame_times
 from rsa_core.io.confounds import check_confounds
 from rsa_core.io.image_kinds import kind_of
-from rsa_core.io.images import Scan, check_lattice, reading_image
+from rsa_core.io.images import Image, Scan, check_lattice, reading_image
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 from rsaflow.config.glm import Glm
@@ -28,13 +29,16 @@ from rsaflow.study.sheets import PatternRow, checked_indices
 from rsaflow.study.study import Study
 
 USUAL_VOLUMES, USUAL_VERTICES = 600, 330_000  # where a header does not tell
-HEADER_BYTES = 352
+HEADER_BYTES = 544  # of NIfTI-2; NIfTI-1 has fewer
+NIFTI_1_BYTES = 348
+SECONDS = {8: 1, 16: 1e-3, 24: 1e-6}  # by NIfTI's code for the unit of time
 
 
 class Header(NamedTuple):
     n_volumes: int | None  # a GIFTI file tells only once it is read whole
     grid: Volume | None  # of a volume; its data are a placeholder
     n_bytes: int  # without compression
+    t_r: float | None = None  # in seconds
 
     def whole(self) -> Brain:
         assert self.grid
@@ -66,7 +70,10 @@ class Headers:
                 return _parse(path)
             file.seek(0)
             stream = igzip.open(file) if packed else file
-            if (start := stream.read(HEADER_BYTES)) not in self._parsed:
+            start = stream.read(HEADER_BYTES)
+            if b"n+1" in start[344:NIFTI_1_BYTES]:
+                start = start[:NIFTI_1_BYTES]
+            if start not in self._parsed:
                 self._parsed[start] = _parse(path)
             header = self._parsed[start]
             if packed:  # gzip ends with the length of its last part, which as a rule is all of it
@@ -83,7 +90,16 @@ def _parse(path: Path) -> Header:
     n_bytes = int(np.prod(image.shape)) * image.get_data_dtype().itemsize
     affine = getattr(image, "affine", None)
     grid = None if affine is None else Volume(np.broadcast_to(True, image.shape[:3]), affine)
-    return Header(scan.n_volumes, grid, getattr(image.dataobj, "offset", 0) + n_bytes)
+    n_bytes += getattr(image.dataobj, "offset", 0)
+    return Header(scan.n_volumes, grid, n_bytes, _t_r(image))
+
+
+def _t_r(image: Image) -> float | None:
+    """Many programs leave 0 or 1 there, or no unit: that is no TR."""
+    if not isinstance(image.header, nib.Nifti1Header) or image.ndim != 4:
+        return None
+    step, unit = float(image.header["pixdim"][4]), int(image.header["xyzt_units"]) & 0x38
+    return step * SECONDS[unit] if unit in SECONDS and step > 0 and step != 1 else None
 
 
 class FileChecks:

@@ -14,6 +14,8 @@ from rsa_core.io.files import reading
 from rsaflow.study.problems import Problems
 from rsaflow.study.sheets import ONLY_REGION, PatternRow
 
+BASIS_SETS = ("4", "5", "6", "7")  # FEAT's codes for gamma, sine, FIR and custom functions
+
 # From a model's path and a list for notes, the run, condition and image of each pattern.
 Reader = Callable[[Path, list[str]], Iterator[tuple[str, str, Path]]]
 
@@ -23,6 +25,7 @@ def read_first_levels(
 ) -> dict[tuple[str, str], list[PatternRow]]:
     """Each subject's patterns, from the models that a path with wildcards names."""
     models, rows = _expand(pattern), dict[tuple[str, str], list[PatternRow]]()
+    _check_once(list(models))
     for subject in dict.fromkeys(fields.get("subject", "01") for fields in models.values()):
         of_subject = {path: f for path, f in models.items() if f.get("subject", "01") == subject}
         with problems.noted():
@@ -74,11 +77,17 @@ def read_feat(folder: Path, notes: list[str]) -> Iterator[tuple[str, str, Path]]
         head, _, matrix = path.read_text("utf-8").partition("/Matrix")
         weights = np.loadtxt(matrix.splitlines(), ndmin=2)
         heights = np.array("".join(re.findall(r"/PPheights(.*)", head)).split(), float)
-        found, others = [], []
+        found, others, kinds = [], [], _regressors(folder / "design.fsf")
         for number, name in re.findall(r"/ContrastName(\d+)(.*)", head):
             contrast, name = weights[int(number) - 1], as_labels([name])[0].strip('"')
             single = np.count_nonzero(contrast) == contrast.max() == 1
-            if name and single and (not len(heights) or heights[int(number) - 1] > 0):
+            kind = kinds.get(int(contrast.argmax()), "response") if single else "several"
+            if kind == "basis":
+                raise InputError(
+                    f'{path}: "{name}" is one of several basis functions, which give no one '
+                    "pattern for a condition. Use one HRF, or list the right copes in a sheet."
+                )
+            if name and kind == "response" and (not len(heights) or heights[int(number) - 1] > 0):
                 found.append((name, f"cope{number}"))
             else:
                 others.append(name or f"cope{number}")
@@ -90,6 +99,32 @@ def read_feat(folder: Path, notes: list[str]) -> Iterator[tuple[str, str, Path]]
     for name, stem in found:
         plain = _statistics(folder) / f"{stem}.nii"
         yield "1", name, plain if plain.exists() else plain.with_suffix(".nii.gz")
+
+
+def _regressors(path: Path) -> dict[int, str]:
+    """What each column of FEAT's design is: a "response", a "derivative" or a "basis" function."""
+    with reading(path, "FEAT's design"):
+        text = path.read_text("utf-8") if path.is_file() else ""
+    design = dict(re.findall(r"(?m)^set fmri\((\w+)\) +(\d+)\s*$", text))
+    kinds = []
+    for ev in range(1, int(design.get("evs_orig", 0)) + 1):
+        n = int(design.get(f"basisfnum{ev}", 1)) if design.get(f"convolve{ev}") in BASIS_SETS else 1
+        kinds += ["basis"] * n if n > 1 else ["response"]
+        if design.get(f"deriv_yn{ev}") == "1" and n == 1:
+            kinds.append("derivative")
+    return dict(enumerate(kinds))
+
+
+def _check_once(folders: list[Path]) -> None:
+    """FEAT writes a repeated analysis to run1+.feat, then run1++.feat."""
+    first: dict[str, Path] = {}
+    for folder in folders:
+        earlier = first.setdefault(re.sub(r"\++(?=\.feat$)", "", str(folder)), folder)
+        if earlier != folder:
+            raise InputError(
+                f"{folder} and {earlier} are two analyses of one run, so they share their noise. "
+                "Move the one that you do not mean out of that folder."
+            )
 
 
 def _statistics(folder: Path) -> Path:

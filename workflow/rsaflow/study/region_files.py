@@ -1,5 +1,6 @@
 """Masks and atlases, as sets of a subject's channels."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +17,7 @@ from rsa_core.regions.brains import VOLUME, Brain, surface
 from rsaflow.config.rois import Roi
 
 SIDES: tuple[Any, ...] = "left", "right"
-MEDIAL_WALL = {"medial_wall", "background+freesurfer_defined_medial_wall"}
-BACKGROUND = {"???", "unknown", "background", *MEDIAL_WALL}
+NO_PARCEL = re.compile(r"(?i).*medial[_ .-]?wall.*|(.*[_ .-])?(\?\?\?|unknown)|background")
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,10 @@ def _atlas(name: str, path: Path, roi: Roi, notes: list[str]) -> tuple[Brain, di
         names = _parcel_names(roi.labels)
     else:
         names = {i: in_file.get(i, f"{name}-{i}") for i in present}
-        present = [i for i in present if names[i].lower() not in BACKGROUND]
-        names = {i: names[i] for i in present}
+    walls = {i: names.pop(i) for i in list(names) if NO_PARCEL.fullmatch(names[i])}
+    if shown := [label for i, label in walls.items() if i > 0 and i in present]:
+        notes.append(f"Left out {listing(shown)} of {path.name}, which is no parcel.")
+    present = [i for i in present if i not in walls]
     if not set(present) & set(names):
         raise InputError(f"{path} has no parcel that {roi.labels or 'it'} names. Check it.")
     if roi.labels and (unnamed := sorted(set(present) - set(names) - {0})):

@@ -16,3 +16,4 @@ class Run:
     t_r: float | None
     volume_times: list[float] | None  # of a sparse design
     start_time: float
+    compcor_masks: Path | None = None  # the confounds' sidecar, if the GLM reads it

@@ -1,5 +1,6 @@
 """Sheets that list a study's patterns or RDMs, a row for each."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -105,7 +106,8 @@ def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
     """The observations of each subject and region."""
     sheet = _read_sheet(path, ["subject", "run", "condition", "path"])
     table, indices = sheet.table, sheet.indices
-    keys = zip(sheet.subjects, sheet.paths, indices, strict=True)
+    files = {file: os.path.realpath(file) for file in set(sheet.paths)}  # under any of its names
+    keys = zip(sheet.subjects, map(files.get, sheet.paths), (i or 0 for i in indices), strict=True)
     sheet.refuse_repeats(keys, "pattern", "Remove one, or tell them apart in an index column.")
     runs, conditions = _identifiers(table.labels("run"), "run"), table.labels("condition")
     groups: dict[tuple[str, str], list[PatternRow]] = {}
