@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import Protocol
+from itertools import combinations
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsa_core.base import Array, InputError, as_labels, codes
+from rsa_core.base import Array, InputError, as_numbers, codes, given_labels
+from rsa_core.base.arguments import converted
 from rsa_core.base.labels import respelt, spellings
 
 
@@ -33,18 +35,21 @@ class Patterns:
         sessions: Iterable[object] | None = None,
         times: ArrayLike | None = None,
     ) -> None:
-        array = np.asarray(values)
-        self.times = None if times is None else np.asarray(times, float)
+        array = as_numbers(values, "values")
+        self.times = None if times is None else as_numbers(times, "times").astype(float)
         if array.ndim == 3 or self.times is not None:
             self.times = np.arange(array.shape[-1], dtype=float) if times is None else self.times
             array = _time_major(array, np.asarray(self.times))
         self.values = _matrix(array, "values", "observations")
-        self.conditions = as_labels(conditions)
-        self.runs = ["1"] * len(self.values) if runs is None else as_labels(runs)
-        self.sessions = ["1"] * len(self.values) if sessions is None else as_labels(sessions)
+        ones = ["1"] * len(self.values)
+        self.conditions = _row_labels(conditions, values, "conditions")
+        self.runs = ones if runs is None else _row_labels(runs, values, "runs")
+        self.sessions = (
+            ones.copy() if sessions is None else _row_labels(sessions, values, "sessions")
+        )
         self.residuals = None if residuals is None else _matrix(residuals, "residuals", "time")
-        self.dof = dof
-        self.notes = list(notes)
+        self.dof = dof if type(dof) is int else converted(dof, float | None, "dof")
+        self.notes = converted(notes, Sequence[str], "notes")
         self.info: dict[str, Array] = {}  # from a GLM: its design, and more for quality control
         for name in ("conditions", "runs", "sessions"):
             if len(labels := getattr(self, name)) != len(self.values):
@@ -55,7 +60,7 @@ class Patterns:
             if n_channels != self.n_channels:
                 cause = f"The residuals have {n_channels} columns and the values {self.n_channels}."
                 raise InputError(f"{cause} Give the residuals as time × channels.")
-            self.dof = n_times - 1 if dof is None else dof
+            self.dof = n_times - 1 if self.dof is None else self.dof
             if not 0 < self.dof <= n_times:
                 raise InputError(f"dof is {self.dof}. It must be from 1 to {n_times}, the rows.")
 
@@ -73,11 +78,16 @@ class Patterns:
     @classmethod
     def concatenate(cls, parts: Sequence["Patterns"]) -> "Patterns":
         """Join runs over the same channels. Parts that share a run label are numbered apart."""
-        if len({(part.n_channels, part.residuals is None) for part in parts}) != 1:
+        parts = converted(parts, Sequence[Patterns], "parts")
+        if len({(p.n_channels, p.residuals is None, str(p.times)) for p in parts}) != 1:
             raise InputError(
-                "Patterns can be joined only if they have the same channels, and all or none "
-                "have residuals. Fit every run with one mask."
+                "Patterns can be joined only if they have the same channels and times, and all "
+                "or none have residuals. Fit every run with one mask."
             )
+        for (i, first), (j, second) in combinations(enumerate(parts, 1), 2):
+            if is_same_scan(first.info.get("sample"), second.info.get("sample")):
+                cause = f"Parts {i} and {j} were fitted to one scan, so they are not independent."
+                raise InputError(f"{cause} Give each run once.")
         runs = [run for part in parts for run in part.runs]
         if len(set(runs)) < sum(len(set(part.runs)) for part in parts):
             runs = [f"{i + 1}.{run}" for i, part in enumerate(parts) for run in part.runs]
@@ -125,18 +135,33 @@ def run_numbers(patterns: PatternSource) -> Array:
     return np.array(codes(run_labels(patterns)))
 
 
+def is_same_scan(first: Array | None, second: Array | None) -> bool:
+    """From each GLM's `sample` (channels, volumes) of its data, with NaN where it has none."""
+    if first is None or second is None or first.shape != second.shape:
+        return False
+    both = np.isfinite(first + second).all(axis=1)
+    return bool(both.any() and (first[both] == second[both]).all() and np.ptp(first[both], 1).any())
+
+
+def _row_labels(labels: Any, values: Any, name: str) -> list[str]:
+    """A series is matched to a data frame's rows by index, if both have the same in any order."""
+    if hasattr(labels, "axes") and hasattr(values, "axes") and labels.index.is_unique:
+        same_rows = len(labels) == len(values) and set(labels.index) == set(values.index)
+        labels = labels.loc[values.index] if same_rows else labels
+    return given_labels(labels, name)
+
+
 def _time_major(values: Array, times: Array) -> Array:
-    if values.shape[2:] != times.shape or not (np.diff(times) > 0).all():
+    if values.ndim != 3 or values.shape[2:] != times.shape or not (np.diff(times) > 0).all():
         raise InputError(
             f"The values have shape {values.shape}, and there are {times.size} times. Give "
             "observations × channels × times, with a rising time for each sample."
         )
-    return values.transpose(0, 2, 1).reshape(len(values), -1)
+    return values.transpose(0, 2, 1).reshape(len(values), values.shape[1] * len(times))
 
 
 def _matrix(values: ArrayLike, name: str, rows: str) -> Array:
-    array = np.asarray(values)
-    if array.ndim != 2 or array.dtype.kind not in "biuf":
-        found = f"They have shape {array.shape} and type {array.dtype}."
-        raise InputError(f"The {name} must be real numbers, {rows} × channels. {found}")
-    return array if array.dtype in (np.float32, np.float64) else array.astype(float)
+    array = as_numbers(values, name)
+    if array.ndim != 2:
+        raise InputError(f"The {name} must be {rows} × channels. They have shape {array.shape}.")
+    return array

@@ -1,12 +1,13 @@
 """Representational dissimilarity matrices with their labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsa_core.base import Array, InputError, check_choice, listing
+from rsa_core.base import Array, InputError, as_numbers, check_choice, given_labels, listing
+from rsa_core.base.arguments import converted
 from rsa_core.base.arrays import pair_indices, pair_position, to_square
 from rsa_core.base.labels import as_labels, codes, distinct, find, repeated, rows_by_index
 
@@ -30,10 +31,13 @@ class RDMs:
         info: Mapping[str, Any] | None = None,
         notes: Iterable[str] = (),
     ) -> None:
-        self.conditions = as_labels(conditions)
+        self.conditions = given_labels(conditions, "conditions")
+        if len(self.conditions) < 2:
+            raise InputError(f"An RDM needs two conditions or more, not {len(self.conditions)}.")
         if twice := repeated(self.conditions):
             raise InputError(f"Conditions must differ, but {listing(twice)} stands twice or more.")
-        given = None if names is None else as_labels([names] if isinstance(names, str) else names)
+        names = [names] if isinstance(names, str) else names
+        given = None if names is None else given_labels(names, "names")
         array = _in_order(values, self.conditions)
         if array.shape == (3, 3) and len(self.conditions) == 3 and _is_one_square(array, given):
             array = array[None]
@@ -41,17 +45,42 @@ class RDMs:
         self.names = as_labels(range(1, len(self) + 1)) if given is None else given
         if len(self.names) != len(self):
             raise InputError(f"There are {len(self.names)} names for {len(self)} RDMs.")
-        self.info = dict(info or {})
-        self.notes = list(notes)
+        self.info = converted(info, Mapping[str, Any] | None, "info") or {}
+        self.notes = converted(notes, Sequence[str], "notes")
+
+    @classmethod
+    def accept(cls, given: Any) -> "RDMs | None":
+        """For public functions: from a labelled square data frame, or a list or dict of either."""
+        if hasattr(given, "columns"):
+            return cls(given, given.index) if given.shape[0] == given.shape[1] else None
+        if not isinstance(given, list | tuple | Mapping) or not given:
+            return None
+        items = given.values() if isinstance(given, Mapping) else given
+        parts = [converted(item, cls, "Each item") for item in items]
+        if isinstance(given, Mapping):
+            names = [name for name, part in zip(given, parts, strict=True) for _ in part.names]
+            return cls.concatenate(parts, names)
+        stack = cls.concatenate(parts)
+        if len(parts) > 1 and len(set(stack.names)) == 1:
+            raise InputError(
+                f'All these RDMs are named "{stack.names[0]}", so they may be subjects or the '
+                "sessions of one. Give a dict by subject, or join sessions with RDMs.concatenate."
+            )
+        return stack
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def __iter__(self) -> Iterator["RDMs"]:
+        return (self[i] for i in range(len(self)))
 
     def __getitem__(self, which: str | int | slice | Sequence[int] | Array) -> "RDMs":
         """Some of the RDMs, by name or position."""
         if isinstance(which, str):
             check_choice("RDM", which, self.names)
             which = [i for i, name in enumerate(self.names) if name == which]
+        elif isinstance(which, list) and which and all(isinstance(name, str) for name in which):
+            return RDMs.concatenate([self[str(name)] for name in which])
         rows = np.atleast_1d(np.arange(len(self))[which]).astype(int)
         names = [self.names[i] for i in rows]
         return RDMs(self.values[rows], self.conditions, names, self.info, self.notes)
@@ -62,7 +91,8 @@ class RDMs:
 
     def reindex(self, conditions: Sequence[str]) -> "RDMs":
         """The RDMs over these conditions, in this order. Pairs with an unknown one are NaN."""
-        if list(conditions) == self.conditions:
+        conditions = given_labels(conditions, "conditions")
+        if conditions == self.conditions:
             return self
         found = np.array([-1 if i is None else i for i in find(conditions, self.conditions)], int)
         i, j = (found[side] for side in pair_indices(len(found)))
@@ -82,6 +112,9 @@ class RDMs:
     @classmethod
     def concatenate(cls, parts: Sequence["RDMs"], names: Iterable[object] | None = None) -> "RDMs":
         """Stack RDMs by label, over every condition that any of them has."""
+        if not (parts := converted(parts, Sequence[RDMs], "parts")):
+            raise InputError("There are no RDMs to join. Give a list of one or more.")
+        estimator, *others = {part.info.get("estimator") for part in parts}
         conditions: list[str] = []
         for part in parts:
             found = find(part.conditions, conditions)
@@ -93,6 +126,7 @@ class RDMs:
             np.concatenate([part.reindex(conditions).values for part in parts]),
             conditions,
             [name for part in parts for name in part.names] if names is None else names,
+            info={"estimator": estimator} if estimator and not others else None,
             notes=distinct(note for part in parts for note in part.notes),
         )
 
@@ -108,7 +142,7 @@ def mean_rdm(values: Array) -> Array:
 
 def _in_order(values: Any, conditions: list[str]) -> Array:
     """A square data frame is matched to the conditions by its labels, on both sides."""
-    array, n = np.array(values, dtype=float), len(conditions)
+    array, n = np.array(as_numbers(values, "distances"), float), len(conditions)
     if not hasattr(values, "columns") or array.shape != (n, n):
         return array
     if n == 3 and None in find(conditions, as_labels(values.columns)):  # they may be the pairs

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import Array, InputError, counted, natural
+from rsa_core.base import Array, InputError, checked, counted, natural
 from rsa_core.inference.comparison import Comparison, Scorer
 from rsa_core.inference.models import Fixed, align
 from rsa_core.inference.permutation import relabelled, relabellings
@@ -26,8 +26,9 @@ def by_subject_halves(regions: Mapping[str, RDMs]) -> tuple[RDMs, RDMs]:
     return halves[0], halves[1]
 
 
+@checked
 def between_regions(
-    regions: Mapping[str, RDMs] | Sequence[tuple[RDMs, RDMs]],
+    regions: Mapping[str, RDMs] | Sequence[Sequence[RDMs]],
     models: Fixed | None = None,
     comparator: str | Comparison = "whitened_pearson",
     n_permutations: int = 1000,
@@ -40,6 +41,8 @@ def between_regions(
     similarity with itself is its reliability. The table's `attrs["notes"]` say what was left out.
     """
     pairs = [by_subject_halves(regions)] if isinstance(regions, Mapping) else regions
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError("Give a dict of each region's RDMs, or a list of pairs of RDMs.")
     stack = RDMs.concatenate([half for pair in pairs for half in pair])
     stack = stack.reindex(sorted(stack.conditions, key=natural))
     varies = np.fmax.reduce(stack.values, axis=1) > np.fmin.reduce(stack.values, axis=1)
@@ -47,6 +50,10 @@ def between_regions(
     given = align(models, stack.conditions) if models else stack[:0]
     comparison = Comparison(comparator) if isinstance(comparator, str) else comparator
     present = np.isfinite(stack.values[varies].sum(axis=0) + given.values.sum(axis=0))
+    if present.sum() < 3:
+        raise InputError(
+            "Regions need 3 pairs of conditions or more that all RDMs and models have."
+        )
     n = len(names) + len(given)
     orders, _ = relabellings(len(stack.conditions), n_permutations, seed)
     # Where a pair has no value it takes the mean, so that any relabelling leaves a whole RDM.

@@ -6,7 +6,7 @@ t values use standard errors that allow for unequal variances (HC2); of two grou
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import Array, InputError, natural, stream
+from rsa_core.base import Array, InputError, as_numbers, checked, natural, stream
 from rsa_core.inference.permutation import shuffles
 from rsa_core.inference.signflips import MapTest, enhanced_test
 from rsa_core.inference.terms import Terms, estimable
@@ -39,6 +39,7 @@ def _orders(n_subjects: int, n_permutations: int, seed: int) -> Array:
     return shuffles(n_subjects, n_permutations, stream(seed, "covariates"))
 
 
+@checked
 def regress(
     effects: pd.DataFrame,
     covariates: pd.DataFrame | Terms,
@@ -50,12 +51,19 @@ def regress(
     Tests are two-sided. `p_corrected` holds a term's family-wise error over the columns.
     """
     effects = effects.rename(index=str)
+    for frame in (effects, covariates):
+        if isinstance(frame, pd.DataFrame) and (
+            frame.empty or not (frame.index.is_unique and frame.columns.is_unique)
+        ):
+            raise InputError(
+                "Effects and covariates need one row for each subject, and named columns."
+            )
     if isinstance(covariates, Terms):
         terms = covariates
     else:
         table = covariates.rename(index=str).reindex(sorted(effects.index, key=natural))
         terms = Terms.of(table.index.tolist(), {name: table[name].tolist() for name in table})
-    values, tables = effects.reindex(terms.subjects).to_numpy(float), []
+    values, tables = as_numbers(effects.reindex(terms.subjects), "effects").astype(float), []
     orders, design = _orders(len(values), n_permutations, seed), terms.design
     patterns, which = np.unique(np.isfinite(values), axis=1, return_inverse=True)
     for term, name in enumerate(terms.names):

@@ -11,9 +11,21 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import linalg
 
-from rsa_core.base import Array, InputError, as_labels, chunks, listing, match, natural, stream
+from rsa_core.base import (
+    Array,
+    InputError,
+    as_labels,
+    checked,
+    chunks,
+    codes,
+    listing,
+    match,
+    natural,
+    stream,
+)
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
-from rsa_core.geometry.folds import group_means
+from rsa_core.geometry.copies import refuse_copies
+from rsa_core.geometry.folds import fold_labels, group_means
 from rsa_core.geometry.noise import Noise
 from rsa_core.inference.permutation import p_permutation
 from rsa_core.kernels.compiled import kernel
@@ -51,7 +63,7 @@ class Decoder(Preparation):
     """The folds and labellings of one design. The first labelling is the true one."""
 
     def __init__(
-        self, patterns: PatternSource, categories: Categories, n_others: int, seed: int
+        self, patterns: PatternSource, categories: Categories, n_others: int, seed: int, folds: str
     ) -> None:
         super().__init__(patterns)
         conditions, item = np.unique(patterns.conditions, return_inverse=True)
@@ -59,15 +71,16 @@ class Decoder(Preparation):
         if categories is not None:
             labels, values = as_labels(categories), as_labels(categories.values())
             names = [values[i] for i in match(names, labels, "The table of categories")]
-        run, of_row = self.run_of_row, np.array(names)[item]
-        known = {name: len(set(run[of_row == name])) > 1 for name in set(names)}
+        fold, of_row = np.array(codes(fold_labels(patterns, folds))), np.array(names)[item]
+        known = {name: len(set(fold[of_row == name])) > 1 for name in set(names)}
         self.classes = sorted((name for name in known if known[name]), key=natural)
         if len(self.classes) < 2:
-            raise InputError("Decoding needs two classes that are each in two runs or more.")
+            raise InputError(f"Decoding needs two classes that are each in two {folds} or more.")
         lone = sorted(set(known) - set(self.classes), key=natural)
-        note = f"Not decoded, as they are in one run only: {listing(lone, 50)}."
+        note = f"Not decoded, as they are in one {folds[:-1]} only: {listing(lone, 50)}."
         self.notes = [note] if lone else []
         self.rows = np.flatnonzero(np.isin(of_row, self.classes))
+        run = self.run_of_row * (fold.max() + 1) + fold  # a run's rows that are held out together
         self.rows = self.rows[np.lexsort([item[self.rows], run[self.rows]])]
         self.run = np.unique(run[self.rows], return_inverse=True)[1]
         kept, self.item = np.unique(item[self.rows], return_inverse=True)
@@ -80,9 +93,9 @@ class Decoder(Preparation):
         else:  # any grouping of items can be learnt from the items, so whole items change class
             others = rng.permuted(np.tile(self.of_item, (n_others, 1)), axis=1)[:, self.item]
         self.labellings = np.vstack([truth, others])
-        self.tests = [self.run == run for run in range(self.run.max() + 1)]
+        self.tests = [fold[self.rows] == held_out for held_out in np.unique(fold[self.rows])]
         # A run's mean pattern is no cue where every run shows the same.
-        self.alike = len({self.item[test].tobytes() for test in self.tests}) == 1
+        self.alike = len({self.item[self.run == run].tobytes() for run in set(self.run)}) == 1
 
     def decode(self, patterns: PatternSource, region: Array) -> Decoded:
         usable, channels = self.load(patterns, region, np.float64)
@@ -209,11 +222,20 @@ def _best(scores: Array, counts: Array) -> Array:
     return np.where(counts[..., None, :] > 0, scores, -np.inf).argmax(axis=-1)
 
 
+@checked
 def decode(
-    patterns: Patterns, categories: Categories = None, n_permutations: int = 200, seed: int = 0
+    patterns: Patterns,
+    categories: Categories = None,
+    n_permutations: int = 200,
+    seed: int = 0,
+    folds: str = "runs",
 ) -> Decoded:
-    """Classify each run's patterns from the other runs: by condition, or by its category."""
-    if patterns.times is not None or n_permutations < 1:
-        raise InputError("Decoding needs patterns without a time axis, and a permutation or more.")
-    decoder = Decoder(patterns, categories, n_permutations, seed)
+    """Classify each run's patterns from the other runs: by condition, or by its category.
+
+    With `folds` as "sessions" or "repetitions", those are held out instead.
+    """
+    if patterns.times is not None:
+        raise InputError("Decoding needs patterns without a time axis. Pick a time.")
+    decoder = Decoder(patterns, categories, n_permutations, seed, folds)
+    refuse_copies(patterns)
     return decoder.decode(patterns, np.arange(patterns.n_channels))

@@ -21,11 +21,12 @@ def accuracy_maps(
     meshes: Mapping[str, Mesh],
     radius_mm: float,
     categories: Mapping[str, str] | None,
+    folds: str,
     threads: int,
 ) -> ScoreMaps:
     """Chance is one in the number of conditions; for categories, the mean of a few regroupings."""
     n_regroupings = ORDERS_FOR_CHANCE if categories else 0
-    decoder = Decoder(patterns, categories, n_regroupings, subject_seed(patterns))
+    decoder = Decoder(patterns, categories, n_regroupings, subject_seed(patterns), folds)
 
     def route(regions: Neighbourhoods) -> Route:
         edge = shared_edge(regions, 1)
@@ -39,6 +40,11 @@ def accuracy_maps(
         chance = light.scores[:, 1:].mean(axis=1, keepdims=True)
     else:
         chance = 0 * accuracy + 1 / len(decoder.classes)
-    info = {"radius_mm": radius_mm, "classes": len(decoder.classes), "channels_left_out": empty}
+    info = {
+        "radius_mm": radius_mm,
+        "folds": folds,
+        "classes": len(decoder.classes),
+        "channels_left_out": empty,
+    }
     distance = np.full(len(accuracy), np.nan, np.float32)
     return ScoreMaps(accuracy, chance, distance, ["accuracy"], info, notes)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import Array, InputError, counted, limits, listing, natural, stream
+from rsa_core.base import Array, InputError, checked, counted, limits, listing, natural, stream
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.permutation import p_permutation
 from rsa_core.inference.significance import p_different
 from rsa_core.rdms import RDMs
 
 KINDS = ("geotopological", "geodesic")
+MOST_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Identification:
     notes: list[str]
 
 
+@checked
 def identify(
     regions: Mapping[str, RDMs], steps: int = 10, n_bootstrap: int = 1000, seed: int = 0
 ) -> Identification:
@@ -32,6 +34,7 @@ def identify(
     `regions` has each region's RDMs, named by subject. Thresholds are quantiles in `steps` steps.
     A subject is scored under the thresholds that are best without any of that subject's data.
     """
+    limits.check(steps, MOST_STEPS, "There are {} steps", "Take fewer.")
     values, present, notes = _complete(regions)
     n_subjects, n_regions = values.shape[:2]
     quantiles = (np.arange(steps + 1) / steps).tolist()

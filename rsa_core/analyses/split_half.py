@@ -2,22 +2,29 @@
 
 import numpy as np
 
-from rsa_core.base import InputError, natural
+from rsa_core.base import InputError, checked, natural
+from rsa_core.geometry.copies import refuse_copies
 from rsa_core.geometry.folds import group_means
 from rsa_core.inference.permutation import p_permutation, relabellings
 from rsa_core.inference.reliability import halves
 from rsa_core.patterns import Patterns
 
 
-def split_half(patterns: Patterns, n_permutations: int = 1000, seed: int = 0) -> dict[str, float]:
-    """The mean correlation `within` and `between` conditions, across odd and even runs.
+@checked
+def split_half(
+    patterns: Patterns, n_permutations: int = 1000, seed: int = 0, folds: str = "runs"
+) -> dict[str, float]:
+    """The mean correlation `within` and `between` conditions, across odd and even `folds`.
 
     Each half loses its mean pattern first. `p` tests the `difference` by relabelling one half.
     """
-    parts = halves(patterns)
+    if patterns.times is not None:
+        raise InputError("Split halves need patterns without a time axis. Pick a time.")
+    parts = halves(patterns, folds)
+    refuse_copies(patterns)
     shared = sorted(set(parts[0].conditions) & set(parts[1].conditions), key=natural)
     if len(shared) < 2:
-        raise InputError("Split halves need two conditions that are in both odd and even runs.")
+        raise InputError(f"Split halves need two conditions that are in both odd and even {folds}.")
     values = patterns.values
     usable = np.isfinite(values).all(axis=0) & (values != values[0]).any(axis=0)
     if usable.sum() < 3:

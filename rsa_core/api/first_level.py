@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base import InputError, located
+from rsa_core.base import InputError, as_numbers, checked, located
 from rsa_core.glm.design import build_design, frame_times
 from rsa_core.glm.events import Events
 from rsa_core.glm.fit import fit
-from rsa_core.io.confounds import Confounds, read_confounds
+from rsa_core.glm.options import HIGH_PASS_S
+from rsa_core.io.confounds import Confounds, check_no_high_pass, read_confounds
 from rsa_core.io.events import Labelling, read_events
 from rsa_core.io.images import ImageLike, Scan
 from rsa_core.patterns import Patterns
 from rsa_core.regions.brains import Brain
 
 
+@checked
 def fit_glm(
     bold: ImageLike,
     events: str | PathLike[str] | Any,
@@ -32,7 +34,7 @@ def fit_glm(
     trials: str = "pooled",
     hrf: str = "spm",
     noise: str = "ar1",
-    high_pass_s: float | None = 128.0,
+    high_pass_s: float | None = HIGH_PASS_S,
     start_time: float = 0.0,
     volume_times: Sequence[float] | None = None,
     run: object = 1,
@@ -55,9 +57,13 @@ def fit_glm(
     scan = Scan(bold)
     if not isinstance(events, Events):
         columns = [condition] if isinstance(condition, str) else condition
+        if not columns:
+            raise InputError("condition needs the name of a column of the events.")
         events = read_events(events, Labelling(columns, nuisance or {}))
     other = _confounds(confounds, confound_columns, scan.n_volumes, censor_fd_mm)
-    high_pass_s = None if other.has_drift else high_pass_s
+    if other.has_drift:
+        check_no_high_pass("The table of confounds", high_pass_s)
+        high_pass_s = None
     with located(scan.name):
         times = start_time + frame_times(scan.n_volumes, t_r, volume_times)
         design = build_design(events, times, hrf, high_pass_s, other.values, other.censored, trials)
@@ -85,9 +91,11 @@ def _confounds(source: Any, columns: Sequence[str], n_volumes: int, fd: float | 
         return read_confounds(Path(source), columns, n_volumes, fd)
     if fd:
         raise InputError("censor_fd_mm needs a confounds file with the framewise displacement.")
-    values = np.zeros((n_volumes, 0)) if source is None else np.array(source, float)
+    if list(columns) not in (["motion"], []) or (source is not None and not columns):
+        raise InputError("confound_columns applies to a file. Of a table, pass just those columns.")
+    values = np.zeros((n_volumes, 0)) if source is None else as_numbers(source, "confounds").copy()
     values = values[:, None] if values.ndim == 1 else values
-    if len(values) != n_volumes:
-        raise InputError(f"The confounds have {len(values)} rows for {n_volumes} volumes.")
+    if values.ndim != 2 or len(values) != n_volumes:
+        raise InputError(f"The confounds have shape {values.shape}. Give {n_volumes} rows.")
     names = list(getattr(source, "columns", range(1, values.shape[1] + 1)))
     return Confounds.of(values, "The confounds", names, {})

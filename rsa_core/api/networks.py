@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, Progress, check_choice, chunks
+from rsa_core.base import Array, InputError, Progress, check_choice, checked, chunks
 from rsa_core.geometry.features import BY_PRODUCTS, VALUES_AT_ONCE, distances_by_products
 from rsa_core.io.stimuli import read_picture
 from rsa_core.rdms import RDMs
@@ -20,6 +20,7 @@ NEEDS_EXTRA = (
 BATCH = 16
 
 
+@checked
 def network_model(
     network: str,
     stimuli: Mapping[str, str | PathLike[str]],

@@ -2,19 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rsa_core.base import InputError
+from rsa_core.base import Array, InputError, checked, listing
+from rsa_core.base.arguments import converted
+from rsa_core.geometry.copies import refuse_copies
 from rsa_core.geometry.estimation import Estimation
+from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.comparison import Comparison
 from rsa_core.inference.maps import ScoreMaps, score_maps
-from rsa_core.inference.models import Fixed
+from rsa_core.inference.models import Fixed, Models
 from rsa_core.io.images import Image, ImageLike, Scan
 from rsa_core.io.map_files import as_images
+from rsa_core.io.map_labels import chance_of, label_map, models_of
 from rsa_core.io.mesh_files import read_meshes
+from rsa_core.io.tables import is_number
 from rsa_core.patterns import Patterns
 from rsa_core.rdms import RDMs
 from rsa_core.regions.brains import Brain
@@ -25,6 +31,7 @@ if TYPE_CHECKING:  # these load pandas, which a searchlight does not need
     from rsa_core.inference.timecourses import TimeCourses
 
 
+@checked
 def run_searchlight(
     patterns: Patterns,
     mask: ImageLike,
@@ -58,6 +65,7 @@ def run_searchlight(
     return _images(maps, scan, sites)
 
 
+@checked
 def decoding_searchlight(
     patterns: Patterns,
     mask: ImageLike,
@@ -66,17 +74,21 @@ def decoding_searchlight(
     threads: int = 1,
     *,
     surfaces: Any = None,
+    folds: str = "runs",
 ) -> Image:
     """The accuracy of `decode` around each place, as an image like that of `run_searchlight`."""
     from rsa_core.analyses.decoding_maps import accuracy_maps
 
     patterns, scan, sites = _at_mask(patterns, mask)
     meshes = read_meshes(surfaces, sites)
-    maps = accuracy_maps(patterns, sites, meshes, radius_mm, categories, threads)
+    maps = accuracy_maps(patterns, sites, meshes, radius_mm, categories, folds, threads)
     return _images(maps, scan, sites)
 
 
 def _at_mask(patterns: Patterns, mask: ImageLike) -> tuple[Patterns, Scan, Brain]:
+    if patterns.times is not None:
+        raise InputError("A searchlight needs patterns without a time axis. Pick a time.")
+    refuse_copies(patterns)
     scan = Scan(mask)
     sites = scan.mask()
     if (n_sites := np.count_nonzero(sites.data)) != patterns.n_channels:
@@ -95,11 +107,15 @@ def _images(maps: ScoreMaps, scan: Scan, sites: Brain) -> Image:
     chance = as_images(sites.spread(maps.chance), maps.models, like)
     distance = as_images(sites.spread(maps.distance), ["distance"], like)
     for i, image in enumerate(scores):
+        label_map(image, maps.models, chance[i])
+        if maps.info.get("estimator") in CROSSVALIDATED:
+            label_map(distance[i], ["distance"], 0)
         image.extra = maps.info | {"models": maps.models, "notes": maps.notes}
         image.extra |= {"chance": chance[i], "distance": distance[i]}
     return scores if len(scores) > 1 else scores[0]
 
 
+@checked
 def group_map(
     maps: Sequence[ImageLike],
     model: str | None = None,
@@ -111,11 +127,13 @@ def group_map(
     threads: int = 1,
     covariates: Any = None,
     term: int = 0,
+    chance: Any = None,
 ) -> "GroupMap":
     """Test one map of each subject, all in one space, by sign flips with TFCE.
 
     Of the images of `run_searchlight`, `model` is tested against chance, or against the model
-    `versus` (two-sided). Any other images are tested against 0. NaN marks missing data.
+    `versus` (two-sided). rsaflow's maps carry their chance level, also through a file. Others need
+    `chance`: a number or an image, or a list with one for each map. NaN marks missing data.
     With `covariates`, a data frame with a row for each map, the nth `term` of those is tested.
     """
     from rsa_core.inference.group_maps import group_test
@@ -123,17 +141,31 @@ def group_map(
     scans = list(map(Scan, maps))
     if not scans:
         raise InputError("A group map needs the maps of two subjects or more.")
-    subjects = [(scan.whole, _effect(scan, model, versus)) for scan in scans]
+    if versus is not None and chance is not None:
+        raise InputError("A difference of models is tested against 0. Remove chance.")
+    if covariates is not None and chance is None and versus is None:  # a constant changes no term
+        chance = [0 if chance_of(scan) is None else None for scan in scans]
+    several = isinstance(chance, list | tuple) or getattr(chance, "ndim", 0) == 1
+    levels = list(chance) if several else [chance] * len(scans)
+    if len(levels) != len(scans):
+        raise InputError(f"There are {len(levels)} chance levels for {len(scans)} maps.")
+    pairs = zip(scans, levels, strict=True)
+    subjects = [(scan.whole, _effect(scan, model, versus, level)) for scan, level in pairs]
     subjects = [(w.spread(np.isfinite(v), False), v[np.isfinite(v)]) for w, v in subjects]
     options = {"n_permutations": n_permutations, "seed": seed, "threads": threads}
     meshes = read_meshes(surfaces, scans[0].whole)
     test_options: dict[str, Any] = {"two_sided": versus is not None}
     if covariates is not None:
+        import pandas as pd
+
         from rsa_core.analyses.covariates import Terms, covariate_test
 
+        covariates = converted(covariates, pd.DataFrame, "covariates")
         if (n_rows := len(covariates)) != len(scans):
             raise InputError(f"There are {n_rows} rows of covariates for {len(scans)} maps.")
         terms = Terms.of(list(map(str, range(len(scans)))), covariates.to_dict("list"))
+        if term >= len(terms.names):
+            raise InputError(f"There is no term {term}. They count from 0: {listing(terms.names)}.")
         subjects = [subjects[int(row)] for row in terms.subjects]
         test_options = {"tester": covariate_test, "terms": terms, "term": term}
     result = group_test(subjects, meshes, **test_options | options)
@@ -145,23 +177,36 @@ def group_map(
     return replace(result, maps={name: image(name, brain) for name, brain in result.maps.items()})
 
 
-def _effect(scan: Scan, model: str | None, versus: str | None) -> Any:
-    extra = scan.images[0].extra
-    names = extra.get("models", [])
+def _effect(scan: Scan, model: str | None, versus: str | None, chance: Any) -> Array:
+    """One subject's values less those of `versus`, or less chance."""
+    names = models_of(scan)
 
-    def volume(source: Scan, name: str | None) -> Any:
+    def column(name: str | None) -> int:
         if name not in names and (name is not None or scan.n_volumes > 1):
             cause = f"{scan.name} has {scan.n_volumes} maps, of the models {names}."
             raise InputError(f"{cause} Name one of those, or give images with one map each.")
-        return source.series(scan.whole, np.array([names.index(name) if name else 0]))[:, 0]
+        return names.index(name) if name else 0
 
+    def volume(source: Scan, which: int) -> Array:
+        return source.series(scan.whole, np.array([which]))[:, 0]
+
+    values = volume(scan, column(model))
     if versus is not None:
-        return volume(scan, model) - volume(scan, versus)
-    if "chance" not in extra:
-        return volume(scan, model)
-    return volume(scan, model) - volume(Scan([i.extra["chance"] for i in scan.images]), model)
+        return values - volume(scan, column(versus))
+    if isinstance(chance, Real):
+        return values - converted(chance, float, "chance")
+    if chance is not None:
+        levels = Scan(chance)
+        return values - volume(levels, column(model) if levels.n_volumes == scan.n_volumes else 0)
+    if (carried := chance_of(scan)) is None:
+        raise InputError(
+            f"{scan.name} does not carry its chance level, or was changed since. Give chance=, "
+            "such as 0 for correlations and differences, or 0.5 for the accuracy of two classes."
+        )
+    return values - carried[:, column(model)]
 
 
+@checked
 def estimate_movie(
     patterns: Patterns,
     estimator: str = "crossnobis",
@@ -173,12 +218,14 @@ def estimate_movie(
 
     Each is the RDM of all channels at the samples within `window_s` / 2 of that time.
     """
+    refuse_copies(patterns)
     return rdm_movie(patterns, Estimation(patterns, estimator, noise, folds), window_s)
 
 
+@checked
 def evaluate_movies(
-    movies: Sequence[RDMs] | Mapping[str, RDMs],
-    models: Fixed,
+    movies: RDMs | Sequence[RDMs] | Mapping[str, RDMs],
+    models: Models,
     comparator: str = "whitened_pearson",
     *,
     pairs: Sequence[Sequence[str]] = (),
@@ -191,7 +238,14 @@ def evaluate_movies(
     """Scores and ceilings over time from each subject's movie, tested by sign flips and TFCE."""
     from rsa_core.inference.timecourses import time_courses
 
+    movies = [movies] if isinstance(movies, RDMs) else movies
     named = movies if isinstance(movies, Mapping) else {str(i + 1): m for i, m in enumerate(movies)}
+    if not named or not all(len(m) and all(map(is_number, m.names)) for m in named.values()):
+        raise InputError(
+            "Each movie needs RDMs that are named by their times, as estimate_movie's."
+        )
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError('Each of pairs needs two models, as in [["a", "b"]].')
     conditions = next(iter(named.values())).conditions
     comparison = Comparison(comparator, transform, control_for, sigma_k, conditions)
     return time_courses(named, models, comparison, pairs, n_permutations, seed)

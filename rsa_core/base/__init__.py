@@ -1,5 +1,6 @@
 """What every part shares: labels, errors, limits, progress and random streams."""
 
+from rsa_core.base.arguments import as_numbers, checked
 from rsa_core.base.arrays import (
     Array,
     chunks,
@@ -15,6 +16,7 @@ from rsa_core.base.labels import (
     distinct,
     find,
     folded,
+    given_labels,
     match,
     natural,
     repeated,

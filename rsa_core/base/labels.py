@@ -2,17 +2,35 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
+
 from rsa_core.base.errors import InputError, counted, listing
+
+MISSING_IN_PYTHON = ("None", "nan", "<NA>", "np.float64(nan)", "np.float32(nan)")
 
 
 def as_labels(items: Iterable[object]) -> list[str]:
     return [normalize("NFC", str(item)).strip() for item in items]
+
+
+def given_labels(items: Any, name: str) -> list[str]:
+    """A user's labels: a list, array or series of texts or numbers, of which none is missing."""
+    if getattr(items, "ndim", 1) == 2 and items.shape[1] == 1:
+        items = np.ravel(items)
+    listed = isinstance(items, Iterable) and getattr(items, "ndim", 1) == 1
+    if not listed or isinstance(items, set | bytes):
+        raise InputError(f"The {name} must be a list of labels, not a {type(items).__name__}.")
+    items = list(items)
+    for item in (item for item in items if type(item) is not str):
+        if not isinstance(item, Hashable) or repr(item) in MISSING_IN_PYTHON:
+            raise InputError(f"The {name} hold {repr(item)[:40]}. Give a text or number for each.")
+    return as_labels(items)
 
 
 def distinct(labels: Iterable[str]) -> list[str]:

@@ -4,15 +4,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from rsa_core.base import InputError, as_numbers, checked
 from rsa_core.base.options import ENOUGH_POWER
 from rsa_core.figures.arrangements import MOST_NAMES, mds
-from rsa_core.figures.labelling import PointLabels, heat_map, name_ticks, square_view
+from rsa_core.figures.labelling import PointLabels, check_columns, heat_map, name_ticks, square_view
 from rsa_core.figures.style import BLUE, DARK, GREY, RED, add_legend, axes, look, styled, wrapped
 
 
 @styled()
+@checked
 def plot_by_region(table: pd.DataFrame, column: str, ax: Axes | None = None) -> Axes:
     """A column of a table with a row for each subject and region, beside its `chance` or 0."""
+    check_columns(table, ["roi"], [column])
     regions = table["roi"].unique().tolist()
     ax, rows = axes(ax, 5, min(10, 1.2 + 0.25 * len(regions))), range(len(regions))
     table = table.assign(chance=table.get("chance", 0))
@@ -31,9 +34,12 @@ def plot_by_region(table: pd.DataFrame, column: str, ax: Axes | None = None) -> 
 
 
 @styled()
+@checked
 def plot_matrix(matrix: pd.DataFrame, ax: Axes | None = None, *, label: str = "") -> Axes:
     """A labelled table of numbers, such as confusions, as a heat map."""
-    ax, values = axes(ax, 4.6, 4), matrix.to_numpy(float)
+    if not (values := as_numbers(matrix, "entries of the matrix")).size:
+        raise InputError("The matrix is empty. Give one with rows and columns.")
+    ax, matrix = axes(ax, 4.6, 4), pd.DataFrame(values, matrix.index, matrix.columns)
     limit = np.nanmax(np.abs(values), initial=1e-9)
     heat_map(ax, matrix, label, limit if (values < 0).any() else None)
     ax.set_xlabel(str(matrix.columns.name or "").capitalize())
@@ -49,8 +55,10 @@ def similarities(table: pd.DataFrame) -> pd.DataFrame:
 
 
 @styled()
+@checked
 def plot_region_space(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Regions and models in a plane, at √(2 − 2 × similarity) as nearly as can be."""
+    check_columns(table, ["roi_a", "roi_b"], ["similarity"])
     square, ax = similarities(table), axes(ax, 4.6, 4)
     distances = np.sqrt(2 * (1 - square.fillna(0).to_numpy()).clip(0)) * (1 - np.eye(len(square)))
     places, model = mds(distances), square.index.str.startswith("Model: ")
@@ -65,9 +73,15 @@ def plot_region_space(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 @styled()
+@checked
 def plot_covariate(values: pd.Series, covariate: pd.Series, ax: Axes | None = None) -> Axes:
     """Subjects' values against a covariate, matched by name, with the line through them alone."""
+    if not (values.index.is_unique and covariate.index.is_unique):
+        raise InputError("The values and the covariate need one entry for each subject.")
     ax, both = axes(ax, 3.5, 3), pd.concat([covariate, values], axis=1, keys=["x", "y"]).dropna()
+    check_columns(both, [], ["x", "y"])
+    if both["x"].nunique() < 2:
+        raise InputError("The covariate does not vary over the subjects that have a value.")
     ax.plot(both["x"], both["y"], "o", color=BLUE, ms=4, mew=0, alpha=0.7)
     ends = np.array([both["x"].min(), both["x"].max()])
     ax.plot(ends, np.polyval(np.polyfit(both["x"], both["y"], 1), ends), color=DARK, lw=1)
@@ -79,8 +93,10 @@ def plot_covariate(values: pd.Series, covariate: pd.Series, ax: Axes | None = No
 
 
 @styled()
+@checked
 def plot_power(table: pd.DataFrame, ax: Axes | None = None, *, noise: float | None = None) -> Axes:
     """At one level of noise (by default the first), how often the true model is recovered."""
+    check_columns(table, [], ["subjects", "conditions", "noise", "recovered", "significant"])
     ax, noise = axes(ax, 5, 3.2), table["noise"].iloc[0] if noise is None else noise
     for i, (k, rows) in enumerate(table[table["noise"] == noise].groupby("conditions")):
         ax.plot(rows["subjects"], rows["significant"], ms=4, label=f"{k:g} conditions", **look(i))

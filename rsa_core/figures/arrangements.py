@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from rsa_core.base import Array, distinct
+from rsa_core.base import Array, checked, distinct
 from rsa_core.figures.labelling import PointLabels, name_ticks, square_view
-from rsa_core.figures.rdms import Categories, Icons, arranged
+from rsa_core.figures.rdms import Categories, Icons, arranged, check_icons
 from rsa_core.figures.style import DARK, add_legend, axes, look, shortened, styled, wrapped
 from rsa_core.geometry.features import classical_scaling
 from rsa_core.rdms import RDMs
@@ -25,10 +25,12 @@ def mds(distances: Array) -> Array:
 
 
 @styled()
+@checked
 def plot_mds(
     rdms: RDMs, ax: Axes | None = None, *, categories: Categories = None, icons: Icons = None
 ) -> Axes:
     """Conditions in a plane, at the roots of the mean dissimilarities as nearly as can be."""
+    check_icons(icons)
     ax, (rdm, groups) = axes(ax, 4.6, 4), _measured(rdms, categories)
     places, n = mds(np.sqrt(rdm.square()[0])), len(groups)
     places -= (places.max(axis=0) + places.min(axis=0)) / 2
@@ -48,6 +50,7 @@ def plot_mds(
 
 
 @styled()
+@checked
 def plot_dendrogram(rdms: RDMs, ax: Axes | None = None, *, categories: Categories = None) -> Axes:
     """Conditions clustered by the average linkage of the mean dissimilarities."""
     from scipy.cluster.hierarchy import leaves_list, linkage

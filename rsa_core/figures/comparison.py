@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.path import Path
 
-from rsa_core.base import InputError, check_choice
+from rsa_core.base import InputError, check_choice, checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.labelling import heat_map
 from rsa_core.figures.style import BLUE, DARK, GREY, SMALL, axes, shortened, styled, wrapped
@@ -33,6 +33,7 @@ def score_label(result: Evaluation) -> str:
 
 
 @styled()
+@checked
 def plot_comparison(result: Evaluation, ax: Axes | None = None, *, roi: str | None = None) -> Axes:
     """Scores with their errors and single subjects, between chance and the noise ceiling.
 
@@ -64,6 +65,7 @@ def plot_comparison(result: Evaluation, ax: Axes | None = None, *, roi: str | No
 
 
 @styled()
+@checked
 def plot_pairs(result: Evaluation, ax: Axes | None = None, *, roi: str | None = None) -> Axes:
     """A filled square where the row's model is significantly better than the column's."""
     names = ranked(result, roi)["model"].tolist()
@@ -88,6 +90,7 @@ def grid_size(regions: Any, models: Any) -> tuple[float, float]:
 
 
 @styled()
+@checked
 def plot_regions(result: Evaluation, ax: Axes | None = None) -> Axes:
     """Score less chance for each region and model, with a dot where it is significant."""
     table = result.models.assign(effect=lambda rows: rows["score"] - rows["chance"])
@@ -106,6 +109,7 @@ def plot_regions(result: Evaluation, ax: Axes | None = None) -> Axes:
 
 
 @styled()
+@checked
 def plot_weights(
     result: Evaluation, ax: Axes | None = None, *, model: str | None = None, roi: str | None = None
 ) -> Axes:

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import Formatter, Locator
 
-from rsa_core.base import Array
+from rsa_core.base import Array, InputError, check_choice, listing
 from rsa_core.figures.style import DARK, DIVERGING, SMALL, shortened
 
 LINE = 1.12 * SMALL  # points
@@ -57,6 +57,14 @@ def add_colourbar(ax: Axes, colours: Any, label: str) -> None:
     bar.ax.locator_params(nbins=4)
     bar.ax.yaxis.get_offset_text().set(size=SMALL, ha="left")
     bar.outline.set_visible(False)
+
+
+def check_columns(table: Any, labels: Sequence[str], numbers: Sequence[str]) -> None:
+    """That a table to plot has rows, and these columns of labels and of numbers."""
+    for name in (*labels, *numbers):
+        check_choice("column", name, map(str, table.columns))
+    if table.empty or any(table[name].to_numpy().dtype.kind not in "biuf" for name in numbers):
+        raise InputError(f"The table needs rows, with numbers in {listing(numbers)}.")
 
 
 def heat_map(ax: Axes, table: Any, label: str, limit: float | None) -> None:

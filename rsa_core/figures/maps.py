@@ -9,12 +9,12 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgb
 from matplotlib.figure import Figure
 
-from rsa_core.base import Array
+from rsa_core.base import Array, InputError, checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.labelling import add_colourbar
 from rsa_core.figures.layout import panels
 from rsa_core.figures.style import COLOURS, DARK, DIVERGING, SMALL, axes, styled, wrapped
-from rsa_core.figures.views import Scene, View, mni_template
+from rsa_core.figures.views import Scene, Shown, View, mni_template
 from rsa_core.io.images import Scan
 from rsa_core.io.mesh_files import read_meshes
 from rsa_core.regions.brains import VOLUME, Brain
@@ -34,10 +34,13 @@ def scene_of(mask: Brain, surfaces: Any, anatomy: Any) -> Scene:
 
 def map_values(image: Any, volume: int = 0) -> Brain:
     scan = Scan(image)
+    if volume >= scan.n_volumes:
+        raise InputError(f"{scan.name} has no volume {volume}. They count from 0.")
     return scan.whole.spread(scan.series(scan.whole, np.array([volume]))[:, 0])
 
 
 @styled()
+@checked
 def plot_map(
     maps: Any, ax: Axes | None = None, *, volume: int = 0, surfaces: Any = None, anatomy: Any = None
 ) -> Axes:
@@ -45,14 +48,18 @@ def plot_map(
 
     Slices go through the peak, over `anatomy` (an image, or "mni"), with the right on the right.
     """
-    group = hasattr(maps, "maps")
+    group = hasattr(maps, "peaks") and hasattr(maps, "maps")
     values = map_values(maps.maps["effect"] if group else maps, volume)
+    if np.isnan(values.data).all():
+        raise InputError("The map has no values, so there is nothing to plot.")
     marked = significant(map_values(maps.maps["logpfwe"]).data) if group else None
     scene = scene_of(values.holding(np.isfinite(values.data)), surfaces, anatomy)
-    return draw_map(scene, values.data, marked, axes(ax, 7, 2.4), "Effect" if group else "Value")
+    shown = Shown(values.data, marked, scene.site_at(maps.peaks.iloc[0]) if group else None)
+    return draw_map(scene, shown, axes(ax, 7, 2.4), "Effect" if group else "Value")
 
 
 @styled()
+@checked
 def plot_atlas(
     values: Mapping[int, float],
     atlas: Any,
@@ -65,32 +72,31 @@ def plot_atlas(
     numbers = map_values(atlas)
     labels, which = np.unique(np.nan_to_num(numbers.data).round(), return_inverse=True)
     painted = np.array([values.get(int(label), np.nan) for label in labels])[which]
+    if np.isnan(painted).all():
+        raise InputError("No value belongs to a parcel of the atlas. Give them by its numbers.")
     scene = scene_of(numbers.holding(np.isfinite(painted)), surfaces, anatomy)
-    return draw_map(scene, painted, None, axes(ax, 7, 2.4), "Value")
+    return draw_map(scene, Shown(painted), axes(ax, 7, 2.4), "Value")
 
 
 def significant(logp: Array) -> Array:
     return logp >= -np.log10(ALPHA) - 1e-6
 
 
-def draw_maps(scene: Scene, maps: Mapping[str, tuple[Array, Array | None]], label: str) -> Figure:
-    """A panel for each named map, with its values and its significant sites."""
+def draw_maps(scene: Scene, maps: Mapping[str, Shown], label: str) -> Figure:
+    """A panel for each named map."""
     wide = len(scene.surfaces) > 2
     figure, map_axes = panels(len(maps), 1 if wide else 2, 9.5 if wide else 5.6, 2.2)
-    for (name, (values, marked)), ax in zip(maps.items(), map_axes, strict=True):
-        draw_map(scene, values, marked, ax, label, name)
+    for (name, shown), ax in zip(maps.items(), map_axes, strict=True):
+        draw_map(scene, shown, ax, label, name)
     return figure
 
 
-def draw_map(
-    scene: Scene, values: Array, marked: Array | None, ax: Axes, label: str, title: str = ""
-) -> Axes:
-    """Values at a scene's sites. Where some are `marked`, the others fade."""
+def draw_map(scene: Scene, shown: Shown, ax: Axes, label: str, title: str = "") -> Axes:
+    """Values at a scene's sites. Where some are marked, the others fade."""
+    values, marked, _ = shown
     limit = np.nanmax(np.abs(values), initial=1e-30)
     colours = ScalarMappable(Normalize(-limit, limit), DIVERGING)
-    clear = marked is not None and marked.any()
-    interest = np.where(marked, np.abs(values), np.nan) if clear and marked is not None else values
-    sites, grey = _side_by_side(scene.views(interest), ax)
+    sites, grey = _side_by_side(scene.views(shown.interest()), ax)
     pixels = np.append(values, np.nan)[sites]
     inside = np.append(marked, False)[sites] if marked is not None else np.isfinite(pixels)
     strength = np.where(inside, 1, np.nan_to_num(0.6 * np.abs(pixels) / limit))
@@ -102,11 +108,16 @@ def draw_map(
     return ax
 
 
-def draw_regions(scene: Scene, numbers: Array, ax: Axes, title: str) -> None:
-    """Regions, numbered from 0 with −1 for none, in colours that repeat."""
-    sites, grey = _side_by_side(scene.views(scene.centrality(numbers >= 0)), ax)
+def draw_regions(scene: Scene, numbers: Array, covered: Array, ax: Axes, title: str) -> None:
+    """Regions, numbered from 0 with −1 for none, in colours that repeat; black if not `covered`."""
+    interest, off = scene.centrality(numbers >= 0), (numbers >= 0) & ~covered
+    if off.sum() > 0.1 * np.sum(numbers >= 0):  # then the slices must not miss that part
+        interest[~off] = np.nan
+    sites, grey = _side_by_side(scene.views(interest), ax)
     region, palette = np.append(numbers, -1)[sites], np.array(list(map(to_rgb, COLOURS[:-1])))
-    _paint(ax, grey, palette[region % len(palette)], 0.65 * (region >= 0), False)
+    black = np.append(off, False)[sites]
+    colours = palette[region % len(palette)] * ~black[..., None]
+    _paint(ax, grey, colours, np.where(black, 1, 0.65 * (region >= 0)), False)
     ax.set_title(wrapped(title, 50))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Wedge
 
-from rsa_core.base import Array
+from rsa_core.base import Array, check_choice, checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.comparison import of_region, ranked
 from rsa_core.figures.labelling import PointLabels, square_view
@@ -39,6 +39,7 @@ def arrange(radii: Array, distances: Array) -> Array:
 
 
 @styled()
+@checked
 def plot_model_map(
     result: Evaluation, models: Models, ax: Axes | None = None, *, roi: str | None = None
 ) -> Axes:
@@ -48,6 +49,8 @@ def plot_model_map(
     """
     table = ranked(result, roi)
     rdms = _fitted(result, models, roi)
+    for name in table["model"]:
+        check_choice("model", name, rdms.names)
     rdms = rdms[[rdms.names.index(name) for name in table["model"]]]
     comparator = str(result.info.get("comparator", "pearson"))
     # Without ties broken at random, a model is at no distance from itself.

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 from matplotlib.axes import Axes
 
-from rsa_core.base import Array, codes, distinct, match
+from rsa_core.base import Array, InputError, checked, codes, distinct, match
 from rsa_core.figures.labelling import add_colourbar, name_ticks
 from rsa_core.figures.style import axes, styled, wrapped
 from rsa_core.rdms import RDMs, mean_rdm
@@ -34,6 +34,7 @@ def arranged(rdms: RDMs, categories: Categories) -> tuple[RDMs, list[str]]:
 
 
 @styled()
+@checked
 def plot_rdm(
     rdms: RDMs,
     ax: Axes | None = None,
@@ -43,6 +44,7 @@ def plot_rdm(
     icons: Icons = None,
 ) -> Axes:
     """The mean RDM as a heat map, raw or `ranked`. The diagonal and missing pairs are blank."""
+    check_icons(icons)
     ax, (rdm, groups) = axes(ax, 4.6, 4), arranged(rdms, categories)
     if ranked and (known := np.isfinite(rdm.values[0])).any():
         _, which, counts = np.unique(rdm.values[0, known], return_inverse=True, return_counts=True)
@@ -67,6 +69,12 @@ def plot_rdm(
     ax.spines[:].set_visible(False)
     add_colourbar(ax, image, "Percentile" if ranked else "Dissimilarity")
     return ax
+
+
+def check_icons(icons: Icons) -> None:
+    shapes = {icon.shape for icon in (icons or {}).values()}
+    if len(shapes) > 1 or any(shape != (*shape[:1], *shape[:1], 3) for shape in shapes):
+        raise InputError("The icons must be square RGB images of one size.")
 
 
 def _icon_column(ax: Axes, icons: Sequence[Array | None]) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from rsa_core.base import checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.comparison import of_region
 from rsa_core.figures.style import COLOURS, GREY, add_legend, axes, shortened, styled, wrapped
@@ -12,11 +13,13 @@ LINES = ("-", "--", ":", "-.", (0, (4, 1, 1, 1, 1, 1)))
 
 
 @styled()
+@checked
 def plot_timecourses(
     result: TimeCourses, ax: Axes | None = None, *, roi: str | None = None, unit: str = "s"
 ) -> Axes:
-    """Scores ± standard error and the ceiling. Bars below span the times above chance."""
+    """Scores ± standard error and the ceiling. Bars span the times above chance, and ▾ a peak."""
     ax, table = axes(ax, 7, 3.5), of_region(result.timecourses, roi)
+    peaks = of_region(result.peaks, roi)
     models = table[table["test"] == "model"]
     first = models[models["model"] == models["model"].iloc[0]]
     ceiling = first["time"], first["ceiling_lower"], first["ceiling_upper"]
@@ -31,6 +34,12 @@ def plot_timecourses(
         score, se = rows["score"], rows["se"]
         ax.plot(times, score, lw=1.2, label=f" {shortened(name)}", **style)
         ax.fill_between(times, score - se, score + se, color=style["color"], alpha=0.2, lw=0)
+        if "size" in peaks:
+            peak = peaks[
+                (peaks["test"] == "model") & (peaks["model"] == name) & (peaks["size"] > 0)
+            ]
+            top = rows[rows["time"].isin(peak["time"][:1])]
+            ax.plot(top["time"], top["score"], "v", ms=4, color=style["color"], gid=f"peak-{i}")
         changes = np.flatnonzero(np.diff(rows["p_fwe"] <= ALPHA, prepend=0, append=0))
         if len(spans := edges[changes].reshape(-1, 2)):
             low -= step

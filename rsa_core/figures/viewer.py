@@ -11,13 +11,13 @@ from matplotlib import colormaps
 
 from rsa_core.base import Array
 from rsa_core.figures.style import DIVERGING
-from rsa_core.figures.views import Scene
+from rsa_core.figures.views import Scene, Shown
 
 STEPS = 1000  # of a map's largest value
 MOST_VOXELS = 110  # along a side of the viewer's grid
 
 
-def viewer_data(scene: Scene, maps: Mapping[str, tuple[Array, Array | None]]) -> dict[str, Any]:
+def viewer_data(scene: Scene, maps: Mapping[str, Shown]) -> dict[str, Any]:
     """The scene's grid and surface views, and each map's values and marks at the sites in them."""
     grids = [(view.title, view.sites.T[None], view.grey.T[None]) for view in scene.surfaces]
     data: dict[str, Any] = {}
@@ -39,14 +39,28 @@ def viewer_data(scene: Scene, maps: Mapping[str, tuple[Array, Array | None]]) ->
         packed = {"steps": _packed(steps, "<i4"), "grey": _packed(greys, "u1")}
         data["grids"].append({"title": title, "shape": grid_sites.shape} | packed)
     data["maps"] = []
-    for name, (values, marked) in maps.items():
+    for name, shown in maps.items():
+        values, marked, _ = shown
         limit = float(np.nanmax(np.abs(values), initial=1e-30))
         levels = np.nan_to_num((values[sites] / limit * STEPS).round(), nan=-2 * STEPS)
         levels = 2 * levels + (0 if marked is None else marked[sites])
-        entry = {"name": name, "unit": limit / STEPS, "tested": marked is not None}
+        entry: dict[str, Any] = {"name": name, "unit": limit / STEPS, "tested": marked is not None}
+        entry["peak"] = _start(scene, shown, [grid_sites for _, grid_sites, _ in grids], data)
         data["maps"].append(entry | {"levels": _packed(levels, "<i2")})
     data["colours"] = colormaps[DIVERGING](np.linspace(0, 1, 101), bytes=True)[:, :3].tolist()
     return data | {"steps": STEPS}
+
+
+def _start(scene: Scene, shown: Shown, grids: list[Array], data: dict[str, Any]) -> list[int]:
+    """The grid and the place in it of a map's peak; if no view shows that, of the next best."""
+    interest = np.nan_to_num(np.append(shown.interest(), np.nan), nan=-np.inf)
+    peak = np.argmax(interest)
+    if scene.volume and len(voxels := np.argwhere(scene.volume.data == peak)):
+        place = nib.affines.apply_affine(scene.volume.affine, voxels[0])
+        nearest = np.rint((place - data["origin"]) / data["step"]).astype(int)
+        return [len(grids) - 1, *nearest.clip(0, np.array(grids[-1].shape) - 1).tolist()]
+    best = int(np.argmax([interest[sites].max() for sites in grids]))
+    return [best, *map(int, np.unravel_index(np.argmax(interest[grids[best]]), grids[best].shape))]
 
 
 def _packed(values: Array, dtype: str) -> str:

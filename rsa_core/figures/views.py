@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache, cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import nibabel as nib
 import numpy as np
@@ -24,6 +24,23 @@ class View(NamedTuple):
     title: str
     sites: Array  # (rows, columns), from the bottom left; −1 where there is none
     grey: Array  # from 0 to 1
+
+
+class Shown(NamedTuple):
+    """A map over a scene's sites, with those that are significant and that of its peak."""
+
+    values: Array
+    marked: Array | None = None
+    peak: int | None = None
+
+    def interest(self) -> Array:
+        """Largest at the peak. Without one, at the largest significant effect, or else value."""
+        interest = self.values.astype(float)
+        if self.marked is not None and self.marked.any():
+            interest = np.where(self.marked, np.abs(interest), np.nan)
+        if self.peak is not None:
+            interest[self.peak] = np.inf
+        return interest
 
 
 @cache
@@ -68,6 +85,14 @@ class Scene:
         voxel = np.unravel_index(np.argmax(by_voxel), by_voxel.shape)
         place = nib.affines.apply_affine(self.volume.affine, voxel)
         return self.surfaces + [self._slice(axis, place[axis]) for axis in range(3)]
+
+    def site_at(self, place: Any) -> int:
+        """The site that a row of a table of peaks names."""
+        part = self.sites[place["part"]]
+        if place["part"] != VOLUME:
+            return int(part.data.ravel()[int(place["vertex"])])
+        voxel = nib.affines.apply_affine(np.linalg.inv(part.affine), [place[a] for a in "xyz"])
+        return int(part.data[*np.rint(voxel).astype(int)])
 
     def centrality(self, inside: Array) -> Array:
         """For each site that is `inside`, how near it lies to the middle of those in the volume."""

@@ -46,6 +46,8 @@ class Preparation:
     """A way to make the channels of some patterns ready for an analysis."""
 
     def __init__(self, patterns: PatternSource) -> None:
+        if not (patterns.conditions and patterns.n_channels):
+            raise InputError("The patterns have no rows or no channels. Give some values.")
         self.run_of_row = run_of_row = run_numbers(patterns)
         self._rows_of_run = [np.flatnonzero(run_of_row == run) for run in np.unique(run_of_row)]
 

@@ -1,16 +1,23 @@
 """An estimator joined with a noise model: the one recipe of regions and searchlights."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import count
 from typing import Any
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, check_choice, counted, limits, listing, options
+from rsa_core.base import (
+    Array,
+    InputError,
+    check_choice,
+    checked,
+    counted,
+    limits,
+    listing,
+    options,
+)
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
+from rsa_core.geometry.copies import refuse_copies
 from rsa_core.geometry.estimators import ESTIMATORS
-from rsa_core.geometry.folds import Folds
+from rsa_core.geometry.folds import Folds, fold_labels
 from rsa_core.geometry.noise import FULL, LEAST_DOF, Noise, Repeats
 from rsa_core.geometry.sums import Gathered
 from rsa_core.patterns import Patterns, PatternSource, run_labels
@@ -26,13 +33,9 @@ class Estimation(Preparation):
         self, patterns: PatternSource, estimator: str, noise: str | None, folds: str = "runs"
     ) -> None:
         check_choice("estimator", estimator, ESTIMATORS)
-        check_choice("kind of fold", folds, options.names(options.FoldName))
         super().__init__(patterns)
         runs = run_labels(patterns)
-        if folds == "sessions" and len(set(patterns.sessions)) < 2:
-            raise InputError('Folds of sessions need two sessions or more. Set folds to "runs".')
-        kinds = {"runs": runs, "sessions": patterns.sessions}
-        self.folds = Folds(patterns.conditions, kinds.get(folds) or _repetitions(patterns))
+        self.folds = Folds(patterns.conditions, fold_labels(patterns, folds))
         remedy = "Group or leave out some."
         limits.check(self.folds.n_conditions, limits.CONDITIONS, "There are {} conditions", remedy)
         if self.folds.n_conditions < 2:
@@ -152,12 +155,7 @@ class Estimation(Preparation):
         return RDMs(values, self.folds.conditions, info=info, notes=self.notes)
 
 
-def _repetitions(patterns: PatternSource) -> list[str]:
-    """For each row, how often its condition has occurred so far."""
-    counters = defaultdict[str, Iterator[int]](count)
-    return [str(next(counters[condition])) for condition in patterns.conditions]
-
-
+@checked
 def estimate_rdms(
     patterns: Patterns, estimator: str = "crossnobis", noise: str | None = None, folds: str = "runs"
 ) -> RDMs:
@@ -170,6 +168,9 @@ def estimate_rdms(
     if patterns.times is not None:
         raise InputError("These patterns have a time axis. Use estimate_movie, or pick a time.")
     estimation = Estimation(patterns, estimator, noise, folds)
+    if folds != "runs" and not estimation.estimator.crossvalidated:
+        raise InputError(f"{estimator} is not cross-validated, so it has no folds. Remove them.")
+    refuse_copies(patterns)
     rdms = estimation.rdms(patterns, np.arange(patterns.n_channels))
     rdms.notes += note_empty(rdms.info["channels"], rdms.info["channels_left_out"])
     return rdms

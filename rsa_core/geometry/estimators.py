@@ -77,5 +77,6 @@ def default_estimator(repeats: bool, iid_errors: bool, noise_known: bool) -> str
     raise InputError(
         "The conditions are not repeated across runs, so noise inflates every distance, and no "
         "estimator is sound by default. If errors are independent and equal across conditions, "
-        "set iid_errors: true. Otherwise name an estimator, such as estimator: correlation."
+        "set iid_errors: true. Betas of one fMRI run are not: they share noise by their order, "
+        "which biases any estimator that you name. If conditions repeat within a run, see folds."
     )

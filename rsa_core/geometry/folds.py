@@ -1,11 +1,23 @@
 """Which conditions were measured in which runs."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
-from rsa_core.base import Array, codes, distinct, natural, pair_indices
+from rsa_core.base import (
+    Array,
+    InputError,
+    check_choice,
+    codes,
+    distinct,
+    natural,
+    options,
+    pair_indices,
+)
+from rsa_core.patterns import PatternSource, run_labels
 
 
 class Folds:
@@ -47,6 +59,19 @@ class Folds:
         first, second = pair_indices(self.n_conditions)
         most = np.maximum(self.repeats[first], self.repeats[second])
         return np.flatnonzero((self.shared >= 2) & (self.shared < most))
+
+
+def fold_labels(patterns: PatternSource, folds: str) -> list[str]:
+    """For each row, its run, its session, or how often its condition has occurred so far."""
+    check_choice("kind of fold", folds, options.names(options.FoldName))
+    if folds == "runs":
+        return run_labels(patterns)
+    if folds == "sessions":
+        if len(set(patterns.sessions)) < 2:
+            raise InputError('Folds of sessions need two sessions or more. Set folds to "runs".')
+        return patterns.sessions
+    counters = defaultdict[str, Iterator[int]](count)
+    return [str(next(counters[condition])) for condition in patterns.conditions]
 
 
 def group_means(values: Array, group: Array) -> Array:

@@ -4,7 +4,7 @@ from math import ceil, floor
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, check_choice, options
+from rsa_core.base import Array, InputError, check_choice, checked, options
 from rsa_core.geometry.ranks import mid_ranks
 from rsa_core.kernels.compiled import kernel
 from rsa_core.rdms import RDMs
@@ -13,6 +13,7 @@ from rsa_core.rdms import RDMs
 class Transform:
     """A transform by name. The topological ones have thresholds, which are quantiles."""
 
+    @checked
     def __init__(
         self, name: str, lower: float | None = None, upper: float = options.UPPER_QUANTILE
     ) -> None:
@@ -46,6 +47,7 @@ class Transform:
         return result
 
 
+@checked
 def transform_rdms(rdms: RDMs, transform: str | Transform) -> RDMs:
     """The RDMs under "rank", "sqrt", "geotopological", "geodesic", or a `Transform`."""
     transform = Transform(transform) if isinstance(transform, str) else transform

@@ -22,6 +22,8 @@ def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Pa
     basis, to_betas = design.basis.astype(np.float32), design.to_betas.T.astype(np.float32)
     betas = np.empty((len(series), len(design.conditions)), np.float32)
     rho, baseline = np.empty(len(series)), series[:, -1].copy()
+    middle = np.searchsorted(design.volumes, design.volumes[-1] // 2)
+    sample = series[:, [middle, -1]]  # tells a scan that is stored twice
     for part in chunks(len(series), CHANNELS_AT_ONCE):
         y = series[part]
         with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
@@ -48,6 +50,7 @@ def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Pa
     runs = [run] * len(design.conditions)
     patterns = Patterns(betas.T, design.conditions, runs, series.T, design.dof, notes)
     patterns.info = {"design": design.matrix, "inflation": design.inflation, "baseline": baseline}
+    patterns.info["sample"] = sample
     return patterns
 
 

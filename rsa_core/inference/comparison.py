@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, as_labels, chunks, listing, match
+from rsa_core.base import Array, InputError, as_labels, as_numbers, checked, chunks, listing, match
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.models import Fixed, align
@@ -32,7 +32,7 @@ class Comparison:
         return Measure(self.comparator, present, transform, controls, sigma_k)
 
     def _covariance(self, conditions: Sequence[str]) -> Array:
-        matrix = np.asarray(self.sigma_k, float)
+        matrix = as_numbers(self.sigma_k, "entries of sigma_k").astype(float)
         matrix = np.diag(matrix) if matrix.ndim == 1 else matrix
         labelled = hasattr(self.sigma_k, "axes")  # a data frame or series
         axes = [as_labels(axis) for axis in self.sigma_k.axes] if labelled else [self.conditions]
@@ -91,6 +91,7 @@ def score_each(values: Array, against: RDMs, comparison: Comparison) -> Array:
     return scores
 
 
+@checked
 def compare(
     rdms: RDMs,
     models: Fixed,

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rsa_core.base import check_choice, options, pair_indices
+from rsa_core.base import check_choice, checked, options, pair_indices
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference import results
 from rsa_core.inference.comparison import Comparison
@@ -21,6 +21,7 @@ from rsa_core.rdms import RDMs
 MOST_ASSIGNMENTS = 200  # of folds, over which a cross-validated score is averaged
 
 
+@checked
 def evaluate(
     rdms: RDMs,
     models: Models,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rsa_core.base import Array, InputError
+from rsa_core.base import Array, InputError, checked
 from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.geometry.weights import Weights
 from rsa_core.inference.resampling import Statistic, bootstrap, population
@@ -26,6 +26,7 @@ class MeanDistance(Statistic):
         return lambda subjects: np.vecdot(subjects, means)[:, None, None] / self.n_subjects
 
 
+@checked
 def information_test(
     rdms: RDMs, generalize: str | None = None, n_bootstrap: int = 1000, seed: int = 0
 ) -> dict[str, float | str]:

@@ -8,8 +8,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from rsa_core.base import Array, InputError, chunks, limits, listing, pair_indices
-from rsa_core.base.labels import as_labels, codes, find, match, rows_by_index
+from rsa_core.base import (
+    Array,
+    InputError,
+    as_numbers,
+    checked,
+    chunks,
+    limits,
+    listing,
+    pair_indices,
+)
+from rsa_core.base.labels import as_labels, codes, find, given_labels, match, rows_by_index
 from rsa_core.geometry.features import BY_PRODUCTS, VALUES_AT_ONCE, distances_by_products
 from rsa_core.rdms import RDMs
 
@@ -24,6 +33,9 @@ class Flexible:
     name: str
     components: list[RDMs]
     supports: Array
+    misplaced = (
+        "It has parameters, and only fixed models will do here. `evaluate` fits such a model."
+    )
 
     def __post_init__(self) -> None:
         _check_components(sum(map(len, self.components)))
@@ -35,6 +47,7 @@ class SubjectModel:
 
     name: str
     rdms: RDMs
+    misplaced = "It differs between subjects, which only `evaluate` and `evaluate_movies` allow."
 
     def of(self, subjects: Sequence[str]) -> RDMs:
         found = find(subjects, self.rdms.names)
@@ -51,6 +64,7 @@ AnyModel: TypeAlias = RDMs | Flexible | SubjectModel
 Models: TypeAlias = AnyModel | Sequence[AnyModel]
 
 
+@checked
 def feature_model(
     features: ArrayLike,
     conditions: Iterable[object],
@@ -80,6 +94,7 @@ def feature_model(
     return RDMs(distances, labels, [name])
 
 
+@checked
 def category_model(
     categories: Iterable[object], conditions: Iterable[object], name: str = "categories"
 ) -> RDMs:
@@ -91,7 +106,7 @@ def category_model(
     if isinstance(categories, Mapping):
         keys, values = as_labels(categories), list(categories.values())
         categories = [values[i] for i in match(as_labels(conditions), keys, "The categories")]
-    category = np.array(codes(as_labels(categories)))
+    category = np.array(codes(given_labels(categories, "categories")))
     if rows := rows_by_index(categories, conditions, "the categories"):
         category = category[rows]
     _check_conditions(len(category))
@@ -99,26 +114,30 @@ def category_model(
     return RDMs(category[first] != category[second], conditions, [name])
 
 
+@checked
 def subject_model(rdms: RDMs, name: str = "own") -> SubjectModel:
     """A model on which each subject is scored against the RDM of their own name."""
     return SubjectModel(name, rdms.mean_by_name())
 
 
+@checked
 def weighted_model(components: Fixed, name: str = "weighted") -> Flexible:
     """A sum of the components with weights that are not negative."""
-    parts = _parts(components)
+    parts = fixed_parts(components)
     return Flexible(name, parts, np.arange(sum(map(len, parts)))[None])
 
 
+@checked
 def select_model(components: Fixed, name: str = "select") -> Flexible:
     """The best one of the components."""
-    parts = _parts(components)
+    parts = fixed_parts(components)
     return Flexible(name, parts, np.arange(sum(map(len, parts)))[:, None])
 
 
+@checked
 def manifold_model(components: Fixed, name: str = "manifold", columns: int = 1) -> Flexible:
     """An interpolation between neighbours on a line, or on a grid that is listed row by row."""
-    parts = _parts(components)
+    parts = fixed_parts(components)
     n = sum(map(len, parts))
     if n < 2 or columns < 1 or n % columns:
         raise InputError(f'Model "{name}" needs two RDMs or more, in full rows of {columns}.')
@@ -127,6 +146,7 @@ def manifold_model(components: Fixed, name: str = "manifold", columns: int = 1) 
     return Flexible(name, parts, sliding_window_view(grid, window).reshape(-1, np.prod(window)))
 
 
+@checked
 def single_features(
     features: ArrayLike, conditions: Iterable[object], names: Iterable[object] | None = None
 ) -> RDMs:
@@ -140,20 +160,16 @@ def single_features(
 
 def align(models: Fixed, conditions: Sequence[str]) -> RDMs:
     """Fixed models in one stack over the data's conditions. They may know more, but not fewer."""
-    parts = _parts(models)
+    parts = fixed_parts(models)
     for part in parts:
         match(conditions, part.conditions, f"Model {listing(part.names)}")
     return RDMs.concatenate([part.reindex(conditions) for part in parts])
 
 
-def _parts(models: Fixed) -> list[RDMs]:
+def fixed_parts(models: Fixed) -> list[RDMs]:
+    """One stack of fixed models or several, as a list."""
     parts = list(models) if isinstance(models, Sequence) else [models]
-    if flexible := [part.name for part in parts if isinstance(part, Flexible)]:
-        raise InputError(
-            f"Model {listing(flexible)} has parameters, and only fixed models will do here. "
-            "`evaluate` fits such a model across subjects and conditions."
-        )
-    if not parts or not all(isinstance(part, RDMs) for part in parts):
+    if not parts or not all(isinstance(part, RDMs) and len(part) for part in parts):
         raise InputError("Models must be an RDMs, or a list of one or more, so as to carry labels.")
     return parts
 
@@ -174,12 +190,20 @@ def _columns(table: Array) -> Iterable[slice]:
     return chunks(table.shape[1], VALUES_AT_ONCE // max(len(table), 1))
 
 
+def _numbers(features: ArrayLike) -> Array:
+    """A large array keeps its type, so that it is not copied."""
+    is_real = isinstance(features, np.ndarray) and features.dtype.kind in "biuf"
+    table = np.asarray(features) if is_real else as_numbers(features, "features")
+    if not (table.ndim and table.size):
+        raise InputError(f"The features have shape {table.shape}. Give a row for each condition.")
+    return table
+
+
 def _feature_table(features: ArrayLike, conditions: Iterable[object]) -> tuple[Array, list[str]]:
     conditions = conditions if hasattr(conditions, "axes") else list(conditions)
-    table, labels = np.asarray(features), as_labels(conditions)
+    table, labels = _numbers(features), given_labels(conditions, "conditions")
     if rows := rows_by_index(features, conditions, "the features"):
         table = table[rows]
-    table = table if table.dtype.kind in "biuf" else table.astype(float)
     _check_conditions(len(labels))
     table = table.reshape(len(table), -1, order="A")
     if len(table) != len(labels):

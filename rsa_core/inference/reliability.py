@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, chunks
-from rsa_core.patterns import Patterns, PatternSource, run_numbers
+from rsa_core.base import Array, InputError, chunks, codes
+from rsa_core.geometry.folds import fold_labels
+from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.rdms import RDMs
 
 
@@ -16,16 +17,22 @@ def without_noise(source: PatternSource, channels: Array, scaled: bool) -> Patte
         if scaled and piece.residuals is not None:
             deviation = np.sqrt(np.einsum("tc,tc->c", piece.residuals, piece.residuals))
             values[:, part] /= np.where(deviation > 0, deviation, np.nan)
-    return Patterns(values, source.conditions, run_numbers(source))
+    return Patterns(values, source.conditions, source.runs, sessions=source.sessions)
 
 
-def halves(patterns: Patterns) -> list[Patterns]:
-    """The odd runs and the even ones."""
-    run, conditions = run_numbers(patterns), np.array(patterns.conditions)
-    if not run.any():
-        raise InputError("Halves of the runs need two runs or more.")
-    odd = run % 2 == 0  # runs are counted from 0
-    return [Patterns(patterns.values[rows], conditions[rows], run[rows]) for rows in (odd, ~odd)]
+def halves(patterns: Patterns, folds: str = "runs") -> list[Patterns]:
+    """The odd runs, sessions or repetitions, and the even ones."""
+    fold = np.array(codes(fold_labels(patterns, folds)), int)
+    if not fold.any():
+        raise InputError(f"Halves of the {folds} need two {folds} or more.")
+    conditions, runs, sessions = map(
+        np.array, (patterns.conditions, patterns.runs, patterns.sessions)
+    )
+    odd = fold % 2 == 0  # folds are counted from 0
+    return [
+        Patterns(patterns.values[rows], conditions[rows], runs[rows], sessions=sessions[rows])
+        for rows in (odd, ~odd)
+    ]
 
 
 def correlation(a: Array, b: Array) -> float:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import check_choice, natural, options, pair_indices
+from rsa_core.base import InputError, check_choice, natural, options, pair_indices
+from rsa_core.base.arguments import converted
 from rsa_core.inference.resampling import Draws
 from rsa_core.inference.scoring import Summary
 from rsa_core.inference.significance import correct, half_interval, p_different, p_greater
@@ -40,6 +41,10 @@ class Evaluation:
         cls, regions: Mapping[str, "Evaluation"], correction: str = "holm_fdr"
     ) -> "Evaluation":
         """The evaluations of several regions in one, corrected across all of them."""
+        regions = converted(regions, Mapping[str, Evaluation], "regions")
+        correction = converted(correction, str, "correction")
+        if not regions or any("roi" in result.models for result in regions.values()):
+            raise InputError("Give a dict with the evaluation of each single region.")
         subjects, models, pairs, weights = (by_region(regions, table) for table in TABLES)
         subjects.insert(0, "subject", subjects.pop("subject"))
         info: dict[str, Any] = {"regions": {roi: result.info for roi, result in regions.items()}}

@@ -27,7 +27,9 @@ class MapTest:
     enhanced: Array
     p: Array  # corrected for the family-wise error over all channels
     n: Array  # subjects
-    peaks: Array  # the top channel of each significant cluster, or else of the map
+    peaks: (
+        Array  # the largest effect of each significant cluster, the strongest first, or of the map
+    )
     sizes: Array  # the significant channels in each peak's cluster
     info: dict[str, Any]
     notes: list[str]
@@ -142,7 +144,7 @@ def enhanced_test(
     # The margin keeps rounding from ranking the unflipped map above itself.
     p = np.maximum(len(null) - np.searchsorted(null, np.abs(enhanced) * (1 - 1e-4)), 1) / len(null)
 
-    peaks, sizes = _peaks(graph, enhanced, p <= ALPHA, t if not two_sided else np.abs(t))
+    peaks, sizes = _peaks(graph, enhanced, p <= ALPHA, np.abs(effect) if two_sided else effect)
     info: dict[str, Any] = {"two_sided": two_sided}
     info |= {"channels": size, "channels_left_out": int(np.count_nonzero(n) - size)}
     notes = []
@@ -153,16 +155,18 @@ def enhanced_test(
     return MapTest(*values, n, np.flatnonzero(tested)[peaks], sizes, info, notes)  # type: ignore[call-arg]
 
 
-def _peaks(graph: Any, enhanced: Array, significant: Array, height: Array) -> tuple[Array, Array]:
-    peaks, sizes = [], []
+def _peaks(graph: Any, enhanced: Array, significant: Array, effect: Array) -> tuple[Array, Array]:
+    """Each significant cluster's largest effect and size. The largest sum of effects is first."""
+    peaks, sizes, masses = [], [], []
     for sign in (1, -1):
         inside = np.flatnonzero(significant & (sign * enhanced > 0))
-        inside = inside[np.argsort(-height[inside], kind="stable")]
+        inside = inside[np.argsort(-effect[inside], kind="stable")]
         _, cluster = sparse.csgraph.connected_components(graph[inside][:, inside], directed=False)
         _, top, size = np.unique(cluster, return_index=True, return_counts=True)
         peaks += inside[top].tolist()
         sizes += size.tolist()
+        masses += np.bincount(cluster, effect[inside]).tolist()
     if not peaks:
-        return np.array([np.argmax(height)]), np.array([0])
-    order = np.argsort(-height[peaks], kind="stable")
+        return np.array([np.argmax(effect)]), np.array([0])
+    order = np.argsort(np.negative(masses), kind="stable")
     return np.array(peaks)[order], np.array(sizes)[order]

@@ -1,6 +1,5 @@
 """Numbers without labels: NumPy and MATLAB files, and bare tables."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,11 +9,14 @@ import numpy as np
 
 from rsa_core.base import Array, InputError, as_labels, find, listing, repeated
 from rsa_core.io.files import pick, reading
+from rsa_core.io.guesses import guess
+from rsa_core.io.matlab_files import read_mat
 from rsa_core.io.tables import (
     LABEL_COLUMNS,
     UNNAMED,
     Table,
     as_table,
+    check_conditions,
     is_number,
     is_numbering,
     read_rows,
@@ -26,41 +28,36 @@ NOT_NUMBERS = (*LABEL_COLUMNS, "index", "id", "row")  # as the header of a first
 
 def open_array(path: Path) -> Array:
     with reading(path, "a NumPy array of numbers"):
-        array = np.lib.format.open_memmap(path, "r")
+        try:
+            array = np.lib.format.open_memmap(path, "r")
+        except ValueError as error:
+            if "Python objects" not in str(error):
+                raise
+            raise InputError(
+                f"{path} holds pickled Python objects, which could run any code if opened. Save "
+                "its array alone with numpy.save; or from GLMsingle, give the .hdf5 or .mat file."
+            ) from None
     if array.dtype.kind not in "biuf":
         raise InputError(f"{path} holds values of type {array.dtype}. Save real numbers.")
     return array
 
 
-def read_mat(path: Path) -> dict[str, Any]:
-    from scipy.io import loadmat
-    from scipy.io.matlab import MatReadError
+def read_arrays(path: Path, key: str | None) -> tuple[dict[str, Array], dict[str, list[str]]]:
+    """A file's arrays by name, or just `key`; and its lists of texts, which may label them.
 
-    with reading(path, "a MATLAB file", MatReadError, zlib.error, IndexError, TypeError):
-        try:
-            return loadmat(str(path), squeeze_me=True, struct_as_record=False, appendmat=False)
-        except NotImplementedError:
-            raise InputError(f"{path} is in MATLAB's format 7.3. Save it with '-v7'.") from None
-
-
-def read_arrays(path: Path, key: str | None) -> dict[str, Array]:
-    """A file's arrays by name, or just `key`. A MATLAB struct of RDMs gives one for each name."""
-    if path.suffix.lower() == ".npy":
-        return {path.stem: open_array(path)}
-    if path.suffix.lower() != ".mat":
-        return {path.stem: _bare_table(path, key)}
-    arrays = dict(pair for name, v in read_mat(path).items() for pair in _numeric(name, v))
+    A MATLAB struct of RDMs gives an array for each name.
+    """
+    if path.suffix.lower() not in ARRAYS:
+        return {path.stem: _bare_table(path, key)}, {}
+    variables = read_mat(path) if path.suffix.lower() == ".mat" else {path.stem: open_array(path)}
+    arrays = dict(pair for name, value in variables.items() for pair in _numeric(name, value))
     if not arrays:
         raise InputError(f"{path} holds no matrix of numbers. Save one in it.")
-    return arrays if key is None else {key: list(arrays.values())[pick(path, list(arrays), key)]}
-
-
-def mat_labels(path: Path) -> dict[str, list[str]]:
-    """A MATLAB file's variables that list distinct texts, such as the `stimuli` of Meadows."""
-    variables = {name: np.ravel(value) for name, value in read_mat(path).items()}
-    texts = (name for name, v in variables.items() if all(isinstance(x, str) for x in v))
-    lists = {name: as_labels(variables[name]) for name in texts}
-    return {name: x for name, x in lists.items() if len(x) > 1 and not repeated(x)}
+    if key is not None:
+        arrays = {key: list(arrays.values())[pick(path, list(arrays), key)]}
+    lists = {name: np.asarray(value).flat for name, value in variables.items()}
+    texts = {n: as_labels(v.copy()) for n, v in lists.items() if all(isinstance(x, str) for x in v)}
+    return arrays, {name: x for name, x in texts.items() if len(x) > 1 and not repeated(x)}
 
 
 def own_labels(path: Path, labels: list[str], order: Sequence[str] | None) -> list[str]:
@@ -79,13 +76,15 @@ def read_order(order: Sequence[object] | str | PathLike[str]) -> list[str]:
     """Conditions from a list, a table's column "condition", or a file with one on each line."""
     if not isinstance(order, str | PathLike):
         return as_labels(order)
+    check_conditions(Path(order))
     numbered = read_rows(Path(order))
     rows = [[cell for cell in row if cell] for row, _ in numbered]
     headed = any(cell.lower() == "condition" for row in rows[:20] for cell in row)
     if not headed and (len(rows) == 1 or max(map(len, rows)) == 1):
+        guess(Path(order), "layout", "a list without a header")
         return as_labels(cell for row in rows for cell in row)
     table = as_table(Path(order), numbered, ["condition"] if headed else [])
-    return table.labels("condition" if headed else 0)
+    return table.row_labels(table.position("condition") if headed else 0)
 
 
 def _numeric(name: str, value: Any) -> Iterator[tuple[str, Array]]:
@@ -105,8 +104,11 @@ def _bare_table(path: Path, key: str | None) -> Array:
     """The numbers, less any title, header or row numbers. Spaces may part them."""
     numbered = [(row[0].split() if len(row) == 1 else row, n) for row, n in read_rows(path, key)]
     header: list[str] = []
+    guess(path, "header", "none")
     while numbered and _is_header(numbered[0][0]):
-        header = numbered.pop(0)[0]
+        header, line = numbered.pop(0)
+        guess(path, "header", f"in row {line}")
+    guess(path, "labels", 'from "order"')
     width = max((i + 1 for row, _ in numbered for i, cell in enumerate(row) if cell), default=0)
     rows = [(row + [""] * width)[:width] for row, _ in numbered]
     first = [row[0] for row in rows]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rsa_core.base import Array, InputError, counted, natural, suggestion
+from rsa_core.glm.options import HIGH_PASS_S
 from rsa_core.io.files import read_json
 from rsa_core.io.tables import Table, peek_table, read_table
 
@@ -47,8 +48,7 @@ class Confounds(NamedTuple):
             if n := int((marked & ~gone).sum()):
                 notes.append(f"Left out {counted(n, f'{kind} volume')}.")
             gone |= marked
-        has_drift = any(str(name).lower().startswith("cosine") for name in names)
-        return cls(values[:, ~spikes], gone, has_drift, notes, np.full(len(values), np.nan))
+        return cls(values[:, ~spikes], gone, _has_drift(names), notes, np.full(len(values), np.nan))
 
 
 def read_confounds(
@@ -82,15 +82,33 @@ def _displacement(table: Table) -> Array:
 
 
 def check_confounds(
-    path: Path, wanted: Sequence[str], n_volumes: int | None, censor: bool = False
+    path: Path,
+    wanted: Sequence[str],
+    n_volumes: int | None,
+    censor: bool = False,
+    high_pass_s: float | None = None,
 ) -> None:
     """Check the columns and the length, without reading the values."""
     table, n_rows = peek_table(path)
     if n_volumes is not None and n_rows != n_volumes:
         _check_length(path, len(read_table(path).rows), n_volumes)
-    _columns(table, wanted)
+    if _has_drift([table.header[at] for at in _columns(table, wanted)]):
+        check_no_high_pass(path, high_pass_s)
     if censor:
         _displacement(table)
+
+
+def check_no_high_pass(place: object, high_pass_s: float | None) -> None:
+    """For confounds with cosines, which take the place of the usual high-pass filter."""
+    if high_pass_s not in (None, HIGH_PASS_S):
+        raise InputError(
+            f"{place}: its cosines are among the confounds, as CompCor needs, so high_pass_s "
+            "cannot apply. Remove that setting, or those confounds."
+        )
+
+
+def _has_drift(names: Sequence[object]) -> bool:
+    return any(str(name).lower().startswith("cosine") for name in names)
 
 
 def _check_length(path: Path, n_rows: int, n_volumes: int) -> None:

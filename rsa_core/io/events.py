@@ -26,6 +26,8 @@ class Labelling:
 def events_table(source: str | PathLike[str] | Any) -> Table:
     if isinstance(source, str | PathLike):
         return read_table(Path(source), needs=["onset", "duration"])
+    if not hasattr(source, "columns"):
+        raise InputError(f"events needs a path or a data frame, and got a {type(source).__name__}.")
     rows = source.astype(object).where(source.notna(), "n/a").astype(str).to_numpy().tolist()
     header = list(map(str, source.columns))
     return Table(Path("The events table"), header, rows, list(range(1, len(rows) + 1)))

@@ -1,11 +1,14 @@
 """Reading files with clear errors, and writing them whole or not at all."""
 
 import json
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
+
+from isal import isal_zlib
 
 from rsa_core.base import InputError, find, listing
 
@@ -15,7 +18,7 @@ FORMAT_VERSION = 1
 @contextmanager
 def reading(path: Path, kind: str, *errors: Any) -> Iterator[None]:
     """Turn a library's failure to read `path` into a message."""
-    errors += (OSError, EOFError, ValueError)
+    errors += (OSError, EOFError, ValueError, zlib.error, isal_zlib.error)
     try:
         yield
     except InputError:
@@ -25,10 +28,11 @@ def reading(path: Path, kind: str, *errors: Any) -> Iterator[None]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as {kind} in UTF-8.") from None
     except errors as error:
-        raise InputError(
-            f"{path} cannot be read as {kind}: {error}. It may be damaged or cut short; correct or "
-            "replace it."
-        ) from None
+        way_out = "Correct it, or give a file of that kind."
+        if isinstance(error, EOFError | zlib.error | isal_zlib.error):
+            way_out = "It is damaged or cut short; replace it."
+        cause = str(error).rstrip(".")
+        raise InputError(f"{path} cannot be read as {kind}: {cause}. {way_out}") from None
 
 
 def pick(path: Path, names: Sequence[str], key: str | None) -> int:
@@ -42,7 +46,7 @@ def pick(path: Path, names: Sequence[str], key: str | None) -> int:
 
 def read_json(path: Path) -> dict[str, Any]:
     with reading(path, "JSON"):
-        content = json.loads(path.read_text("utf-8-sig"))
+        content = json.loads(path.read_bytes())
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold a JSON object, in braces. Correct it.")
     return content

@@ -12,7 +12,7 @@ SIDE_MARKS = "(?i:hemi-([lr])(?:h|eft|ight)?)", "(?i:([lr])h)", "([LR])", "(?i:(
 def kind_of(path: Path) -> str:
     """One of "array", "gifti", "cifti" and "nifti"."""
     name = path.name.lower()
-    if name.endswith(".npy"):
+    if name.endswith((".npy", ".mat", ".h5", ".hdf5")):
         return "array"
     if name.endswith((".gii", ".gii.gz", ".annot")):
         return "gifti"

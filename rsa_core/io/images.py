@@ -1,7 +1,6 @@
 """NIfTI, GIFTI and CIFTI images, as values at the sites of a brain."""
 
 import math
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,7 +11,7 @@ from xml.parsers.expat import ExpatError
 
 import nibabel as nib
 import numpy as np
-from isal import igzip, isal_zlib
+from isal import igzip
 
 from rsa_core.base import Array, InputError, chunks, limits, listing, located
 from rsa_core.io.files import reading
@@ -24,16 +23,20 @@ Image: TypeAlias = Any  # a nibabel image
 ImageLike: TypeAlias = str | PathLike[str] | Image | Sequence[Any]  # several: one per hemisphere
 STRUCTURES = {"L": "CortexLeft", "R": "CortexRight"}
 VOLUMES_AT_ONCE = 16
+ROUNDING = 1e-4  # of a mask's value
+MILLIMETRES = {1: 1e3, 3: 1e-3}  # in a metre and a micron, by NIfTI's code for the unit
 
 
 def name_of(image: Any) -> str:
-    return str(image) if isinstance(image, str | PathLike) else image.get_filename() or "The image"
+    if isinstance(image, str | PathLike):
+        return str(image)
+    return load_image(image).get_filename() or "The image"
 
 
 @contextmanager
 def reading_image(image: Any) -> Iterator[None]:
     errors = nib.filebasedimages.ImageFileError, nib.spatialimages.HeaderDataError, ExpatError
-    with reading(Path(name_of(image)), "an image", *errors, zlib.error, isal_zlib.error):
+    with reading(Path(name_of(image)), "an image", *errors):
         yield
 
 
@@ -67,6 +70,8 @@ class Scan:
         if isinstance(source, Scan):
             source = source.images
         sources = source if isinstance(source, list | tuple) else [source]
+        if not sources:
+            raise InputError("The list of images is empty. Give a path or a nibabel image.")
         self.images: list[Image] = list(map(load_image, sources))
         self.name = " and ".join(map(name_of, self.images))
         self._layouts = list(map(_layout, self.images))
@@ -122,7 +127,17 @@ class Scan:
         return self.whole.spread(np.where(np.isfinite(values), values, 0), 0)
 
     def mask(self) -> Brain:
-        return self.whole.holding(self.values().data != 0)
+        """Its nonzero sites, which must all have one value, apart from rounding."""
+        values = self.values().data
+        top = values[np.argmax(np.abs(values))]
+        inside = np.abs(values) > ROUNDING * abs(top)
+        if not np.allclose(values[inside], top, ROUNDING, 0):
+            raise InputError(
+                f"{self.name} holds {len(np.unique(values[inside])):,} different values besides 0, "
+                "so it is not clear which places are meant. Threshold it to a binary mask, or if "
+                "it has parcels, give it as an atlas under rois."
+            )
+        return self.whole.holding(inside)
 
     def mask_for(self, scan: "Scan") -> Brain:
         """This mask at the sites of another image."""
@@ -140,6 +155,13 @@ class Scan:
         if not isinstance(self.images[0], nib.Cifti2Image):
             return slice(None)
         return np.argsort(self._layouts[0][0].data[mask.data])
+
+
+def affine_mm(image: Image) -> Array:
+    """A volume's affine in millimetres. A unit that gives voxels no possible size is a slip."""
+    unit = int(image.header["xyzt_units"]) & 7 if isinstance(image.header, nib.Nifti1Header) else 0
+    scaled = image.affine * np.array([*[MILLIMETRES.get(unit, 1)] * 3, 1])[:, None]
+    return scaled if 0.01 <= nib.affines.voxel_sizes(scaled).max() <= 100 else image.affine
 
 
 def check_lattice(grid: Any, reference: Any, place: object) -> None:
@@ -194,7 +216,7 @@ def _layout(image: Image) -> tuple[Brain, int]:
     if not math.prod(image.shape) or image.get_data_dtype().kind not in "biuf":
         raise InputError(f"{name} holds no real numbers. Replace it.")
     places = np.arange(n_voxels).reshape(image.shape[:3], order="F")
-    return Brain.of({VOLUME: Volume(places, image.affine)}), int(n_volumes)
+    return Brain.of({VOLUME: Volume(places, affine_mm(image))}), int(n_volumes)
 
 
 def _matrix(image: Image) -> Array:

@@ -11,8 +11,9 @@ import numpy as np
 from rsa_core.base import Array, InputError, distinct, find, limits, listing, repeated, spellings
 from rsa_core.base.arrays import to_square
 from rsa_core.base.labels import match
-from rsa_core.io.array_files import ARRAYS, mat_labels, own_labels, read_arrays
-from rsa_core.io.tables import Table, is_number, read_rows, read_table
+from rsa_core.io.array_files import ARRAYS, own_labels, read_arrays
+from rsa_core.io.guesses import guess
+from rsa_core.io.tables import Table, check_conditions, is_number, read_rows, read_table
 
 LABEL_VARIABLES = ("stimuli", "conditions", "conds", "labels")  # in a MATLAB file
 NEEDS_ORDER = (
@@ -28,12 +29,13 @@ class Squares(NamedTuple):
 
 
 def read_squares(path: Path, order: Sequence[str] | None = None, key: str | None = None) -> Squares:
-    if path.suffix.lower() not in ARRAYS and (order is None or _names_some(path, order, key)):
-        conditions, values = _labelled(read_table(path, sheet=key))
-        return Squares(values[None], conditions, [path.stem])
     _check_labels(path, list(order or ()))
-    arrays = read_arrays(path, key)
-    texts = mat_labels(path) if path.suffix.lower() == ".mat" else {}
+    if path.suffix.lower() not in ARRAYS:
+        check_conditions(path, key, matrix=True)
+        if order is None or _names_some(path, order, key):
+            conditions, values = _labelled(read_table(path, sheet=key))
+            return Squares(values[None], conditions, [path.stem])
+    arrays, texts = read_arrays(path, key)
     labels = {name: _labels_of(path, name, arrays[name], texts, order) for name in arrays}
     if not any(labels.values()):
         raise InputError(f'{path} has no labels. Give its conditions in order, as "order".')
@@ -46,6 +48,10 @@ def read_squares(path: Path, order: Sequence[str] | None = None, key: str | None
         )
     conditions = labels[next(iter(stacks))]
     _check_labels(path, conditions)
+    guess(path, "labels", 'from "order"' if conditions == order else "from the file")
+    shape = np.squeeze(arrays[next(iter(stacks))]).shape
+    form = "square" if shape.count(len(conditions)) > 1 else "condensed or triangular"
+    guess(path, "layout", f"{form}, {' × '.join(map(str, shape))}")
     for name in (name for name in stacks if labels[name] != conditions):
         found = match(conditions, labels[name], f'"{name}" in {path}')
         stacks[name] = stacks[name][:, found][:, :, found]
@@ -136,21 +142,25 @@ def _labelled(table: Table) -> tuple[list[str], Array]:
     across, down = [header[i] for i in columns], table.column(corner)
     if len(down) == len(header) and header[corner] and all(map(is_number, filter(None, down))):
         _check_labels(path, header)  # only the columns are labelled, as a data frame saves it
+        guess(path, "labels", "in the header")
+        guess(path, "layout", "square")
         return header, table.numbers(range(len(header)))
     three_columns = len(header) == 3 and not any(map(is_number, header))
     if three_columns and len(down) > 2 and not set(header[1:]) <= set(down):
         return _pairs(table)
     if len(header) == 1 or is_number(header[corner]):
         raise InputError(f"{path} {NEEDS_ORDER}")
-    down = table.labels(corner)
+    down = table.row_labels(corner)
     _check_labels(path, across)
     _check_labels(path, down)
     found = find(down, across)
     if None not in found and len(across) == len(down):
+        guess(path, "layout", "square")
         return down, table.numbers([columns[i] for i in found if i is not None])
     values = table.numbers(columns) if len(across) == len(down) else np.zeros((2, 2))
     for first, second, lower in ((across, down, values), (down, across, values.T)):
         if first[1:] == second[:-1] and np.isnan(lower[np.triu_indices(len(lower), 1)]).all():
+            guess(path, "layout", "a triangle without its diagonal")
             return [*first, second[-1]], np.pad(lower, [(1, 0), (0, 1)], constant_values=np.nan)
     raise InputError(
         f"{path} must be square, with the same labels in its first row and first column. "
@@ -160,9 +170,10 @@ def _labelled(table: Table) -> tuple[list[str], Array]:
 
 def _pairs(table: Table) -> tuple[list[str], Array]:
     """From a row for each pair: two conditions, then their value."""
-    numbers = [i for i in range(3) if all(map(is_number, filter(None, table.column(i))))]
-    value = max(numbers, default=2)
-    sides = [table.labels(i) for i in range(3) if i != value]
+    *columns, value = table.pair_columns()
+    sides = list(map(table.labels, columns))
+    guess(table.path, "labels", f"in columns {columns[0] + 1} and {columns[1] + 1}")
+    guess(table.path, "layout", "a row for each pair")
     usual = spellings(zip(*sides, strict=True))
     pairs = [(usual.get(a, a), usual.get(b, b)) for a, b in zip(*sides, strict=True)]
     conditions = distinct(label for pair in pairs for label in pair)

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from rsa_core.base import InputError, check_choice, located, options
+from rsa_core.base import InputError, check_choice, checked, located, options
 from rsa_core.io.array_files import own_labels, read_order
 from rsa_core.io.files import FORMAT_VERSION, atomic, check_format, pick, reading
 from rsa_core.io.matrix_files import dissimilarities, read_squares
@@ -19,6 +19,7 @@ from rsa_core.rdms import RDMs
 HDF5 = (".h5", ".hdf5")
 
 
+@checked
 def read_rdms(
     path: str | PathLike[str],
     order: Sequence[object] | str | PathLike[str] | None = None,
@@ -57,6 +58,7 @@ def _read_archive(path: Path) -> RDMs:
         return RDMs(archive["values"], archive["conditions"], archive["names"], **about)
 
 
+@checked
 def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
     """Write any number of RDMs to an .npz or to rsatoolbox's .h5, or one to a .tsv."""
     path = Path(path)

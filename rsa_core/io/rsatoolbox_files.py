@@ -19,6 +19,10 @@ def read_hdf5(path: Path, order: list[str] | None) -> RDMs:
     """Labels come from the descriptors, and all of those are kept in `info`."""
     with reading(path, "rsatoolbox's RDMs", KeyError), h5py.File(path) as file:
         limits.check_bytes(8 * file["dissimilarities"].size, path, "Split it.")
+        n_conditions = int(np.sqrt(2 * file["dissimilarities"].shape[-1])) + 1
+        limits.check(
+            n_conditions, limits.CONDITIONS, f"{path} has {{}} conditions", "Leave some out."
+        )
         values = np.atleast_2d(file["dissimilarities"][()])
         groups = "pattern_descriptors", "rdm_descriptors"
         info: dict[str, Any] = {key: _descriptors(file[key]) for key in groups}

@@ -12,10 +12,12 @@ from pathlib import Path
 import numpy as np
 from pydantic_core import SchemaValidator, to_json
 
-from rsa_core.base import Array, InputError, as_labels, find, limits, listing
+from rsa_core.base import Array, InputError, as_labels, find, folded, limits, listing
 from rsa_core.io.files import atomic, pick, reading
+from rsa_core.io.guesses import guess
 from rsa_core.io.text_rows import text_rows
 
+SMALL_BYTES = 2**20  # of a table that may be read whole before its size is checked
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 Numbered = list[tuple[list[str], int]]  # rows of cells, each with its line
 MISSING = frozenset({"", "n/a"})  # as a label; "NA" and "None" are labels like any other
@@ -60,6 +62,19 @@ class Table:
                 raise InputError(f"{cause} Fill it in, or delete the row.")
         return labels
 
+    def row_labels(self, column: int) -> list[str]:
+        """The `labels` of the column that was taken to name the rows."""
+        name = f' ("{self.header[column]}")' if self.header[column] else ""
+        guess(self.path, "labels", f"in column {column + 1}{name}")
+        return self.labels(column)
+
+    def pair_columns(self) -> tuple[int, int, int]:
+        """Of three columns, those of a pair's two conditions and that of its value."""
+        numbers = [i for i in range(3) if all(map(is_number, filter(None, self.column(i))))]
+        value = max(numbers, default=2)
+        first, second = (i for i in range(3) if i != value)
+        return first, second, value
+
     def numbers(self, columns: Sequence[int]) -> Array:
         """Some columns as (rows, columns), with NaN where a value is missing."""
         cells = [row[at] for row in self.rows for at in columns]
@@ -100,15 +115,48 @@ def is_numbering(cells: Sequence[str]) -> bool:
 
 def read_rows(path: Path, sheet: str | None = None, most: int | None = None) -> Numbered:
     """The rows that are not empty, of a workbook or of text with tabs, semicolons or commas."""
+    rows = islice(_filled_rows(path, sheet), most)
+    if not (numbered := [(list(map(str.strip, row)), line) for row, line in rows]):
+        raise InputError(f"{path} is empty. It needs a header and rows.")
+    return numbered
+
+
+def check_conditions(path: Path, sheet: str | None = None, matrix: bool = False) -> None:
+    """Refuse a large table with a row for each of too many conditions, holding few rows at a time.
+
+    A `matrix` may instead have a row for each pair: with its two labels, or its value alone.
+    """
+    if not path.is_file() or path.stat().st_size < SMALL_BYTES:
+        return
+    top = as_table(path, read_rows(path, sheet, most=25))
+    rows = (row for row, line in _filled_rows(path, sheet) if line >= min(top.lines, default=0))
+    labels: Iterable[object]
+    if matrix and len(top.header) == 3:
+        sides = top.pair_columns()[:2]
+        labels = (folded(row[i].strip()) for row in rows for i in sides if i < len(row))
+    elif matrix and len(top.header) == 1:
+        return
+    else:
+        labels = (i for i, _ in enumerate(rows))
+    seen = set()
+    for label in labels:
+        seen.add(label)
+        if len(seen) > limits.CONDITIONS:
+            cause = f"{path} has more conditions than the limit of {limits.CONDITIONS:,}."
+            raise InputError(f"{cause} Leave some out.")
+
+
+def _filled_rows(path: Path, sheet: str | None) -> Iterator[tuple[list[str], int]]:
     with reading(path, "a TSV or CSV table", csv.Error):
         what = f"{path} has {{}} bytes"
         limits.check(path.stat().st_size, limits.TABLE_BYTES, what, "Save it as a .npy array.")
-        rows = _workbook(path, sheet) if path.suffix.lower() in WORKBOOKS else text_rows(path)
-        stripped = ((list(map(str.strip, row)), line) for row, line in rows)
-        numbered = list(islice(((row, line) for row, line in stripped if any(row)), most))
-    if not numbered:
-        raise InputError(f"{path} is empty. It needs a header and rows.")
-    return numbered
+        if path.suffix.lower() in WORKBOOKS:
+            rows = _workbook(path, sheet)
+        elif sheet in (None, path.stem):
+            rows = text_rows(path)
+        else:
+            raise InputError(f'{path} is one table, with no part "{sheet}". Remove "key".')
+        yield from ((row, line) for row, line in rows if any(map(str.strip, row)))
 
 
 def _workbook(path: Path, sheet: str | None) -> Iterator[tuple[list[str], int]]:
@@ -118,7 +166,11 @@ def _workbook(path: Path, sheet: str | None) -> Iterator[tuple[list[str], int]]:
         book = CalamineWorkbook.from_path(path)
         sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
         used = [worksheet for worksheet in sheets if worksheet.height]
-        rows = used[pick(path, [s.name for s in used], sheet)].to_python(False) if used else []
+        if not used:
+            return
+        chosen = used[pick(path, [worksheet.name for worksheet in used], sheet)]
+        guess(path, "sheet", f'"{chosen.name}"')
+        rows = chosen.to_python(False)
     for line, row in enumerate(rows, 1):
         yield [repr(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in row], line
 
@@ -137,6 +189,7 @@ def as_table(path: Path, numbered: Numbered, needs: Sequence[str] = ()) -> Table
     """The header is the first row that has the columns `needs`, or else the first without gaps."""
     start = _header_row([row for row, _ in numbered], needs)
     header, body = numbered[start][0], numbered[start + 1 :]
+    guess(path, "header", f"in row {numbered[start][1]}")
     if body and not needs and all(len(row) == len(header) + 1 and row[-1] for row, _ in body):
         header = ["", *header]  # as R writes it: no cell above the row labels
     width = len(header)

@@ -10,16 +10,26 @@ from collections.abc import Iterator
 from itertools import chain, islice, tee
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
+from rsa_core.io.guesses import guess
+
 MOST_LINES_IN_A_ROW = 100
+SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma"}
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # as spreadsheets save text
+SAMPLE_BYTES = 2**24
 
 
 def text_rows(path: Path) -> Iterator[tuple[list[str], int]]:
     """Each row's cells, and the line on which it ends."""
-    with path.open(encoding="utf-8-sig") as file:
-        top = list(islice(file, 60))
+    with path.open(encoding=_encoding(path)) as file:
+        top = [next(file, "").removeprefix("\ufeff"), *islice(file, 59)]
         filled = [line for line in top if line.strip()]
-        common = [mark for mark in "\t;," if sum(mark in line for line in filled) > len(filled) / 2]
+        common = [
+            mark for mark in SEPARATORS if sum(mark in line for line in filled) > len(filled) / 2
+        ]
         separator = common[0] if common else "\t"
+        guess(path, "separator", SEPARATORS[separator] if common else "none")
         width = max((re.sub('"[^"]*"', "", line).count(separator) for line in top), default=0) + 1
         lines: Iterator[str] = chain(top, file)
         number = 0
@@ -33,6 +43,16 @@ def text_rows(path: Path) -> Iterator[tuple[list[str], int]]:
                 cells = line.rstrip("\n").split(separator)
             number += 1
             yield cells, number
+
+
+def _encoding(path: Path) -> str:
+    """The first of ENCODINGS that fits. How the text looks has no say: it is mostly numbers."""
+    with path.open("rb") as file:
+        sample = file.read(SAMPLE_BYTES) + file.readline()
+    sample += b" " * (len(sample) % 2)  # a line's end has two bytes in UTF-16
+    unjudged = {"steps": 1, "chunk_size": 1, "threshold": 99, "preemptive_behaviour": False}
+    match = from_bytes(sample, cp_isolation=ENCODINGS, **unjudged).best()  # type: ignore[arg-type]
+    return match.encoding if match else "utf_8"
 
 
 def _with_quotes(

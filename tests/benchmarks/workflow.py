@@ -1,6 +1,6 @@
 """A study of realistic size: the time to plan it, and each rule's memory beside its request.
 
-Subjects share their images. One subject's jobs run, and the others get links to the results.
+All runs share one image. One subject's jobs run, and the others get links to the results.
 """
 
 import json
@@ -24,7 +24,7 @@ from tests.workflow.running import build_here
 
 SPACE = "space-MNI152NLin2009cAsym"
 CONFIG = {
-    "data": {"bids": "bids"},
+    "data": {"confirm": "copies", "bids": "bids"},
     "glm": {"confounds": []},
     "rois": {"atlas": {"atlas": "400.nii.gz"}},
     "models": {f"m{i}": {"rdm": f"m{i}.tsv"} for i in range(10)},

@@ -64,7 +64,8 @@ def test_group_maps_take_off_chance_and_match_by_affine(rng):
     assert_allclose(result.maps["effect"].get_fdata(), effects.mean(axis=0)[..., 1], atol=1e-6)
     plain = [nib.Nifti1Image(effect[..., 1], mask.affine) for effect in effects]
     plain[2] = plain[2].as_reoriented([[2, -1], [0, 1], [1, -1]])
-    assert_allclose(*(r.maps["t"].get_fdata() for r in (result, rsa.group_map(plain))), atol=1e-4)
+    again = rsa.group_map(plain, chance=0)
+    assert_allclose(again.maps["t"].get_fdata(), result.maps["t"].get_fdata(), atol=1e-4)
     difference = np.mean([m.get_fdata() @ [1, -1] for m in maps], axis=0)
     assert_allclose(rsa.group_map(maps, "a", "b").maps["effect"].get_fdata(), difference, atol=1e-6)
     with pytest.raises(rsa.InputError, match="Name one"):

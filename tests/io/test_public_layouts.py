@@ -11,6 +11,7 @@ import yaml
 from bids import BIDSLayout
 from nilearn.glm.first_level import compute_regressor
 
+from rsa_core import InputError
 from rsa_core.io.events import Labelling
 from rsaflow.calls import Workspace
 from rsaflow.plan.planner import make_plan
@@ -90,7 +91,13 @@ def test_runs_conditions_and_frame_times(rng, real_data, tmp_path, name):
 
     config = yaml.safe_load(first_config(root)) | {"output": tmp_path / "results"}
     assert config["data"]["task"] == task and config["data"]["space"] == SPACE
-    assert make_plan(config, "init").jobs
+    assert "estimator" not in config["analyses"]["main"]
+    if "No condition is repeated" in first_config(root):
+        with pytest.raises(InputError, match="not repeated across runs"):
+            make_plan(config, "init")
+    else:
+        assert make_plan(config, "init").jobs
+    config["data"].pop("exclude_subjects", None)
     config["data"]["condition"], config["analyses"]["main"]["estimator"] = column, "correlation"
     config["data"].pop("exclude_runs", None)
     config["glm"] = {"confounds": [], "high_pass_s": None}
@@ -100,13 +107,15 @@ def test_runs_conditions_and_frame_times(rng, real_data, tmp_path, name):
         bold, events, times, tables = expected[run.name]
         assert (run.bold, str(run.events), run.t_r) == ([bold], events, times[1])
         assert [run.confounds] == (tables or [None])
-        labels = read(events).dropna(subset=["onset", column])[column]
+        rows = read(events).dropna(subset=["onset", column])
+        labels = rows.drop_duplicates(["onset", "duration", column])[column]
         assert plan.study.shown[run.subject][run.name] == labels.tolist()
 
     # Responses made by nilearn at the true frame times come back as their amplitudes.
     run = min(plan.study.runs, key=lambda run: (not run.confounds, "sub-43" not in run.name))
     bold, events, times, _ = expected[run.name]
-    groups = read(events).dropna(subset=["onset", column]).groupby(column)
+    rows = read(events).dropna(subset=["onset", column])
+    groups = rows.drop_duplicates(["onset", "duration", column]).groupby(column)
     timing = {c: [own["onset"], own["duration"], [1] * len(own)] for c, own in groups}
     design = [
         compute_regressor(np.float64(own), "spm", times, oversampling=200)[0]
@@ -115,7 +124,7 @@ def test_runs_conditions_and_frame_times(rng, real_data, tmp_path, name):
     truth = pd.DataFrame(rng.normal(size=(len(timing), 8)), list(timing))
     series = 100 + np.hstack(design) @ truth.to_numpy() + rng.normal(0, 1e-3, (len(times), 8))
     save(series.T.reshape(2, 2, 2, -1), bold)
-    glm.run(Workspace(tmp_path, 1), {"run.npy": run}, Labelling([column]), plan.settings.glm)
+    glm.run(Workspace(tmp_path, 1), {"run.npy": run}, Labelling([column]), plan.settings.glm, False)
     patterns = StoredPatterns([tmp_path / "run.npy"]).select(slice(None))
     assert sorted(patterns.conditions) == sorted(timing)
     assert (

@@ -45,7 +45,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, form):
         (CLEAN.replace("1.5", "1.7", 1), "not symmetric"),
         (CLEAN.replace("01", "NA"), "stands twice"),
         (CLEAN.replace("\t0\t", "\t3\t").replace("\t0\n", "\t3\n"), "similarities"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"\x81\x8d\xff" + CLEAN.encode(), "not UTF-8"),
         ("0\t1\n1\t0\n", "must be square"),
         ("\n", "is empty"),
     ],

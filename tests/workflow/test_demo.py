@@ -18,6 +18,7 @@ from tests.workflow.running import command, dates, run, table
 from tests.workflow.summaries import in_brief, result_files
 
 RELEASED = Path(__file__).parent / "released"
+REDEFINED = "_peaks.tsv:(?!size)"  # the release took the largest t; see CHANGELOG.md
 TRUTH = {"ventral": "category", "dorsal": "shape"}
 
 
@@ -47,9 +48,10 @@ def test_the_files_and_numbers_are_those_of_the_release(demo):
     files = (RELEASED / "demo_files.txt").read_text().split()
     assert result_files(demo / "results") == sorted([*files, "provenance/manifest.json"])
     numbers = pd.read_csv(RELEASED / "demo_numbers.tsv", sep="\t", index_col="result")
-    pd.testing.assert_frame_equal(
-        in_brief(demo / "results"), numbers, check_dtype=False, rtol=1e-3, atol=1e-4
+    ours, theirs = (
+        t[~t.index.str.contains(REDEFINED)] for t in (in_brief(demo / "results"), numbers)
     )
+    pd.testing.assert_frame_equal(ours, theirs, check_dtype=False, rtol=1e-3, atol=1e-4)
 
 
 def test_the_true_model_wins_in_each_region(demo):

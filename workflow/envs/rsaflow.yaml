@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - charset-normalizer==3.5.3
       - h5py==3.16.0
       - isal==1.9.1
       - jinja2==3.1.6
@@ -16,6 +17,7 @@ dependencies:
       - numpy==2.4.6
       - pandas==3.1.2
       - pydantic==2.14.4
+      - pymatreader==1.3.2
       - python-calamine==0.12.0
       - pyyaml==6.0.5
       - scipy==1.17.1

@@ -9,11 +9,13 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from io import TextIOWrapper
 from pathlib import Path
 
 from rsa_core import __version__
 from rsa_core.base import InputError, located
 from rsa_core.io.files import write_text
+from rsa_core.io.guesses import recorded_guesses
 from rsaflow import bundle
 from rsaflow.config_files import parse_settings
 from rsaflow.console import quiet_snakemake
@@ -24,6 +26,8 @@ from rsaflow.yaml_files import read_config
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):  # a terminal may lack the letters of a label
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     arguments, others = parser.parse_known_args(argv)
     if others and arguments.command != "bids":
@@ -60,6 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     init = commands.add_parser("init", help="look at a BIDS dataset and write a first config")
     init.add_argument("path", metavar="BIDS_DIR", type=Path)
     init.add_argument("--derivatives", type=Path, help="fMRIPrep's output, if it lies elsewhere")
+    init.add_argument("--task", metavar="NAME", help="by default, the best suited for RSA")
     init.add_argument("-o", "--output", type=Path, default=Path("study.yaml"), metavar="CONFIG")
     check = commands.add_parser("check", help="find every problem, and print the study")
     run = commands.add_parser("run", help="run the workflow for a config")
@@ -97,16 +102,20 @@ def _init(arguments: argparse.Namespace) -> str:
             raise InputError(f"{config} would lie in {dataset}. Name a file outside it with -o.")
     if config.exists() and config.stat().st_size:
         raise InputError(f"{config} exists. Remove it, or name another file with -o.")
-    write_text(config, text := first_config(bids, derivatives))
+    write_text(config, text := first_config(bids, derivatives, arguments.task))
     print(f"Wrote {config}. Add regions and models, then: rsaflow check {config}", file=sys.stderr)
     return text.rstrip()
 
 
 def _check(arguments: argparse.Namespace) -> str:
     from rsaflow.plan.planner import make_plan
-    from rsaflow.summaries import summary
+    from rsaflow.summaries import how_tables_were_read, summary
 
-    return summary(make_plan(read_config(arguments.path), arguments.path))
+    with recorded_guesses() as guesses:
+        try:
+            return summary(make_plan(read_config(arguments.path), arguments.path))
+        finally:  # a wrong guess may be the cause of a problem
+            print(how_tables_were_read(guesses), end="\n\n" if guesses else "")
 
 
 def _clean(arguments: argparse.Namespace) -> str:

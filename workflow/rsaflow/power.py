@@ -14,6 +14,7 @@ from rsaflow.store.layout import safe
 from rsaflow.store.manifest import NewResult, config_name, publish
 from rsaflow.store.sidecars import with_sources
 from rsaflow.study.hypotheses import Hypotheses
+from rsaflow.study.model_files import with_order
 from rsaflow.yaml_files import read_config
 
 
@@ -25,7 +26,8 @@ def simulate_power(config: Path) -> str:
         settings = parse_settings(content)
     if settings.data.bids and settings.data.bids.is_dir():
         check_output(settings)
-    told, files, models = [], {}, settings.models
+    models = {name: with_order(m, settings.data.order) for name, m in settings.models.items()}
+    told, files = [], {}
     tabled = [name for name, m in models.items() if m.files and m.fixed and not m.by_subject]
     for name, analysis in settings.analyses.items():
         controls, stem = analysis.control_for, f"power/desc-{safe(name)}_"
@@ -36,10 +38,11 @@ def simulate_power(config: Path) -> str:
                 f"network's layers, set analyses.{name}.power to {{}} and use rsaflow run."
             )
         altered = bool(analysis.transform or controls)
-        usual = default_comparator("crossnobis", analysis.model_scale, altered)
+        usual = default_comparator(power.how(analysis)[0], analysis.model_scale, altered)
         comparison = analysis.comparator or usual, analysis.transform, analysis.sigma_k
         hypotheses = Hypotheses(scored, controls, models, *comparison).of(scored)
-        results = power.simulate([], hypotheses, analysis.power or power.Settings(), settings.seed)
+        design = analysis.power or power.Settings()
+        results = power.simulate([], hypotheses, design, settings.seed, *power.how(analysis))
         with TemporaryDirectory() as folder, styled():
             results.write(Path(folder), power.TABLES)
             FigureFiles(Path(folder), settings.figures.format).write("curves", *power.draw(results))

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from rsa_core.base import counted, distinct, listing
@@ -10,6 +10,8 @@ from rsaflow.plan.build import Build
 from rsaflow.plan.plan import Plan
 from rsaflow.store import layout
 from rsaflow.store.manifest import Manifest
+
+GUESSES = ("sheet", "separator", "header", "labels", "layout")
 
 
 def summary(plan: Plan) -> str:
@@ -39,6 +41,23 @@ def summary(plan: Plan) -> str:
     lines += [f"Note: {note}" for note in (*study.notes, *distinct(plan.remarks))]
     jobs = counted(len(plan.jobs), "job")
     lines.append(f"No problems found. {jobs} will write to {settings.output}.")
+    return _wrapped(lines)
+
+
+def how_tables_were_read(guesses: Mapping[Path, Mapping[str, str]]) -> str:
+    """Those that were read alike share a line."""
+    alike: dict[str, list[Path]] = {}
+    for path, answers in guesses.items():
+        parts = [f"{what}: {answers[what]}" for what in GUESSES if what in answers]
+        alike.setdefault("; ".join(parts), []).append(path)
+    lines = []
+    for how, paths in alike.items():
+        names = listing(paths, 12 if len(paths) <= 12 else 2)
+        lines.append(f"{'Tables' if len(paths) > 1 else 'Table'} {names}: {how}")
+    return _wrapped(lines)
+
+
+def _wrapped(lines: Iterable[str]) -> str:
     wrapper = textwrap.TextWrapper(100, "", "    ", break_long_words=False, break_on_hyphens=False)
     return "\n".join(map(wrapper.fill, lines))
 

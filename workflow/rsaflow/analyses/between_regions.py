@@ -25,19 +25,27 @@ class Settings(Section):
 
 def plan(settings: Settings, context: Context) -> Work:
     context.require_regions()
-    n, n_regions = settings.n_permutations, context.n_regions
+    n, n_regions = context.n_permutations(settings), context.n_regions
     across = settings.across or ("subjects" if len(context.study.subjects) > 1 else "runs")
     halves, rdms = (context.halves, {}) if across == "runs" else ({}, context.rdms)
     flops = 8 * max(len(halves), 1) * n * context.size.pairs * n_regions * (n_regions + 200)
     cost = context.reading(3).plus(seconds=flops / costs.FLOPS)
-    return Work(call(combine, rdms, halves, context.models.shared(), n, context.seed), cost)
+    tests = n, context.seed, context.settings.correction
+    return Work(call(combine, rdms, halves, context.models.shared(), *tests), cost)
 
 
 def combine(
-    _: list[Row], rdms: RdmFiles, halves: Halves, models: Hypotheses, n_orders: int, seed: int
+    _: list[Row],
+    rdms: RdmFiles,
+    halves: Halves,
+    models: Hypotheses,
+    n_orders: int,
+    seed: int,
+    correction: str,
 ) -> Results:
     """With `halves`, across each subject's runs; otherwise across subjects."""
     from rsa_core.analyses.between_regions import between_regions
+    from rsa_core.inference.results import with_corrections
 
     scored, comparison = models.read()
     stacks = {subject: read_rdms(path) for subject, path in halves.items()}
@@ -52,7 +60,8 @@ def combine(
     lacking = [subject for subject, stack in stacks.items() if not len(stack)]
     notes = [f"Subject {listing(lacking, 50)} has {TOO_FEW}."] if lacking else []
     info = {"across": "runs" if halves else "subjects", "n_permutations": n_orders}
-    return Results({"betweenregions": table}, info, notes + table.attrs["notes"])
+    tables = {"betweenregions": with_corrections(table, correction, "fdr")}
+    return Results(tables, info | {"correction": correction}, notes + table.attrs["notes"])
 
 
 def draw(results: Results) -> tuple[Any, str]:
@@ -79,11 +88,17 @@ def findings(results: Results) -> list[str]:
 
 
 def methods(results: Results) -> str:
+    control = "controlling the false discovery rate"
+    if results.info["correction"] == "bonferroni":
+        control = "with Bonferroni's correction"
     return (
         f"We compared the regions' RDMs between odd and even {results.info['across']}, and tested "
         f"each pair by {results.info['n_permutations']:,} permutations of the conditions, "
-        "controlling the false discovery rate."
+        f"{control}."
     )
 
 
-ANALYSIS = Analysis("between_regions", Settings, plan, TABLES, draw, findings, methods)
+FOLLOWS = ("transform", "sigma_k", "correction")
+ANALYSIS = Analysis(
+    "between_regions", Settings, plan, TABLES, draw, findings, methods, follows=FOLLOWS
+)

@@ -40,13 +40,20 @@ def plan(settings: Settings, context: Context) -> Work:
         who = f"{counted(len(lacking), 'subject')} without a value in {table}"
         notes.append(f"The covariates leave out {who}: {listing(lacking, 50)}.")
     rdms = context.rdms if context.unbiased or not context.scores else {}
-    tables = call(combine, context.scores, rdms, terms, n, context.seed) if context.rdms else None
+    tests = n, context.seed, context.settings.correction
+    tables = call(combine, context.scores, rdms, terms, *tests) if context.rdms else None
     cost = context.reading(3).plus(300 * n * context.n_regions, 120)
     return Work(tables, cost, map_terms=terms, notes=notes, reads=[table])
 
 
 def combine(
-    _: list[Row], scores: Path | None, rdms: RdmFiles, terms: Terms, n_orders: int, seed: int
+    _: list[Row],
+    scores: Path | None,
+    rdms: RdmFiles,
+    terms: Terms,
+    n_orders: int,
+    seed: int,
+    correction: str,
 ) -> Results:
     import pandas as pd
 
@@ -63,9 +70,14 @@ def combine(
         parts.append(pd.DataFrame(columns | {"value": mean_rdm(group.values[:, shared].T)}))
     values = pd.concat(parts)
     effects = values.pivot(index="subject", columns=["roi", "measure"], values="value")
-    tables = {"covariates": regress(effects, terms, n_orders, seed), "measures": values}
+    tests = regress(effects, terms, n_orders, seed)
+    if correction == "bonferroni":
+        tests["p_corrected"] = (tests["p"] * tests.groupby("term")["p"].transform("count")).clip(
+            0, 1
+        )
+    tables = {"covariates": tests, "measures": values}
     info = {"terms": terms.names, "subjects": terms.subjects, "design": terms.values}
-    return Results(tables, info | {"n_permutations": n_orders})
+    return Results(tables, info | {"n_permutations": n_orders, "correction": correction})
 
 
 def draw(results: Results) -> tuple[Any, str]:
@@ -99,12 +111,15 @@ def findings(results: Results) -> list[str]:
 
 
 def methods(results: Results) -> str:
+    by = "Bonferroni's method" if results.info["correction"] == "bonferroni" else "their maximum"
     return (
         f"We regressed each subject's results on {listing(results.info['terms'], 30)} together, "
         f"and tested each term by {results.info['n_permutations']:,} permutations of the other "
         "terms' residuals, with heteroscedasticity-consistent t values and family-wise correction "
-        "by their maximum."
+        f"by {by}."
     )
 
 
-ANALYSIS = Analysis("covariates", Settings, plan, TABLES, draw, findings, methods)
+ANALYSIS = Analysis(
+    "covariates", Settings, plan, TABLES, draw, findings, methods, follows=("correction",)
+)

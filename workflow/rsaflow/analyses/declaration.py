@@ -45,6 +45,13 @@ class Context:
         """The cost of holding so many RDMs for each subject and region."""
         return costs.rdms(self.size, copies * len(self.study.subjects) * self.n_regions)
 
+    def n_permutations(self, settings: Any) -> int:
+        """Of a declared analysis: its own, or else any that the analysis as a whole names."""
+        given = (
+            s for s in (settings, self.settings) if s.n_permutations != s.default("n_permutations")
+        )
+        return int(next(given, settings).n_permutations)
+
     def require_regions(self) -> None:
         if not self.n_regions:
             raise InputError("It needs regions. Add some under rois.")
@@ -85,3 +92,4 @@ class Analysis:
     maps: MapKind | None = None
     over_time: bool = False  # whether it applies to data with a time axis
     references: str = ""
+    follows: tuple[str, ...] = ()  # the analysis's own settings, such as "folds", that it applies

@@ -46,32 +46,38 @@ class Settings(Section):
 
 def plan(settings: Settings, context: Context) -> Work:
     region_tests.require_repeats(context)
-    size, n, classes = context.size, settings.n_permutations, None
+    size, n, classes = context.size, context.n_permutations(settings), None
+    folds = context.settings.folds
     if settings.categories:
         classes = Model(**settings.model_dump(include={"categories", "column", "letter_case"}))
         match(context.study.conditions, list(read_categories(classes)), str(settings.categories))
     if settings.rating:
+        context.require_regions()
         read_table(settings.rating, [settings.rating_column])
     info = {"n_permutations": n, "decoded": "categories" if classes else "conditions"}
+    info |= {"folds": folds, "correction": context.settings.correction}
     flops = 40 * n * size.rows**2 * (size.conditions + size.rows / max(size.conditions, 1))
     tables = call(combine, settings.rating, settings.rating_column, info)
-    work = Work(tables, context.reading(20), call(in_region, classes, n, context.seed))
-    return replace(work, region_seconds=flops / costs.FLOPS, searchlight=call(searchlight, classes))
+    work = Work(tables, context.reading(20), call(in_region, classes, n, context.seed, folds))
+    maps = call(searchlight, classes, folds)
+    return replace(work, region_seconds=flops / costs.FLOPS, searchlight=maps)
 
 
-def in_region(patterns: Patterns, classes: Model | None, n_permutations: int, seed: int) -> Row:
+def in_region(
+    patterns: Patterns, classes: Model | None, n_permutations: int, seed: int, folds: str
+) -> Row:
     from rsa_core.analyses.decoding import decode
 
     categories = read_categories(classes) if classes else None
-    return asdict(decode(patterns, categories, n_permutations, seed))
+    return asdict(decode(patterns, categories, n_permutations, seed, folds))
 
 
-def searchlight(spheres: Spheres, classes: Model | None) -> Any:
+def searchlight(spheres: Spheres, classes: Model | None, folds: str) -> Any:
     from rsa_core.analyses.decoding_maps import accuracy_maps
 
     patterns, mask, meshes, radius_mm, threads = spheres
     categories = read_categories(classes) if classes else None
-    return accuracy_maps(patterns, mask, meshes, radius_mm, categories, threads)
+    return accuracy_maps(patterns, mask, meshes, radius_mm, categories, folds, threads)
 
 
 def combine(rows: list[Row], rating: Path | None, rating_column: str, info: Row) -> Results:
@@ -79,12 +85,14 @@ def combine(rows: list[Row], rating: Path | None, rating_column: str, info: Row)
 
     table = pd.DataFrame(rows)[["subject", "roi", "accuracy", "chance", "p", "channels"]]
     effect = table["accuracy"] - table["chance"]
-    means = region_tests.group_means(table, ["accuracy", "chance"], effect)
+    means = region_tests.group_means(table, ["accuracy", "chance"], effect, info["correction"])
     labelled = ({"subject": row["subject"], "roi": row["roi"]} | row["items"] for row in rows)
     items = pd.concat(map(pd.DataFrame, labelled))
     if rating:
         ratings = read_table(rating, [rating_column])
-        labels = ratings.labels("condition" if ratings.has("condition") else 0)
+        labels = ratings.row_labels(
+            ratings.position("condition") if ratings.has("condition") else 0
+        )
         found = match(items["condition"].tolist(), labels, str(rating))
         items["rating"] = ratings.numbers([ratings.position(rating_column)])[found, 0]
         related = items.groupby(["subject", "roi"])[["rating", "score", "axis"]].corr("spearman")
@@ -123,10 +131,21 @@ def findings(results: Results) -> list[str]:
 def methods(results: Results) -> str:
     return (
         f"We decoded {results.info['decoded']} by linear discriminant analysis with a shrunk "
-        "covariance [@Schaefer2005], leaving out one run at a time. Accuracy is the mean over "
-        f"classes, and chance its mean over {results.info['n_permutations']:,} permutations. "
-        + region_tests.ACROSS_SUBJECTS
+        f"covariance [@Schaefer2005], leaving out one {results.info['folds'][:-1]} at a time. "
+        "Accuracy is the mean over classes, and chance its mean over "
+        f"{results.info['n_permutations']:,} permutations. "
+        + region_tests.across_subjects(results.info["correction"])
     )
 
 
-ANALYSIS = Analysis("decoding", Settings, plan, TABLES, draw, findings, methods, MAPS)
+ANALYSIS = Analysis(
+    "decoding",
+    Settings,
+    plan,
+    TABLES,
+    draw,
+    findings,
+    methods,
+    MAPS,
+    follows=("folds", "correction"),
+)

@@ -11,6 +11,7 @@ from rsa_core.rdms import RDMs
 from rsaflow import costs
 from rsaflow.analyses.declaration import Analysis, Context, Row, Work
 from rsaflow.calls import call
+from rsaflow.config.analysis import CoreAnalysis
 from rsaflow.config.sections import Draws, Section, Several
 from rsaflow.store.tables import Results, Schema
 from rsaflow.study.hypotheses import Hypotheses
@@ -31,17 +32,32 @@ def plan(settings: Settings, context: Context) -> Work:
         raise InputError("Power is simulated for fixed models that all subjects share. Add some.")
     seconds = 10 * settings.studies * (1 + context.size.pairs / 4000)
     cost = costs.rdms(context.size, 200).plus(seconds=seconds)
-    return Work(call(simulate, models, settings, context.seed), cost)
+    return Work(call(simulate, models, settings, context.seed, *how(context.settings)), cost)
 
 
-def simulate(_: list[Row], models: Hypotheses, settings: Settings, seed: int) -> Results:
+def how(analysis: CoreAnalysis) -> tuple[str, str | None, str]:
+    """What simulated studies take over from the analysis, besides its comparison."""
+    if "poisson" in (estimator := analysis.estimator or "crossnobis"):
+        raise InputError(f"Power is simulated with normal noise, which {estimator} cannot take.")
+    return estimator, analysis.generalize, analysis.correction
+
+
+def simulate(
+    _: list[Row],
+    models: Hypotheses,
+    settings: Settings,
+    seed: int,
+    estimator: str,
+    generalize: str | None,
+    correction: str,
+) -> Results:
     from rsa_core.analyses.power import CHANNELS, RUNS, power
 
     scored, comparison = models.read()
     fixed = [model for model in scored if isinstance(model, RDMs)]
     sizes = settings.subjects, settings.conditions, settings.noise, settings.studies
     with threadpool_limits(1):
-        table = power(fixed, *sizes, comparison, seed)
+        table = power(fixed, *sizes, comparison, seed, estimator, generalize, correction)
     info = {"studies": settings.studies, "channels": CHANNELS, "runs": RUNS, "seed": seed}
     return Results({"power": table}, info)
 
@@ -75,4 +91,14 @@ def methods(results: Results) -> str:
     ).format(**results.info)
 
 
-ANALYSIS = Analysis("power", Settings, plan, TABLES, draw, findings, methods, over_time=True)
+ANALYSIS = Analysis(
+    "power",
+    Settings,
+    plan,
+    TABLES,
+    draw,
+    findings,
+    methods,
+    over_time=True,
+    follows=("generalize", "correction"),
+)

@@ -9,28 +9,34 @@ from rsaflow.analyses.declaration import Context
 if TYPE_CHECKING:
     import pandas as pd
 
-ACROSS_SUBJECTS = (
-    "Means were tested across subjects by one-sided t tests (for one subject, by the "
-    "permutations), with Holm's correction over regions."
-)
+
+def across_subjects(correction: str) -> str:
+    method = "Bonferroni" if correction == "bonferroni" else "Holm"
+    return (
+        "Means were tested across subjects by one-sided t tests (for one subject, by the "
+        f"permutations), with {method}'s correction over regions."
+    )
 
 
 def require_repeats(context: Context) -> None:
-    study = context.study
-    if study.rdms or not any(has_repeats(runs.values()) for runs in study.shown.values()):
-        raise InputError("It needs patterns that repeat across runs. Remove it.")
+    study, folds = context.study, context.settings.folds
+    if study.rdms or not any(has_repeats(study.folds(s, folds)) for s in study.subjects):
+        raise InputError(f"It needs patterns that repeat across {folds}. Remove it.")
 
 
-def group_means(table: "pd.DataFrame", columns: list[str], effect: "pd.Series") -> "pd.DataFrame":
+def group_means(
+    table: "pd.DataFrame", columns: list[str], effect: "pd.Series", correction: str
+) -> "pd.DataFrame":
     """Each region's means, with a t test across subjects; for one subject, that subject's test."""
-    from rsa_core.inference.significance import correct, p_greater
+    from rsa_core.inference.results import with_corrections
+    from rsa_core.inference.significance import p_greater
 
     effects = effect.groupby(table["roi"], sort=False)
     group, n = table.groupby("roi", sort=False)[[*columns, "p"]].mean(), effects.size()
     group = group.assign(n=n, se=effects.sem())
     p = p_greater(effects.mean().to_numpy(), group["se"].to_numpy(), (n - 1).to_numpy())
     group["p"] = group.pop("p").where(n == 1, p)
-    return group.assign(p_corrected=correct(group["p"].to_numpy(), "holm")).reset_index()
+    return with_corrections(group.reset_index(), correction, "holm")
 
 
 def above_chance(group: "pd.DataFrame", what: str, column: str) -> list[str]:

@@ -22,16 +22,18 @@ class Settings(Section):
 def plan(settings: Settings, context: Context) -> Work:
     region_tests.require_repeats(context)
     context.require_regions()
-    n = settings.n_permutations
-    return Work(call(combine, n), in_region=call(split_half, n, context.seed), scaled=True)
+    n, how = context.n_permutations(settings), context.settings
+    info = {"n_permutations": n, "folds": how.folds, "correction": how.correction}
+    in_region = call(split_half, n, context.seed, how.folds)
+    return Work(call(combine, info), in_region=in_region, scaled=how.noise != "none")
 
 
-def combine(rows: list[Row], n_orders: int) -> Results:
+def combine(rows: list[Row], info: Row) -> Results:
     import pandas as pd
 
     table, columns = pd.DataFrame(rows), ["within", "between", "difference"]
-    means = region_tests.group_means(table, columns, table["difference"])
-    return Results({"splithalf": table, "splithalfgroup": means}, {"n_permutations": n_orders})
+    means = region_tests.group_means(table, columns, table["difference"], info["correction"])
+    return Results({"splithalf": table, "splithalfgroup": means}, info)
 
 
 def draw(results: Results) -> tuple[Any, str]:
@@ -40,7 +42,8 @@ def draw(results: Results) -> tuple[Any, str]:
 
     figure, (ax,) = panels(1, 1, 6.5, min(10, 1.2 + 0.25 * len(results.tables["splithalfgroup"])))
     plot_by_region(results.tables["splithalf"], "difference", ax)
-    return figure, "Pattern correlations between odd and even runs: within less between conditions."
+    halves = f"odd and even {results.info['folds']}"
+    return figure, f"Pattern correlations between {halves}: within less between conditions."
 
 
 def findings(results: Results) -> list[str]:
@@ -50,10 +53,12 @@ def findings(results: Results) -> list[str]:
 
 def methods(results: Results) -> str:
     return (
-        "We correlated the conditions' patterns between odd and even runs, after removing each "
-        "half's mean pattern, and took the mean within conditions less that between them "
-        f"[@Haxby2001]. {region_tests.ACROSS_SUBJECTS}"
+        f"We correlated the conditions' patterns between odd and even {results.info['folds']}, "
+        "after removing each half's mean pattern, and took the mean within conditions less that "
+        f"between them [@Haxby2001]. {region_tests.across_subjects(results.info['correction'])}"
     )
 
 
-ANALYSIS = Analysis("split_half", Settings, plan, TABLES, draw, findings, methods)
+ANALYSIS = Analysis(
+    "split_half", Settings, plan, TABLES, draw, findings, methods, follows=("folds", "correction")
+)

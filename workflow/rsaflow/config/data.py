@@ -13,7 +13,7 @@ Rows = Annotated[
     dict[str, Several[Name]],
     BeforeValidator(lambda v: v if isinstance(v, Mapping) else {} if v in (None, []) else {"": v}),
 ]
-Suspicion = Literal["tr", "onsets", "spaces", "rows"]
+Suspicion = Literal["tr", "onsets", "spaces", "rows", "copies"]
 SOURCES = ("bids", "patterns", "spm", "feat", "rdms")
 
 
@@ -55,7 +55,6 @@ class Data(Section):
         self.one_of(*SOURCES)
         self.only_with("bids", "derivatives", "task", "space", "resolution", "condition")
         self.only_with("bids", "desc", "nuisance", "ignore", "start_time_s")
-        self.only_with("rdms", "order")
         if not (self.spm or self.feat):
             self.only_with("patterns", "mask", "times")
         return self

@@ -10,6 +10,7 @@ from rsaflow.analyses.declaration import Analysis, Work
 from rsaflow.calls import call
 from rsaflow.config.analysis import Method
 from rsaflow.plan import comparison, rdms, searchlights, steps
+from rsaflow.plan.applicability import check_analysis_settings
 from rsaflow.plan.plan import Plan, Scope
 from rsaflow.report.contents import Contents, DeclaredText
 from rsaflow.steps import declared
@@ -17,9 +18,10 @@ from rsaflow.steps import declared
 
 def plan_analysis(plan: Plan, name: str, aids: rdms.Aids) -> Contents:
     settings, study = plan.settings.analyses[name], plan.study
-    estimator, reason = study.estimator(settings, plan.settings.glm)
+    estimator, reason = study.estimator(settings)
     plan.choices += [f"Analysis {name}:", f"  Estimator: {estimator or 'none'}, because {reason}."]
-    method = Method(str(estimator), settings.noise, settings.folds, settings.window_s)
+    folds = settings.folds if estimator in CROSSVALIDATED else "runs"
+    method = Method(str(estimator), settings.noise, folds, settings.window_s)
     models = fixed = comparison.choose_models(plan, settings, estimator)
     if settings.searchlight or study.has_time:
         fixed = models.of([model for model in models.scored if models.models[model].fixed])
@@ -34,6 +36,7 @@ def plan_analysis(plan: Plan, name: str, aids: rdms.Aids) -> Contents:
     contents = Contents(models.scored, comparison.notes_on_models(models, fixed))
     context = study, plan.settings.data, plan.settings.seed, settings, size, n_regions, models
     scope = Scope(*context, estimator in CROSSVALIDATED, name=name, plan=plan, contents=contents)
+    check_analysis_settings(scope, estimator, asked)
     scope.rdms, scope.halves = rdms.plan_rdms(scope, method)
     if scope.rdms and models.scored and study.has_time:
         scope.scores = contents.noted["Group"] = comparison.plan_time_courses(scope, fixed)

@@ -58,7 +58,8 @@ def check_study(settings: Settings, study: Study) -> None:
     if not study.has_images and (settings.rois or searchlights or settings.data.mask):
         raise InputError(
             f"rois, data.mask and searchlights need images, and {settings.data.source} lists none. "
-            "Remove them; the sheet's roi column names the regions."
+            "Save the patterns as images, which say where each channel lies. Or remove those "
+            "settings: the sheet's roi column names the regions of arrays."
         )
     windows = any(analysis.window_s for analysis in settings.analyses.values())
     if not study.has_time and (settings.data.times or windows):

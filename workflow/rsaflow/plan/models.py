@@ -14,6 +14,7 @@ from rsaflow.plan.plan import Plan
 from rsaflow.settings import Settings
 from rsaflow.steps import model as step
 from rsaflow.store import layout
+from rsaflow.study.model_files import with_order
 from rsaflow.study.problems import Problems
 
 LARGE_BYTES = 2**25
@@ -27,6 +28,8 @@ def plan_models(plan: Plan, problems: Problems) -> Settings:
     settings, models = plan.settings, dict[str, Model]()
     layers: dict[str, list[str]] = {}
     for name, model in settings.models.items():
+        with problems.noted():
+            model = with_order(model, settings.data.order, "".join(plan.study.subjects[:1]))
         if not (model.network or _is_large(model)):
             models[name] = model
             continue

@@ -13,11 +13,11 @@ from rsaflow.plan.plan import Plan
 from rsaflow.steps import sheets
 from rsaflow.store.layout import safe
 from rsaflow.study.anatomy import for_subject
-from rsaflow.study.problems import Problems
+from rsaflow.study.problems import Problems, refusal
 from rsaflow.study.region_files import RoiEntry
 from rsaflow.study.sheets import PatternRow
 from rsaflow.study.study import by_subject
-from rsaflow.study.suspicions import other_space, refusal, suspicions
+from rsaflow.study.suspicions import other_space, suspicions
 
 WHOLE_MASK = "brain"  # the region of a study that names no ROI and no searchlight
 
@@ -58,7 +58,7 @@ def _plan_glm(plan: Plan, subject: str) -> list[Path]:
     shown = {label for labels in study.shown.get(subject, {}).values() for label in labels}
     spellings = {rare: usual for rare, usual in study.spellings.items() if rare in shown}
     labelling = Labelling(data.condition, data.nuisance, data.ignore, spellings)
-    step = call(steps.glm.run, runs, labelling, plan.settings.glm)
+    step = call(steps.glm.run, runs, labelling, plan.settings.glm, "copies" in data.confirm)
     folder = plan.add("glm", step, costs.glm(plan.checks.size(subject)), subject, "patterns")
     return [folder / name for name in runs]
 
@@ -70,7 +70,8 @@ def _plan_sheet(plan: Plan, subject: str, regions: dict[str, list[PatternRow]]) 
         plan.checks.patterns(subject, rows, mask)
         _doubt(plan, "spaces", other_space(mask, rows[0].paths[0]))
         files[f"sub-{safe(subject)}" + (f"_roi-{safe(roi)}.npy" if arrays else ".npy")] = rows
-    step = call(sheets.gather, files, mask, plan.settings.data.times)
+    data = plan.settings.data
+    step = call(sheets.gather, files, mask, data.times, "copies" in data.confirm)
     cost = costs.gather(plan.checks.size(subject))
     folder = plan.add("gather_patterns", step, cost, subject, "patterns")
     for roi, name in zip(regions, files, strict=True) if arrays else ():

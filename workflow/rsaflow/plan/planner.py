@@ -8,6 +8,7 @@ from rsaflow.calls import call
 from rsaflow.config_files import parse_settings
 from rsaflow.plan import checks, steps
 from rsaflow.plan.analysis import plan_analysis
+from rsaflow.plan.applicability import check_data_settings
 from rsaflow.plan.models import plan_models
 from rsaflow.plan.patterns import plan_patterns
 from rsaflow.plan.plan import Plan
@@ -28,12 +29,14 @@ def make_plan(config: object, place: object) -> Plan:
         settings = parse_settings(config, None, misspelt)
     problems.found += [f"{place}: {complaint}" for complaint in misspelt]
     study = discover(settings.data, problems)
+    study.pools_trials = settings.glm.trials == "pooled"
     with problems.noted():
         checks.check_output(settings)
     plan, before = Plan(settings, study, problems), len(problems.found)
     with problems.noted():
         if study.shown:
             checks.check_study(settings, study)
+            check_data_settings(plan)
             plan.participants = _participants(settings.participants, study)
     plan.settings = plan_models(plan, problems)
     for name, model in plan.settings.models.items():

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from rsa_core.base import match
+from rsa_core.base import limits, match
 from rsa_core.io.stimuli import find_pictures
 from rsaflow import costs
 from rsaflow.calls import call
@@ -87,4 +87,5 @@ def figure_aids(settings: Settings, conditions: list[str]) -> Aids:
         )
         match(conditions, list(read_categories(categories)), str(figures.categories))
     icons = find_pictures(figures.icons, conditions) if figures.icons else {}
-    return categories, icons if len(icons) <= MOST_ICONS else {}
+    limits.check(len(icons), MOST_ICONS, "There are {} icons", "Remove figures.icons.")
+    return categories, icons

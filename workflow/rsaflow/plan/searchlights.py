@@ -111,6 +111,7 @@ def _plan_tests(scope: Scope, searchlight: Searchlight, terms: Terms | None) -> 
             _publish(scope, stem, f"stat-{statistic}_statmap", folder / f"{i}_{statistic}")
         maps[test.title] = {s: format.files(folder / f"{i}_{s}") for s in ("effect", "logpfwe")}
         scope.contents.peaks[test.title] = peaks = folder / f"{i}_peaks.tsv"
+        maps[test.title]["peaks"] = [peaks]
         scope.contents.noted[f"Group map of {test.title}"] = peaks
         plan.publish(f"{stem}_peaks.tsv", peaks)
     return maps

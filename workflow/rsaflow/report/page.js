@@ -69,17 +69,9 @@ async function view(root) {
   }
 
   choice.onchange = () => {
-    let best = -Infinity, chosen = data.grids[0];
-    for (const grid of data.grids) {
-      const [, ny, nz] = grid.shape;
-      grid.sites.forEach((_, i) => {
-        if (level(grid, i) > best) {
-          [best, chosen] = [level(grid, i), grid];
-          grid.at = [Math.floor(i / ny / nz), Math.floor(i / nz) % ny, i % nz];
-        }
-      });
-    }
-    draw(chosen);
+    const [which, ...at] = current().peak;
+    data.grids[which].at = at;
+    draw(data.grids[which]);
   };
   choice.onchange();
 }

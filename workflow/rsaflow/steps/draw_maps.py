@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rsa_core.base import Array
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.maps import draw_maps, map_values, scene_of, significant
 from rsa_core.figures.viewer import viewer_data
+from rsa_core.figures.views import Shown
 from rsa_core.io.files import as_json
 from rsaflow.config.sections import Surfaces
 from rsaflow.store.figure_files import FigureFiles, shown
@@ -24,14 +24,14 @@ Look = tuple[Surfaces, str | None]  # the meshes, and the template to draw on
 def run(
     files: FigureFiles, maps: dict[str, dict[str, list[Path]]], subject: str | None, look: Look
 ) -> None:
-    read: dict[str, tuple[Array, Array | None]] = {}
-    for name, paths in maps.items():
-        effect = map_values(paths["effect"])
-        marked = None if subject else significant(map_values(paths["logpfwe"]).data)
-        read[name] = effect.data, marked
-    known = np.any([np.isfinite(values) for values, _ in read.values()], axis=0)
-    scene = scene_of(effect.holding(known), *look)
-    worth = (np.nanmax(v, initial=0) if on is None else on.sum() for v, on in read.values())
+    effects = {name: map_values(paths["effect"]) for name, paths in maps.items()}
+    known = np.any([np.isfinite(effect.data) for effect in effects.values()], axis=0)
+    scene = scene_of(next(iter(effects.values())).holding(known), *look)
+    read = {name: Shown(effect.data) for name, effect in effects.items()}
+    for name, paths in () if subject else maps.items():
+        peak = scene.site_at(read_result(paths["peaks"][0]).iloc[0])
+        read[name] = Shown(effects[name].data, significant(map_values(paths["logpfwe"]).data), peak)
+    worth = (np.nanmax(v, initial=0) if on is None else on.sum() for v, on, _ in read.values())
     why = "with the highest scores" if subject else "with the most significant places"
     names, rest = shown(list(read), worth, "maps", why)
     caption = (
@@ -40,7 +40,7 @@ def run(
         else "Group searchlights: the mean of score − chance, of differences, and of distances. "
         "Significant places (corrected over each map) are outlined, and the others fade."
     )
-    caption += f" Slices show the right on the right.{rest}"
+    caption += f" Slices go through the peak, with the right on the right.{rest}"
     figure = draw_maps(scene, {n: read[n] for n in names}, "Score" if subject else "Effect")
     files.write("maps", figure, caption)
     viewer = viewer_data(scene, {name: read[name] for name in list(read)[:MOST_IN_VIEWER]})
@@ -61,8 +61,8 @@ def atlas(files: FigureFiles, table: Path, name: str, entry: RoiEntry, look: Loo
     for model in names:
         rows = models[models["model"] == model].set_index("roi").reindex([*labels, None])
         clear = rows["p_chance_corrected"] < ALPHA
-        maps[model] = rows["effect"].to_numpy()[parcel], clear.to_numpy()[parcel]
-    maps = maps or {"No parcel has a score": (np.full(len(parcel), np.nan), parcel < -1)}
+        maps[model] = Shown(rows["effect"].to_numpy()[parcel], clear.to_numpy()[parcel])
+    maps = maps or {"No parcel has a score": Shown(np.full(len(parcel), np.nan), parcel < -1)}
     marks = "Those significantly above chance are outlined, and the others fade."
     figure = draw_maps(scene_of(sites, *look), maps, "Score − chance")
     files.write(f"atlas-{safe(name)}", figure, f"The parcels of {name}. {marks}{rest}")

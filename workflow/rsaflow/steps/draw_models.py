@@ -86,4 +86,5 @@ def timecourses(files: FigureFiles, tables: dict[str, Path], unit: str) -> None:
     for roi, ax in zip(regions, axes, strict=True):
         plot_timecourses(result, ax, roi=roi, unit=unit)
     caption = "Mean scores ± standard error. Bars span the times above chance, corrected over time."
+    caption += " A triangle marks the peak."
     files.write("timecourses", figure, caption + rest)

@@ -20,7 +20,7 @@ def run(
     job: Workspace, subject: str, rois: dict[str, RoiEntry], method: Method, exclude: list[str]
 ) -> None:
     normalised = (method.noise or ESTIMATORS[method.estimator].default_noise) != "none"
-    split = {}
+    split, halved = {}, "repetitions" if method.folds == "repetitions" else "runs"
     for name, entry in rois.items():
         stored = StoredPatterns(entry.patterns, exclude)
         out = job.folder / layout.rdm_file(subject, name)
@@ -35,8 +35,10 @@ def run(
         store_rdms(rdms, out, as_table=not is_atlas)
         for label, region in regions.items():
             with suppress(InputError):  # a half may have too few runs for the estimator
-                parts = halves(without_noise(stored, region.channels, normalised))
-                both = [estimate_rdms(part, method.estimator, "none") for part in parts]
+                parts = halves(without_noise(stored, region.channels, normalised), halved)
+                both = [
+                    estimate_rdms(part, method.estimator, "none", method.folds) for part in parts
+                ]
                 split[name, label] = RDMs.concatenate(both)
     store_halves(split, job.folder / layout.halves_file(subject))
 

@@ -36,7 +36,7 @@ def run(
     paragraphs = [methods.software(about_study, versions)]
     if (used := _used(first_level))["hrf"]:
         paragraphs.append(methods.glm(used))
-    sections, references = {}, []
+    sections, references, notes = {}, [], notes + _notes(first_level)
     for name, contents in analyses.items():
         sections[name] = section = _section(contents, sidecars[name])
         used = _used(sidecars[name])
@@ -47,12 +47,14 @@ def run(
             references.append(declared.references)
             section.findings += declared.findings(results)
             section.notes += results.notes
+        left_out = section.notes[len(contents.notes) :]  # the plan's notes are on what is tested
+        notes += [f'Analysis "{name}": {note}' for note in left_out]
         section.findings = section.findings or ["This analysis has no group tests."]
     subjects = {
         subject: Section(figures=[_picture(path, small=True)], notes=_notes(by_subject[subject]))
         for subject, path in quality.items()
     }
-    text, notes = Methods(paragraphs, references), notes + _notes(first_level)
+    text = Methods(paragraphs, references)
     page = render_report(about_study, sections, subjects, notes, text.paragraphs)
     texts = page, text.markdown(), text.bibtex()
     for name, content in zip(layout.REPORT_FILES, texts, strict=True):

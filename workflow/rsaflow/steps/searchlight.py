@@ -23,9 +23,10 @@ def run(job: Workspace, where: SubjectSpheres, measure: Call) -> None:
     meshes = read_meshes(where.surfaces, mask)
     maps: ScoreMaps = measure(Spheres(stored, mask, meshes, where.radius_mm, job.threads))
     for i, (name, scores) in enumerate(zip(maps.models, maps.scores.T, strict=True)):
-        info = maps.info | {"model": name}
-        write(job.folder / str(i), mask.spread(scores), name, info, maps.notes)
-    write(job.folder / "distance", mask.spread(maps.distance), "distance", maps.info, maps.notes)
+        info, chance = maps.info | {"model": name}, mask.spread(maps.chance[:, i])
+        write(job.folder / str(i), mask.spread(scores), name, info, maps.notes, chance)
+    distance, zero = mask.spread(maps.distance), mask.spread(0 * maps.distance)
+    write(job.folder / "distance", distance, "distance", maps.info, maps.notes, zero)
     arrays = {"scores": maps.scores, "chance": maps.chance, "distance": maps.distance}
     save_at_mask(job.folder / AT_MASK, mask, **arrays)
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rsa_core.base import find
+from rsa_core.base import InputError, distinct, find, listing
+from rsa_core.geometry.copies import refuse_copies
 from rsa_core.rdms import RDMs
 from rsaflow.calls import Workspace
 from rsaflow.config.data import Times
@@ -12,6 +13,7 @@ from rsaflow.store import layout
 from rsaflow.store.pattern_store import write_patterns
 from rsaflow.store.rdms import store_halves, store_rdms
 from rsaflow.study.pattern_files import read_patterns
+from rsaflow.study.problems import refusal
 from rsaflow.study.sheets import ListedRdms, PatternRow, RdmRow
 
 RdmRows = dict[str, dict[str, list[RdmRow]]]  # by subject and region
@@ -36,9 +38,19 @@ def average(job: Workspace, rows: RdmRows, order: list[str] | None, exclude: lis
 
 
 def gather(
-    job: Workspace, rows: dict[str, list[PatternRow]], mask: list[Path], times: Times | None
+    job: Workspace,
+    rows: dict[str, list[PatternRow]],
+    mask: list[Path],
+    times: Times | None,
+    may_repeat: bool,
 ) -> None:
     """To one subject's patterns. `rows` go by the name of the file to write."""
     for name, listed in rows.items():
         patterns, sites = read_patterns(listed, mask, times)
+        try:
+            if not may_repeat:
+                refuse_copies(patterns, simulated_runs=3)
+        except InputError as cause:
+            files = listing(distinct(str(row.paths[0]) for row in listed), 2)
+            raise InputError(refusal("copies", f"{files}: {cause}")) from None
         write_patterns(job.folder / name, patterns, sites, {}, listed[0].paths[0])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from rsa_core.inference.terms import Terms
 from rsa_core.io.map_files import as_images
+from rsa_core.io.map_labels import label_map
 from rsa_core.patterns import PatternSource
 from rsa_core.regions.brains import Brain
 from rsa_core.regions.meshes import Mesh
@@ -38,9 +39,18 @@ class MapFormat:
         return [Path(f"{stem}{hemisphere}{self.extension}") for hemisphere in self.hemispheres]
 
     def write(
-        self, stem: Path, values: Brain, name: str, info: Mapping[str, Any], notes: Iterable[str]
+        self,
+        stem: Path,
+        values: Brain,
+        name: str,
+        info: Mapping[str, Any],
+        notes: Iterable[str],
+        chance: Brain | None = None,
     ) -> None:
         images = as_images(values, [name], self.like)
+        if chance is not None:
+            for image, levels in zip(images, as_images(chance, [name], self.like), strict=True):
+                label_map(image, [name], levels)
         for file, image in zip(self.files(stem), images, strict=True):
             image.to_filename(file)
             write_sidecar(file, info, notes)

@@ -15,13 +15,12 @@ from rsa_core.base import InputError, located
 from rsa_core.glm.design import check_timing, frame_times
 from rsa_core.io.confounds import check_confounds
 from rsa_core.io.image_kinds import kind_of
-from rsa_core.io.images import Image, Scan, check_lattice, reading_image
+from rsa_core.io.images import Image, Scan, affine_mm, check_lattice, reading_image
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.grids import Volume
 from rsaflow.config.glm import Glm
 from rsaflow.config.rois import Roi
 from rsaflow.costs import Size
-from rsaflow.study.pattern_files import open_patterns
 from rsaflow.study.problems import Problems
 from rsaflow.study.region_files import read_regions
 from rsaflow.study.runs import Run
@@ -88,8 +87,9 @@ def _parse(path: Path) -> Header:
     scan = Scan(path)
     (image,) = scan.images
     n_bytes = int(np.prod(image.shape)) * image.get_data_dtype().itemsize
-    affine = getattr(image, "affine", None)
-    grid = None if affine is None else Volume(np.broadcast_to(True, image.shape[:3]), affine)
+    grid = None
+    if hasattr(image, "affine"):
+        grid = Volume(np.broadcast_to(True, image.shape[:3]), affine_mm(image))
     n_bytes += getattr(image.dataobj, "offset", 0)
     return Header(scan.n_volumes, grid, n_bytes, _t_r(image))
 
@@ -135,7 +135,8 @@ class FileChecks:
         self.whole(masks)
         with noted():
             if run.confounds:
-                check_confounds(run.confounds, glm.confounds, n_volumes, bool(glm.censor_fd_mm))
+                censor = bool(glm.censor_fd_mm)
+                check_confounds(run.confounds, glm.confounds, n_volumes, censor, glm.high_pass_s)
             elif glm.confounds or glm.censor_fd_mm:
                 cause = f"There is no *_desc-confounds_timeseries.tsv beside {run.bold[0]}."
                 raise InputError(f"{cause} Add it, or set glm.confounds to [].")
@@ -150,14 +151,15 @@ class FileChecks:
 
     def patterns(self, subject: str, rows: list[PatternRow], mask: list[Path]) -> None:
         self.whole(self._masks.setdefault(subject, mask))
-        indices: dict[Path, list[int | None]] = {}
+        indices: dict[tuple[Path, str | None], list[int | None]] = {}
         for row in rows:
             for path in row.paths:
-                indices.setdefault(path, []).append(row.index)
-        for path, wanted in indices.items():
+                indices.setdefault((path, row.key), []).append(row.index)
+        for (path, key), wanted in indices.items():
             with self.problems.noted():
-                read = self._array if kind_of(path) == "array" else self._image
-                if length := read(subject, path):
+                is_array = kind_of(path) == "array"
+                length = self._array(subject, path, key) if is_array else self._image(subject, path)
+                if length:
                     checked_indices(path, wanted, length, "pattern")
 
     def region(self, name: str, roi: Roi, subject: str) -> None:
@@ -185,10 +187,10 @@ class FileChecks:
         size.sites = header.grid.data.size if header.grid else USUAL_VERTICES
         return header.n_volumes
 
-    def _array(self, subject: str, path: Path) -> int:
-        array, size = open_patterns(path), self._sizes[subject]
-        size.channels = max(size.channels, array[0].size)
-        return len(array)
+    def _array(self, subject: str, path: Path, key: str | None) -> int:
+        (n_rows, *channels), size = self.study.array(path, key).shape, self._sizes[subject]
+        size.channels = max(size.channels, int(np.prod(channels)))
+        return n_rows
 
     def _mask(self, subject: str) -> Brain:
         paths = self._masks.get(subject)

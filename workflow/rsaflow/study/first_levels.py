@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from rsa_core.base import InputError, as_labels, counted, listing, natural
-from rsa_core.io.array_files import read_mat
 from rsa_core.io.files import reading
+from rsa_core.io.matlab_files import read_mat
 from rsaflow.study.problems import Problems
 from rsaflow.study.sheets import ONLY_REGION, PatternRow
 
@@ -47,9 +47,16 @@ def read_spm(path: Path, notes: list[str]) -> Iterator[tuple[str, str, Path]]:
     from rsa_core.glm.design import decompose
 
     path = path / "SPM.mat" if path.is_dir() else path
-    content = read_mat(path)
+    content = read_mat(path, ["SPM"], skip=["xY", "xVi", "xVol", "xM", "xCon", "private"])
     with reading(path, "an estimated SPM model of fMRI", KeyError, AttributeError, IndexError):
         model = content["SPM"]
+        if not hasattr(model, "Sess"):
+            raise InputError(
+                f"{path} is a model without sessions, such as a group's. Give each subject's "
+                "first-level SPM.mat."
+            )
+        if not hasattr(model, "Vbeta"):
+            raise InputError(f"{path} has no betas yet. Estimate the model in SPM.")
         if not str(model.xBF.name).startswith("hrf"):
             raise InputError(
                 f'{path} uses the basis "{model.xBF.name}", which gives no one beta for a '

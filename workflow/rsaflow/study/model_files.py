@@ -1,16 +1,28 @@
 """Models from users' tables."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from rsa_core.base import Array, InputError, listing, located, repeated, spellings
+from rsa_core.base import Array, InputError, find, listing, located, repeated, spellings
 from rsa_core.inference.models import category_model, feature_model, single_features
 from rsa_core.io.array_files import ARRAYS, read_arrays, read_order
 from rsa_core.io.files import pick
+from rsa_core.io.guesses import guess
 from rsa_core.io.rdm_files import read_rdms
-from rsa_core.io.tables import LABEL_COLUMNS, UNNAMED, Table, is_number, is_numbering, read_table
+from rsa_core.io.tables import (
+    LABEL_COLUMNS,
+    UNNAMED,
+    Table,
+    check_conditions,
+    is_number,
+    is_numbering,
+    read_table,
+)
 from rsa_core.rdms import RDMs
 from rsaflow.config.models import Model
+from rsaflow.config.sections import Order
 
+BY_CONDITION = "a row for each condition"
 NUMBERINGS = ("index", "level_0", "id", "row", "#")  # and R's "X", if it is the first column
 
 
@@ -28,6 +40,23 @@ def read_model(name: str, model: Model) -> RDMs:
             return feature_model(features, conditions, name, model.metric)
     categories = read_categories(model)
     return category_model(categories.values(), categories, name)
+
+
+def with_order(model: Model, order: Order | None, subject: str = "") -> Model:
+    """The model with this `order`, if it names none and its file has no labels of its own."""
+    if order is None or model.order is not None or not (model.rdm or model.features):
+        return model
+    with suppress(InputError):
+        labels = read_model("", model.of(subject)).conditions
+        if not all(map(is_number, labels)) or None not in find(read_order(order), labels):
+            return model
+    ordered = model.model_copy(update={"order": order})
+    try:
+        if model.features and model.features.suffix.lower() not in ARRAYS:
+            read_arrays(model.of(subject).files[0], model.key)
+    except InputError:
+        return model  # it has labels, and another fault
+    return ordered
 
 
 def read_categories(model: Model) -> dict[str, str]:
@@ -51,8 +80,12 @@ def read_categories(model: Model) -> dict[str, str]:
 
 def _features(path: Path, model: Model) -> tuple[Array, list[str], list[str] | None]:
     if model.order is not None:
-        arrays = read_arrays(path, model.key)
-        return list(arrays.values())[pick(path, list(arrays), None)], read_order(model.order), None
+        order = read_order(model.order)
+        if path.suffix.lower() not in ARRAYS:
+            check_conditions(path, model.key)
+        guess(path, "layout", BY_CONDITION)
+        arrays, _ = read_arrays(path, model.key)
+        return list(arrays.values())[pick(path, list(arrays), None)], order, None
     if path.suffix.lower() in ARRAYS:
         raise InputError(f'{path} has no labels. Give the conditions of its rows as "order".')
     table, conditions, columns = _by_condition(path, model.key)
@@ -69,13 +102,15 @@ def _features(path: Path, model: Model) -> tuple[Array, list[str], list[str] | N
 
 def _by_condition(path: Path, sheet: str | None) -> tuple[Table, list[str], list[int]]:
     """A table with a row for each condition: its conditions, and its other columns."""
+    check_conditions(path, sheet)
     table = read_table(path, sheet=sheet)
     named = [name for name in LABEL_COLUMNS if table.has(name)]
     labels = table.position(named[0]) if named else _label_column(table)
     columns = [i for i, name in enumerate(table.header) if i != labels and name]
     saved = [i for i in range(labels) if UNNAMED.fullmatch(table.header[i])]  # row numbers
     columns = [i for i in columns if i not in saved]
-    conditions = table.labels(labels)
+    conditions = table.row_labels(labels)
+    guess(path, "layout", f"{BY_CONDITION}, with {listing(table.header[i] for i in columns)}")
     if not columns or len(conditions) < 2:
         raise InputError(f'{path} needs a column "condition", another column, and a row for each.')
     if twice := repeated(conditions):

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from rsa_core.base import Array, InputError, counted, limits, listing
-from rsa_core.io.array_files import open_array
 from rsa_core.io.image_kinds import kind_of
 from rsa_core.io.images import Scan, check_lattice
+from rsa_core.io.pattern_arrays import PatternArray
 from rsa_core.patterns import Patterns
 from rsa_core.regions.brains import Brain
 from rsaflow.config.data import Times
@@ -20,17 +20,18 @@ def read_patterns(
     rows: Sequence[PatternRow], mask: Sequence[Path], times: Times | None
 ) -> tuple[Patterns, Brain | None]:
     """The rows' patterns, and for images the mask whose sites are their channels."""
-    by_files: dict[tuple[Path, ...], list[int]] = {}
+    by_files: dict[tuple[tuple[Path, ...], str | None], list[int]] = {}
     for i, row in enumerate(rows):
-        by_files.setdefault(row.paths, []).append(i)
+        by_files.setdefault((row.paths, row.key), []).append(i)
     first = rows[0].paths[0]
     sites = None if kind_of(first) == "array" else _sites(rows, mask)
     values = None
-    for paths, which in by_files.items():
+    for (paths, key), which in by_files.items():
         indices = [rows[i].index for i in which]
-        part = (
-            _from_array(paths[0], indices) if sites is None else _from_image(paths, indices, sites)
-        )
+        if sites is None:
+            part = _from_array(paths[0], key, indices)
+        else:
+            part = _from_image(paths, indices, sites)
         if values is None:
             what = f"The {len(rows):,} patterns of {first} and its like"
             limits.check_bytes(4 * len(rows) * part[0].size, what, "Give a smaller data.mask.")
@@ -56,18 +57,8 @@ def read_patterns(
     return Patterns(values, conditions, runs, notes=notes, sessions=sessions, times=seconds), sites
 
 
-def open_patterns(path: Path) -> Array:
-    array = np.atleast_2d(open_array(path))
-    if array.ndim > 3:
-        raise InputError(
-            f"{path} has shape {array.shape}. Save observations × channels, or observations × "
-            "channels × times."
-        )
-    return array
-
-
-def _from_array(path: Path, indices: list[int | None]) -> Array:
-    array = open_patterns(path)
+def _from_array(path: Path, key: str | None, indices: list[int | None]) -> Array:
+    array = PatternArray(path, key).read()
     return np.asarray(array[checked_indices(path, indices, len(array), "pattern")])
 
 

@@ -9,6 +9,11 @@ from rsa_core.base import InputError, counted, listing
 _PLACE = re.compile(r'[^\s"]*(?:sub-|/)[^\s",:]*')  # a file's name, or a run's
 
 
+def refusal(kind: str, cause: str) -> str:
+    """The message for a suspicion, which the user can overrule."""
+    return f"{cause} If the files are right as they are, add {kind} to data.confirm."
+
+
 class Problems:
     def __init__(self) -> None:
         self.found: list[str] = []

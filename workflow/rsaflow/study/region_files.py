@@ -10,13 +10,15 @@ import nibabel as nib
 import numpy as np
 
 from rsa_core.base import Array, InputError, counted, listing, located, repeated
+from rsa_core.io.guesses import guess
 from rsa_core.io.image_kinds import hemisphere_of
 from rsa_core.io.images import Scan, reading_image
-from rsa_core.io.tables import read_table
+from rsa_core.io.tables import read_rows, read_table
 from rsa_core.regions.brains import VOLUME, Brain, surface
 from rsaflow.config.rois import Roi
 
 SIDES: tuple[Any, ...] = "left", "right"
+COLOUR_ENTRY = re.compile(r"(\d+)\s+(\S+)(\s+\d+){0,4}")
 NO_PARCEL = re.compile(r"(?i).*medial[_ .-]?wall.*|(.*[_ .-])?(\?\?\?|unknown)|background")
 
 
@@ -95,13 +97,8 @@ def _beyond(numbers: Brain, data: Brain, labels: list[int]) -> tuple[Array, floa
 
 
 def _mask(name: str, path: Path) -> tuple[Brain, dict[int, str]]:
-    values = Scan(path).values()
-    if (n := len(np.unique(values.data[values.data != 0]))) > 1:
-        raise InputError(
-            f"{path} holds {n} different values besides 0, so it is not clear which places are "
-            f"meant. Threshold it, or write rois.{name} as {{atlas: ...}}."
-        )
-    return values.holding((values.data != 0).astype(int)), {1: name}
+    mask = Scan(path).mask()
+    return mask.holding(mask.data.astype(int)), {1: name}
 
 
 def _atlas(name: str, path: Path, roi: Roi, notes: list[str]) -> tuple[Brain, dict[int, str]]:
@@ -111,7 +108,7 @@ def _atlas(name: str, path: Path, roi: Roi, notes: list[str]) -> tuple[Brain, di
     numbers = values.holding(np.rint(values.data).astype(int))
     present = [i for i in np.unique(numbers.data).tolist() if i > 0 or i in in_file]
     if roi.labels:
-        names = _parcel_names(roi.labels)
+        names = _colour_table(roi.labels, present) or _parcel_names(roi.labels)
     else:
         names = {i: in_file.get(i, f"{name}-{i}") for i in present}
     walls = {i: names.pop(i) for i in list(names) if NO_PARCEL.fullmatch(names[i])}
@@ -143,6 +140,19 @@ def _labelled(path: Path, which: int | None) -> tuple[Brain, dict[int, str]]:
     elif isinstance(image, nib.Cifti2Image) and hasattr(axis := image.header.get_axis(0), "label"):
         in_file = {key: name for key, (name, _) in axis.label[which or 0].items() if key}
     return scan.values(which), {int(key): str(name) for key, name in in_file.items()}
+
+
+def _colour_table(path: Path, present: list[int]) -> dict[int, str]:
+    """FreeSurfer's lines of a number, a name and a colour. They cover many atlases at once."""
+    lines = (" ".join(row).partition("#")[0].strip() for row, _ in read_rows(path))
+    entries = [COLOUR_ENTRY.fullmatch(line) for line in lines if line]
+    if not all(entries):
+        return {}
+    guess(path, "separator", "spaces")
+    guess(path, "layout", "a colour table, without a header")
+    names = {int(entry[1]): entry[2] for entry in entries if entry}
+    # An atlas without any of these parcels is refused later.
+    return {i: names[i] for i in present if i > 0 and i in names} or {0: "unknown"}
 
 
 def _parcel_names(path: Path) -> dict[int, str]:

@@ -13,10 +13,11 @@ import numpy as np
 from rsa_core.base import Array, InputError, counted, spellings
 from rsa_core.io.image_kinds import hemisphere_of, kind_of
 from rsa_core.io.rdm_files import read_rdms
-from rsa_core.io.tables import MISSING, Table, read_table
+from rsa_core.io.tables import MISSING, WORKBOOKS, Table, read_table
 from rsa_core.rdms import RDMs
 from rsaflow.study.problems import Problems
 
+WITH_PARTS = (".mat", ".h5", ".hdf5", ".npz", *WORKBOOKS)  # for which a column "key" names one
 ONLY_REGION = "all"  # the name of the region of a sheet that has no roi column
 
 
@@ -27,6 +28,7 @@ class PatternRow:
     condition: str
     paths: tuple[Path, ...]  # one, or a GIFTI file for each hemisphere
     index: int | None
+    key: str | None = None  # the variable, in a file that has several
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class RdmRow:
     session: str
     path: Path
     index: int | None
+    key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Sheet:
     rois: list[str]
     paths: list[Path]
     indices: list[int | None]
+    keys: list[str | None]
 
     def refuse_repeats(self, keys: Iterable[object], what: str, remedy: str) -> None:
         first: dict[object, int] = {}
@@ -90,7 +94,12 @@ def _read_sheet(path: Path, needs: list[str]) -> Sheet:
                     raise InputError(f"{cause} It must be a whole number, counted from 0.")
                 indices[i] = int(index)
     subjects = _identifiers(table.labels("subject"), "sub")
-    return Sheet(table, subjects, sessions, rois, paths, indices)
+    keys = table.column("key") if table.has("key") else [""] * n
+    parts = [
+        key if key not in MISSING and file.suffix.lower() in WITH_PARTS else None
+        for key, file in zip(keys, paths, strict=True)
+    ]
+    return Sheet(table, subjects, sessions, rois, paths, indices, parts)
 
 
 def _identifiers(labels: list[str], prefix: str) -> list[str]:
@@ -107,12 +116,14 @@ def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
     sheet = _read_sheet(path, ["subject", "run", "condition", "path"])
     table, indices = sheet.table, sheet.indices
     files = {file: os.path.realpath(file) for file in set(sheet.paths)}  # under any of its names
-    keys = zip(sheet.subjects, map(files.get, sheet.paths), (i or 0 for i in indices), strict=True)
-    sheet.refuse_repeats(keys, "pattern", "Remove one, or tell them apart in an index column.")
+    places = map(files.get, sheet.paths), sheet.keys, (index or 0 for index in indices)
+    patterns = zip(sheet.subjects, *places, strict=True)
+    sheet.refuse_repeats(patterns, "pattern", "Remove one, or tell them apart in an index column.")
     runs, conditions = _identifiers(table.labels("run"), "run"), table.labels("condition")
     groups: dict[tuple[str, str], list[PatternRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
-        row = PatternRow(sheet.sessions[i], runs[i], conditions[i], (sheet.paths[i],), indices[i])
+        place = (sheet.paths[i],), indices[i], sheet.keys[i]
+        row = PatternRow(sheet.sessions[i], runs[i], conditions[i], *place)
         groups.setdefault(key, []).append(row)
     if len({kind_of(file) for file in sheet.paths}) > 1:
         raise InputError(f"{path} mixes arrays, volumes or surfaces. Use one kind for a study.")
@@ -145,7 +156,7 @@ def read_rdm_sheet(path: Path) -> dict[tuple[str, str], list[RdmRow]]:
     sheet.refuse_repeats(keys, "subject and region", remedy)
     groups: dict[tuple[str, str], list[RdmRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
-        row = RdmRow(sheet.sessions[i], sheet.paths[i], sheet.indices[i])
+        row = RdmRow(sheet.sessions[i], sheet.paths[i], sheet.indices[i], sheet.keys[i])
         groups.setdefault(key, []).append(row)
     return {key: sorted(rows, key=lambda row: row.session) for key, rows in groups.items()}
 
@@ -155,12 +166,13 @@ class ListedRdms:
 
     def __init__(self, order: list[str] | None) -> None:
         self.order = order
-        self._stacks: dict[Path, RDMs] = {}
+        self._stacks: dict[tuple[Path, str | None], RDMs] = {}
 
     def read(self, row: RdmRow) -> RDMs:
-        rdms = self._stacks.get(row.path) or read_rdms(row.path, self.order)
+        key = row.key
+        rdms = self._stacks.get((row.path, key)) or read_rdms(row.path, self.order, key)
         if len(rdms) > 1:
-            self._stacks[row.path] = rdms
+            self._stacks[row.path, key] = rdms
         return rdms[checked_indices(row.path, [row.index], len(rdms), "RDM")]
 
 

@@ -1,18 +1,17 @@
 """The study as its tables and file names describe it, before any image is read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from rsa_core.base import InputError, folded, listing, natural, options, repeated
 from rsa_core.geometry.estimators import CROSSVALIDATED, default_estimator
 from rsa_core.glm.events import Events
-from rsa_core.io.array_files import open_array
 from rsa_core.io.image_kinds import kind_of
+from rsa_core.io.pattern_arrays import PatternArray
 from rsaflow.config.analysis import CoreAnalysis
-from rsaflow.config.glm import Glm
 from rsaflow.study.runs import Run
 from rsaflow.study.sheets import PatternRow, RdmRow
 
@@ -31,7 +30,11 @@ class Study:
     shown: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # by subject and run
     spellings: dict[str, str] = field(default_factory=dict)
     excluded: list[str] = field(default_factory=list)  # conditions
+    pools_trials: bool = True  # whether the GLM gives one pattern for a condition in a run
     notes: list[str] = field(default_factory=list)
+    array: Callable[[Path, str | None], PatternArray] = field(
+        default_factory=lambda: cache(PatternArray)
+    )
 
     @property
     def subjects(self) -> list[str]:
@@ -44,26 +47,26 @@ class Study:
 
     @property
     def has_images(self) -> bool:
-        return bool(self.runs) or any(kind_of(path) != "array" for path in self._first_files())
+        return bool(self.runs) or any(kind_of(r.paths[0]) != "array" for r in self._first_rows())
 
     @cached_property
     def has_time(self) -> bool:
-        arrays = [path for path in self._first_files() if kind_of(path) == "array"]
-        timed = {open_array(path).ndim == 3: path for path in arrays}
+        rows = [] if self.has_images else self._first_rows()
+        timed = {len(self.array(r.paths[0], r.key).shape) == 3: r.paths[0] for r in rows}
         if len(timed) > 1:
             raise InputError(
                 f"{timed[True]} has a time axis and {timed[False]} has none. Use one kind."
             )
         return True in timed
 
-    def _first_files(self) -> list[Path]:
-        return [rows[0].paths[0] for rows in self.patterns.values()]
+    def _first_rows(self) -> list[PatternRow]:
+        return [rows[0] for rows in self.patterns.values()]
 
-    def estimator(self, analysis: CoreAnalysis, glm: Glm) -> tuple[str | None, str]:
+    def estimator(self, analysis: CoreAnalysis) -> tuple[str | None, str]:
         """The estimator that an analysis names, or the sound one for this study; and the reason."""
         if self.rdms or analysis.estimator not in (None, *CROSSVALIDATED):
             return analysis.estimator, "the RDMs are given" if self.rdms else "the config names it"
-        once = [s for s in self.subjects if not options.has_repeats(self._folds(s, analysis, glm))]
+        once = [s for s in self.subjects if not options.has_repeats(self.folds(s, analysis.folds))]
         some_repeat = len(once) < len(self.subjects)
         if once and (analysis.estimator or some_repeat or analysis.folds != "runs"):
             raise InputError(
@@ -88,13 +91,14 @@ class Study:
         shown = {folded(c) for run in runs for c in run}
         return [condition for condition in self.excluded if folded(condition) in shown]
 
-    def _folds(self, subject: str, analysis: CoreAnalysis, glm: Glm) -> list[list[str]]:
+    def folds(self, subject: str, kind: str) -> list[list[str]]:
+        """The conditions in each of a subject's runs or sessions, or in two repetitions."""
         runs = {name: self._kept(run) for name, run in self.shown[subject].items()}
-        if analysis.folds == "repetitions":
-            pooled = self.runs and glm.trials == "pooled"
+        if kind == "repetitions":
+            pooled = self.runs and self.pools_trials
             labels = [c for run in runs.values() for c in (set(run) if pooled else run)]
             return [labels, repeated(labels)]
-        if analysis.folds == "runs":
+        if kind == "runs":
             return list(runs.values())
         session_of = {run.name: run.session for run in self.runs if run.subject == subject}
         sessions: dict[str, list[str]] = {}

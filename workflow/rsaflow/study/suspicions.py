@@ -10,7 +10,6 @@ import numpy as np
 from rsa_core.base import InputError, counted
 from rsa_core.io.image_kinds import kind_of, space_of
 from rsaflow.study.file_checks import Header
-from rsaflow.study.pattern_files import open_patterns
 from rsaflow.study.study import Study
 
 HeaderOf = Callable[[Path], Header]
@@ -25,10 +24,6 @@ def suspicions(study: Study, header: HeaderOf) -> dict[str, str]:
         found["onsets"] = _odd_onsets(study, header)
         found["rows"] = _turned_array(study)
     return {kind: cause for kind, cause in found.items() if cause}
-
-
-def refusal(kind: str, cause: str) -> str:
-    return f"{cause} If the files are right as they are, add {kind} to data.confirm."
 
 
 def other_space(masks: Iterable[Path], image: Path) -> str:
@@ -64,7 +59,7 @@ def _odd_onsets(study: Study, header: HeaderOf) -> str:
             end = (events.onsets + events.durations).max()
             if run.t_r >= 1.5 and 0.6 * n_volumes <= end <= 1.02 * n_volumes:
                 odd["the events end early, near the number of volumes"].append(run)
-            elif np.mean(events.onsets >= n_volumes * run.t_r) > 0.1:
+            elif 0.1 < np.mean(events.onsets >= n_volumes * run.t_r) < 1:  # all is never right
                 odd["over a tenth of the events start after the last volume"].append(run)
     for cause, runs in odd.items():
         if len(runs) > max(1, len(study.runs) / 2):
@@ -78,10 +73,10 @@ def _odd_onsets(study: Study, header: HeaderOf) -> str:
 def _turned_array(study: Study) -> str:
     listed = defaultdict(set)
     for row in (row for rows in study.patterns.values() for row in rows):
-        listed[row.paths[0]].add(row.index)
-    for path in (path for path in listed if kind_of(path) == "array"):
-        n_rows, n_columns = open_patterns(path).shape[:2]
-        if n_rows > n_columns > 1 and listed[path] == set(range(n_columns)):
+        listed[row.paths[0], row.key].add(row.index)
+    for (path, key), indices in () if study.has_images else listed.items():
+        n_rows, n_columns = study.array(path, key).shape[:2]
+        if n_rows > n_columns > 1 and indices == set(range(n_columns)):
             return (
                 f"{path} has {n_rows} rows and {n_columns} columns, and the sheet lists "
                 f"{n_columns} patterns in it. Transpose it, so that each pattern is a row."

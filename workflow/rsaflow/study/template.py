@@ -6,8 +6,18 @@ import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from rsa_core.base import InputError, counted, listing, natural, options
+from rsa_core.base import (
+    InputError,
+    counted,
+    find,
+    listing,
+    natural,
+    options,
+    spellings,
+    suggestion,
+)
 from rsa_core.io.confounds import check_confounds
 from rsa_core.io.events import events_table
 from rsa_core.io.tables import MISSING, is_number
@@ -19,6 +29,13 @@ from rsaflow.study.problems import Problems
 NOT_CONDITIONS = re.compile(
     r"(?i)onset|duration|sample|response|time|^rt$|^(subj|sess|run)|^trial(_?n[a-z]*)?$"
 )
+NO_REPEATS = (
+    "No condition is repeated across runs, so no estimator is sound, and a run will be refused. "
+    "Betas of one run share noise by their order, which would bias any result. Choose a task or a "
+    "column whose values do repeat."
+)
+# For each column that may name conditions, its values in each run that has some.
+Columns = dict[str, dict[str, set[str]]]
 REST = """
 # Without regions, the whole brain mask is one region.
 rois:
@@ -38,7 +55,8 @@ analyses:
 """
 
 
-def first_config(bids: Path, derivatives: Path | None = None) -> str:
+def first_config(bids: Path, derivatives: Path | None = None, task: str | None = None) -> str:
+    """Raises `InputError` if no task, or not the one named, has conditions to analyse."""
     raw = Dataset(bids)
     folders = [derivatives] if derivatives else preprocessed_folders(bids)
     if not folders:
@@ -56,20 +74,22 @@ def first_config(bids: Path, derivatives: Path | None = None) -> str:
     if len(folders) > 1:
         lines += _found("Preprocessed", map(str, folders))
     lines.append(f"  derivatives: {_text(dataset.derived.root)}")
-    tasks = Counter(dict(zip(("sub", "ses", "task"), run, strict=False))["task"] for run in events)
-    for entity, setting in (("task", "task"), ("space", "space"), ("res", "resolution")):
+    task, shown, about_tasks = _choose_task(series, events, task)
+    series = [file for file in series if file.entities.get("task", "native") == task]
+    lines += [*_found("Tasks", about_tasks), f"  task: {_text(task)}"]
+    for entity, setting in (("space", "space"), ("res", "resolution")):
         labelled = [(file.entities.get(entity, "native"), file) for file in series]
         runs = Counter(label for label, _ in {(label, file.run) for label, file in labelled})
         volumes = {label for label, file in labelled if file.extension in IMAGES}
-        merit = {x: (tasks[x], x in volumes, runs[x], x.startswith("MNI")) for x in runs}
+        merit = {x: (x in volumes, runs[x], x.startswith("MNI")) for x in runs}
         best = max(sorted(runs), key=lambda label: merit[label])
         series = [file for label, file in labelled if label == best]
         if len(runs) > 1 or entity != "res":
             counts = (f"{x} ({counted(runs[x], 'run')})" for x in sorted(runs))
             lines += [*_found(f"{setting.title()}s", counts), f"  {setting}: {_text(best)}"]
 
-    shown = _columns({file.run_name: events[file.run] for file in series if file.run in events})
-    column = max(shown, key=lambda name: _fitness(name, shown[name]))
+    column, names = _best_column(shown), {file.run_name for file in series}
+    runs_of_column = {run: values for run, values in shown[column].items() if run in names}
     lines.append("  # Columns that may name the conditions. A list of several combines them.")
     for name, by_run in shown.items():
         seen = sorted(set().union(*by_run.values()), key=natural)
@@ -77,21 +97,61 @@ def first_config(bids: Path, derivatives: Path | None = None) -> str:
         lines.append(_line(f"  #   {name}: {values}"))
     lines.append(f"  condition: {_text(column)}")
     lines.append("  # nuisance: {trial_type: [response]}  # rows to model, but not to analyse")
-    if lacking := sorted({file.run_name for file in series} - set(shown[column]), key=natural):
+    repeats = _repeats(runs_of_column)
+    once = sorted((subject for subject in repeats if not repeats[subject]), key=natural)
+    if 0 < len(once) < len(repeats):
+        lines.append("  # These have no conditions in several runs, as cross-validation needs.")
+        lines.append(f"  exclude_subjects: {json.dumps(once)}")
+    if lacking := sorted(names - set(runs_of_column), key=natural):
         lines += ["  # These runs have no such events.", f"  exclude_runs: {json.dumps(lacking)}"]
     if dataset.lacks_start_time(series[0]):
         lines.append("  # fMRIPrep corrects slice timing to mid-TR. Use 0 if it was told not to.")
         lines.append(f"  start_time_s: {dataset.metadata(series[0]).get('RepetitionTime', 0) / 2}")
     lines += ["", "glm:", *_confounds(dataset, series), "  # censor_fd_mm: 0.5", REST.rstrip()]
-    if not _repeated(shown[column]):
-        lines.append("    # Not every subject has conditions in several runs, as crossnobis needs.")
-        lines.append("    estimator: correlation")
+    if not any(repeats.values()):
+        lines += textwrap.wrap(NO_REPEATS, 100, initial_indent="    # ", subsequent_indent="    # ")
     return "\n".join(lines) + "\n"
 
 
-def _columns(events: dict[str, Path]) -> dict[str, dict[str, set[str]]]:
-    """For each column that may name conditions, its values in each run that has some."""
-    shown: dict[str, dict[str, set[str]]] = defaultdict(dict)
+def _choose_task(
+    series: list[File], events: dict[Any, Path], wanted: str | None
+) -> tuple[str, Columns, list[str]]:
+    """The named task or the best, its columns, and a remark on each task."""
+    by_task: dict[str, dict[str, File]] = defaultdict(dict)
+    for file in series:
+        by_task[file.entities.get("task", "native")][file.run_name] = file
+    tasks = sorted(by_task)
+    if wanted is not None:
+        (found,) = find([wanted.removeprefix("task-")], tasks)
+        if found is None:
+            raise InputError(
+                f'There is no preprocessed task "{wanted}". {suggestion(wanted, tasks)}'
+            )
+        tasks = [tasks[found]]
+    usable, problems = {}, Problems()
+    for task in tasks:
+        with problems.noted(f"Task {task}"):
+            runs = by_task[task].items()
+            usable[task] = _columns({name: events[f.run] for name, f in runs if f.run in events})
+    if not usable:
+        problems.refuse()
+
+    def merit(task: str) -> tuple[bool, bool, int]:
+        runs = usable[task][_best_column(usable[task])]
+        return any(_repeats(runs).values()), len(set().union(*runs.values())) > 2, len(runs)
+
+    remarks = []
+    for task in sorted(by_task):
+        skipped = ", with no conditions to compare" if task in tasks and task not in usable else ""
+        remarks.append(f"{task} ({counted(len(by_task[task]), 'run')}{skipped})")
+    best = max(usable, key=merit)
+    return best, usable[best], remarks
+
+
+def _columns(events: dict[str, Path]) -> Columns:
+    if not events:
+        raise InputError("It has no events.")
+    shown: Columns = defaultdict(dict)
     problems = Problems()
     for run, path in events.items():
         with problems.noted():
@@ -99,6 +159,9 @@ def _columns(events: dict[str, Path]) -> dict[str, dict[str, set[str]]]:
             for i, name in enumerate(table.header):
                 if values := {value for value in table.column(i) if value.lower() not in MISSING}:
                     shown[name][run] = values
+    for by_run in shown.values():
+        usual = spellings(by_run.values())
+        by_run |= {run: {usual.get(v, v) for v in values} for run, values in by_run.items()}
     names = [name for name in shown if name and not NOT_CONDITIONS.search(name)]
     found = {name: shown[name] for name in names if len(set().union(*shown[name].values())) > 1}
     if not found:
@@ -107,17 +170,24 @@ def _columns(events: dict[str, Path]) -> dict[str, dict[str, set[str]]]:
     return found
 
 
+def _best_column(shown: Columns) -> str:
+    return max(shown, key=lambda name: _fitness(name, shown[name]))
+
+
 def _fitness(name: str, runs: dict[str, set[str]]) -> tuple[bool, ...]:
     values = set().union(*runs.values())
     text = not all(map(is_number, values))
-    return len(values) > 2, _repeated(runs), name == "trial_type", text, "stim" in name.lower()
+    repeats = list(_repeats(runs).values())
+    mostly_repeated = sum(repeats) >= len(repeats) / 2
+    return len(values) > 2, mostly_repeated, name == "trial_type", text, "stim" in name.lower()
 
 
-def _repeated(runs: dict[str, set[str]]) -> bool:
+def _repeats(runs: dict[str, set[str]]) -> dict[str, bool]:
+    """Whether each subject has conditions in several runs."""
     subjects = defaultdict(list)
     for run, values in runs.items():
-        subjects[run.split("_")[0]].append(values)
-    return all(map(options.has_repeats, subjects.values()))
+        subjects[run.split("_")[0].removeprefix("sub-")].append(values)
+    return {subject: options.has_repeats(theirs) for subject, theirs in subjects.items()}
 
 
 def _confounds(dataset: BidsStudy, series: list[File]) -> list[str]:
