@@ -21,6 +21,7 @@ benchmark: .venv/.has-benchmark
 
 calibration: .venv/.has-test
 	$(BIN)/python -m tests.calibration
+	$(BIN)/python -m tests.calibration.chance
 	$(BIN)/python -m tests.calibration.maps
 
 $(BIN)/python:

@@ -51,6 +51,8 @@ class Patterns:
         self.dof = dof if type(dof) is int else converted(dof, float | None, "dof")
         self.notes = converted(notes, Sequence[str], "notes")
         self.info: dict[str, Array] = {}  # from a GLM: its design, and more for quality control
+        # From a GLM, for each run: how noise covaries between its rows, by autocorrelation.
+        self.covariances: list[Array] = []
         for name in ("conditions", "runs", "sessions"):
             if len(labels := getattr(self, name)) != len(self.values):
                 cause = f"There are {len(labels)} {name} for {len(self.values)} rows of values."
@@ -103,6 +105,8 @@ class Patterns:
             [session for part in parts for session in part.sessions],
         )
         joined.times = parts[0].times
+        if all(part.covariances for part in parts):
+            joined.covariances = [run for part in parts for run in part.covariances]
         return joined
 
     def __repr__(self) -> str:
@@ -118,6 +122,9 @@ class PatternSource(Protocol):
     sessions: list[str]
     times: Array | None
     dof: float | None
+
+    @property
+    def covariances(self) -> list[Array]: ...
 
     @property
     def n_channels(self) -> int: ...

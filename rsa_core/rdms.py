@@ -1,6 +1,6 @@
 """Representational dissimilarity matrices with their labels."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,12 +41,25 @@ class RDMs:
         array = _in_order(values, self.conditions)
         if array.shape == (3, 3) and len(self.conditions) == 3 and _is_one_square(array, given):
             array = array[None]
-        self.values = _condense(array, self.conditions)
+        self.values = np.ascontiguousarray(_condense(array, self.conditions))
         self.names = as_labels(range(1, len(self) + 1)) if given is None else given
         if len(self.names) != len(self):
             raise InputError(f"There are {len(self.names)} names for {len(self)} RDMs.")
         self.info = converted(info, Mapping[str, Any] | None, "info") or {}
         self.notes = converted(notes, Sequence[str], "notes")
+        self.bias: Array | None = None  # like `values`: the part that a GLM's design explains
+
+    def without_bias(self) -> "RDMs":
+        """These RDMs less what the design explains, where that is known."""
+        if self.bias is None:
+            return self
+        return RDMs(self.values - self.bias, self.conditions, self.names, self.info, self.notes)
+
+    def _derived(self, change: Callable[[Array], Any], conditions: Any, names: Any) -> "RDMs":
+        """Other RDMs, by a linear change that applies to the values and their bias alike."""
+        rdms = RDMs(change(self.values), conditions, names, self.info, self.notes)
+        rdms.bias = None if self.bias is None else np.array(change(self.bias))
+        return rdms
 
     @classmethod
     def accept(cls, given: Any) -> "RDMs | None":
@@ -83,7 +96,7 @@ class RDMs:
             return RDMs.concatenate([self[str(name)] for name in which])
         rows = np.atleast_1d(np.arange(len(self))[which]).astype(int)
         names = [self.names[i] for i in rows]
-        return RDMs(self.values[rows], self.conditions, names, self.info, self.notes)
+        return self._derived(lambda values: values[rows], self.conditions, names)
 
     def square(self) -> Array:
         """The RDMs as (n, K, K)."""
@@ -97,17 +110,16 @@ class RDMs:
         found = np.array([-1 if i is None else i for i in find(conditions, self.conditions)], int)
         i, j = (found[side] for side in pair_indices(len(found)))
         known = (i >= 0) & (j >= 0)
-        values = np.full((len(self), len(known)), np.nan)
-        values[:, known] = self.values[:, pair_position(i[known], j[known], len(self.conditions))]
-        return RDMs(values, conditions, self.names, self.info, self.notes)
+        pairs = np.where(known, pair_position(i, j, len(self.conditions)), 0)
+        return self._derived(lambda v: np.where(known, v[:, pairs], np.nan), conditions, self.names)
 
     def mean_by_name(self) -> "RDMs":
         """One RDM for each name: the mean of the values that its RDMs have."""
         names, group = distinct(self.names), np.array(codes(self.names))
         if len(names) == len(self):
             return self
-        values = [mean_rdm(self.values[group == i]) for i in range(len(names))]
-        return RDMs(values, self.conditions, names, self.info, self.notes)
+        rows = [group == i for i in range(len(names))]
+        return self._derived(lambda v: [mean_rdm(v[r]) for r in rows], self.conditions, names)
 
     @classmethod
     def concatenate(cls, parts: Sequence["RDMs"], names: Iterable[object] | None = None) -> "RDMs":
@@ -122,13 +134,17 @@ class RDMs:
         unnamed = (part.names == as_labels(range(1, len(part) + 1)) for part in parts)
         if names is None and all(unnamed):
             names = range(1, sum(map(len, parts)) + 1)  # unnamed RDMs stay apart
-        return cls(
-            np.concatenate([part.reindex(conditions).values for part in parts]),
+        parts = [part.reindex(conditions) for part in parts]
+        stack = cls(
+            np.concatenate([part.values for part in parts]),
             conditions,
             [name for part in parts for name in part.names] if names is None else names,
             info={"estimator": estimator} if estimator and not others else None,
             notes=distinct(note for part in parts for note in part.notes),
         )
+        if any(part.bias is not None for part in parts):
+            stack.bias = np.concatenate([0 * p.values if p.bias is None else p.bias for p in parts])
+        return stack
 
     def __repr__(self) -> str:
         return f"<RDMs: {listing(self.names, 4)} over {len(self.conditions)} conditions>"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rsa_core.base import Array, InputError, as_numbers, checked, natural, stream
 from rsa_core.inference.permutation import shuffles
-from rsa_core.inference.signflips import MapTest, enhanced_test
+from rsa_core.inference.signflips import MapTest, Places, enhanced_test
 from rsa_core.inference.terms import Terms, estimable
 
 
@@ -91,6 +91,7 @@ def covariate_test(
     n_permutations: int = 5000,
     seed: int = 0,
     threads: int = 1,
+    on_surface: Array | None = None,
 ) -> MapTest:
     """Test one term on effects (S, channels) with TFCE, where every subject has data."""
     n = np.isfinite(effects).sum(axis=0)
@@ -100,7 +101,7 @@ def covariate_test(
     orders = _orders(len(effects), n_permutations, seed)
     (t,) = permuted(orders[:1])
     observed = permuted.estimate, np.abs(permuted.estimate) / np.maximum(np.abs(t), 1e-30), t
-    task = "Permutations"
-    test = enhanced_test(permuted, orders, observed, n, tested, touching, True, threads, task)
+    places = Places(touching, tested, n, on_surface)
+    test = enhanced_test(permuted, orders, observed, places, True, threads, "Permutations")
     test.info["permutations"] = len(orders)
     return test

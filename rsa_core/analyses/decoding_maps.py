@@ -6,7 +6,8 @@ import numpy as np
 
 from rsa_core.analyses.decoding import Decoder
 from rsa_core.geometry.channels import note_empty
-from rsa_core.inference.maps import ORDERS_FOR_CHANCE, ScoreMaps, subject_seed
+from rsa_core.inference.map_scores import ORDERS_FOR_CHANCE
+from rsa_core.inference.maps import ScoreMaps, subject_seed
 from rsa_core.patterns import PatternSource
 from rsa_core.regions.brains import Brain
 from rsa_core.regions.meshes import Mesh

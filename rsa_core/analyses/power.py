@@ -19,7 +19,7 @@ from rsa_core.inference.resampling import population
 from rsa_core.patterns import Patterns
 from rsa_core.rdms import RDMs
 
-CHANNELS, RUNS, DRAWS = 100, 4, 200
+CHANNELS, RUNS, DRAWS, RELABELLINGS = 100, 4, 200, 499
 MOST_SUBJECTS = 5000
 INDIVIDUALITY = 0.5  # of each subject's own patterns, in units of the model's
 
@@ -35,7 +35,7 @@ def power(
     seed: int = 0,
     estimator: str = "crossnobis",
     generalize: str | None = None,
-    correction: str = "holm_fdr",
+    correction: str = "max_fdr",
 ) -> pd.DataFrame:
     """The share of studies whose true model scores highest, and beats all others significantly.
 
@@ -111,7 +111,9 @@ def _recovered(
 ) -> tuple[bool, bool]:
     name = models.names[truth]
     try:
-        result = evaluate_group(Group(data, models, comparison, seed), generalize, DRAWS, (), 0)
+        result = evaluate_group(
+            Group(data, models, comparison, seed), generalize, DRAWS, (), RELABELLINGS
+        )
     except InputError:  # on these conditions, a model is constant
         return False, False
     result = result.corrected(correction)

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, checked, listing
+from rsa_core.base import Array, InputError, checked, listing, options
 from rsa_core.base.arguments import converted
 from rsa_core.geometry.copies import refuse_copies
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.comparison import Comparison
-from rsa_core.inference.maps import ScoreMaps, score_maps
+from rsa_core.inference.maps import ScoreMaps, relabelled_effects, score_maps
 from rsa_core.inference.models import Fixed, Models
+from rsa_core.inference.resampling import population
 from rsa_core.io.images import Image, ImageLike, Scan
 from rsa_core.io.map_files import as_images
 from rsa_core.io.map_labels import chance_of, label_map, models_of
@@ -47,6 +48,9 @@ def run_searchlight(
     transform: str | Transform | None = None,
     control_for: Fixed | None = None,
     sigma_k: Any = None,
+    generalize: str | None = None,
+    n_relabellings: int = options.MAP_RELABELLINGS,
+    seed: int = 0,
 ) -> Image:
     """Scores in the format of `mask`, with a volume for each model and NaN outside the mask.
 
@@ -56,12 +60,20 @@ def run_searchlight(
 
     The image's `extra` holds images of the `chance` level and of the mean `distance`, and says
     what was used and left out. Two GIFTI masks give a list of two images.
+
+    `extra` also holds the scores of relabelled models, with which `group_map` generalises over
+    conditions. All subjects need the same `seed`. `generalize="subjects"` saves their cost.
     """
     patterns, scan, sites = _at_mask(patterns, mask)
     estimation = Estimation(patterns, estimator, noise, folds)
     conditions, meshes = estimation.folds.conditions, read_meshes(surfaces, sites)
     comparison = Comparison(comparator, transform, control_for, sigma_k, conditions)
-    maps = score_maps(patterns, sites, meshes, models, radius_mm, estimation, comparison, threads)
+    if generalize is not None:
+        population(generalize, 2, len(conditions))
+    method = radius_mm, estimation, comparison, threads
+    n_relabellings = 0 if generalize == "subjects" else n_relabellings
+    maps = score_maps(patterns, sites, meshes, models, *method, n_relabellings, seed)
+    maps.info.update(generalize=generalize, seed=seed)
     return _images(maps, scan, sites)
 
 
@@ -112,6 +124,8 @@ def _images(maps: ScoreMaps, scan: Scan, sites: Brain) -> Image:
             label_map(distance[i], ["distance"], 0)
         image.extra = maps.info | {"models": maps.models, "notes": maps.notes}
         image.extra |= {"chance": chance[i], "distance": distance[i]}
+        if maps.relabelled is not None:
+            image.extra["relabelled"] = sites, maps.relabelled
     return scores if len(scores) > 1 else scores[0]
 
 
@@ -128,12 +142,16 @@ def group_map(
     covariates: Any = None,
     term: int = 0,
     chance: Any = None,
+    generalize: str | None = None,
 ) -> "GroupMap":
-    """Test one map of each subject, all in one space, by sign flips with TFCE.
+    """Test one map of each subject, all in one space, with TFCE and family-wise correction.
 
     Of the images of `run_searchlight`, `model` is tested against chance, or against the model
     `versus` (two-sided). rsaflow's maps carry their chance level, also through a file. Others need
     `chance`: a number or an image, or a list with one for each map. NaN marks missing data.
+    `generalize` is as for `evaluate`, but for maps that hold no relabellings, such as saved ones:
+    their default is "subjects".
+
     With `covariates`, a data frame with a row for each map, the nth `term` of those is tested.
     """
     from rsa_core.inference.group_maps import group_test
@@ -152,9 +170,16 @@ def group_map(
     pairs = zip(scans, levels, strict=True)
     subjects = [(scan.whole, _effect(scan, model, versus, level)) for scan, level in pairs]
     subjects = [(w.spread(np.isfinite(v), False), v[np.isfinite(v)]) for w, v in subjects]
-    options = {"n_permutations": n_permutations, "seed": seed, "threads": threads}
+    draws: dict[str, Any] = {"n_permutations": n_permutations, "seed": seed, "threads": threads}
     meshes = read_meshes(surfaces, scans[0].whole)
     test_options: dict[str, Any] = {"two_sided": versus is not None}
+    as_made = covariates is None and chance is None
+    generalize = _population(scans, generalize, as_made)
+    if generalize != "subjects":
+        if versus is not None:
+            generalize = population("both", len(scans), 0)
+        test_options["generalize"] = generalize
+        test_options["relabelled"] = (_relabelled(scan, model, versus) for scan in scans)
     if covariates is not None:
         import pandas as pd
 
@@ -168,13 +193,48 @@ def group_map(
             raise InputError(f"There is no term {term}. They count from 0: {listing(terms.names)}.")
         subjects = [subjects[int(row)] for row in terms.subjects]
         test_options = {"tester": covariate_test, "terms": terms, "term": term}
-    result = group_test(subjects, meshes, **test_options | options)
+    result = group_test(subjects, meshes, **test_options | draws)
+
+    if (
+        generalize == "subjects"
+        and models_of(scans[0])
+        and "models" not in scans[0].images[0].extra
+    ):
+        result.notes.append(
+            "Saved maps hold no relabellings, so this test is for these conditions."
+        )
 
     def image(name: str, values: Brain) -> Image:
         images = as_images(values, [name], scans[0].images[0])
         return images if len(images) > 1 else images[0]
 
     return replace(result, maps={name: image(name, brain) for name, brain in result.maps.items()})
+
+
+def _population(scans: list[Scan], generalize: str | None, as_made: bool) -> str:
+    """What a test of these maps generalises to. Conditions need relabellings that all share."""
+    extras = [scan.images[0].extra for scan in scans]
+    if not as_made or any("relabelled" not in extra for extra in extras):
+        if generalize not in (None, "subjects"):
+            raise InputError(
+                f'generalize "{generalize}" needs the images of run_searchlight as they were made, '
+                'and no chance or covariates. Others can be tested with "subjects".'
+            )
+        return "subjects"
+    n_conditions = min(extra["conditions"] for extra in extras)
+    generalize = population(generalize or extras[0]["generalize"], len(scans), n_conditions)
+    if generalize != "subjects" and len({(e["seed"], e["n_relabellings"]) for e in extras}) > 1:
+        raise InputError("The maps differ in their seed or n_relabellings. Make them all alike.")
+    return generalize
+
+
+def _relabelled(scan: Scan, model: str | None, versus: str | None) -> tuple[Brain, Array]:
+    (mask, steps), names = scan.images[0].extra["relabelled"], models_of(scan)
+    columns = [steps[:, names.index(name) if name else 0] for name in (model, versus)]
+    if versus is None:
+        return mask, relabelled_effects(columns)
+    difference = scan.whole.spread(_effect(scan, model, versus, None)).sampled(mask)[mask.data]
+    return mask, relabelled_effects(columns, difference)
 
 
 def _effect(scan: Scan, model: str | None, versus: str | None, chance: Any) -> Array:
@@ -234,8 +294,12 @@ def evaluate_movies(
     transform: str | Transform | None = None,
     control_for: Fixed | None = None,
     sigma_k: Any = None,
+    generalize: str | None = None,
 ) -> "TimeCourses":
-    """Scores and ceilings over time from each subject's movie, tested by sign flips and TFCE."""
+    """Scores and ceilings over time from each subject's movie, tested with TFCE.
+
+    `generalize` and the other options are those of `evaluate`.
+    """
     from rsa_core.inference.timecourses import time_courses
 
     movies = [movies] if isinstance(movies, RDMs) else movies
@@ -248,4 +312,4 @@ def evaluate_movies(
         raise InputError('Each of pairs needs two models, as in [["a", "b"]].')
     conditions = next(iter(named.values())).conditions
     comparison = Comparison(comparator, transform, control_for, sigma_k, conditions)
-    return time_courses(named, models, comparison, pairs, n_permutations, seed)
+    return time_courses(named, models, comparison, pairs, n_permutations, seed, generalize)

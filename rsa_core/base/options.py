@@ -6,16 +6,17 @@ from typing import Literal, get_args
 NoiseName = Literal["shrinkage", "ledoit_wolf", "diagonal", "none"]
 TransformName = Literal["rank", "sqrt", "geotopological", "geodesic"]
 FoldName = Literal["runs", "sessions", "repetitions"]
-TestName = Literal["permutation", "signed_rank"]
+TestName = Literal["bootstrap", "permutation", "signed_rank"]
 ModelScale = Literal["ratio", "interval", "ordinal"]
 Generalize = Literal["both", "subjects", "conditions"]
-Correction = Literal["holm_fdr", "bonferroni"]
+Correction = Literal["max_fdr", "holm_fdr", "bonferroni"]
 MatrixKind = Literal["dissimilarity", "similarity", "confusion"]
 
 ALPHA = 0.05  # the level at which figures, peaks and findings call a test significant
 ENOUGH_POWER = 0.8
 UPPER_QUANTILE = 0.9  # of the topological transforms
 CONDITIONS_TO_GENERALIZE = 12
+MAP_RELABELLINGS = 127
 POPULATIONS = {
     "both": "new subjects and new conditions",
     "subjects": "new subjects, for these conditions only",

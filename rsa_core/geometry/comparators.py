@@ -1,5 +1,6 @@
 """The comparators, and how their options change the RDMs that they see."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +11,6 @@ from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.geometry.ranks import KendallSpace, RankSpace
 from rsa_core.geometry.spaces import BuresSpace, Comparator, LinearSpace, Points, Space
 from rsa_core.geometry.sums import squared_distances
-from rsa_core.geometry.transforms import Transform
 from rsa_core.geometry.weights import Weights
 
 _whitened = partial(Comparator, kind=LinearSpace, citation="Diedrichsen2021", whitened=True)
@@ -61,7 +61,7 @@ class Measure:
         self,
         name: str,
         present: Array,
-        transform: Transform | None = None,
+        transform: Callable[[Array, Array], Array] | None = None,
         controls: Array | None = None,
         sigma_k: Array | None = None,
     ) -> None:
@@ -93,13 +93,17 @@ class Measure:
         complete = self.present.all()
         if self.transform:
             values = self.transform(values, self.present)
-        if self._decorrelate is not None:
-            if self.zero_chance:
-                values = values - values.mean(axis=1, keepdims=True)
-            root = self._decorrelate.astype(values.dtype)
-            moments = root @ to_square(values, self.n_conditions) @ root
-            values = squared_distances(-0.5 * moments, np.ones(len(values)))
-        return values if complete else np.where(self.present, values, 0)
+        if self._decorrelate is not None and self.zero_chance:
+            values = values - values.mean(axis=1, keepdims=True)
+        return self.decorrelated(values) if complete else np.where(self.present, values, 0)
+
+    def decorrelated(self, values: Array) -> Array:
+        """RDMs (N, pairs) as they would be if `sigma_k` were the identity."""
+        if self._decorrelate is None:
+            return values
+        root = self._decorrelate.astype(values.dtype)
+        moments = root @ to_square(values, self.n_conditions) @ root
+        return squared_distances(-0.5 * moments, np.ones(len(values)))
 
     def prepare(self, values: Array) -> Array:
         """What a space embeds, from RDMs (N, pairs)."""
@@ -110,6 +114,13 @@ class Measure:
         counts = np.ones((1, self.n_conditions)) if counts is None else counts
         weights = Weights(counts, self.present)
         return self.comparator.kind(self.comparator, weights, dtype, self._controls)
+
+    def paired_scores(self, space: Space, data: Points, models: Points) -> Array:
+        """As `scores`, of each RDM with the model in its own row: (2, draws, N)."""
+        scores = space.paired_scores(data, models)
+        if self.zero_chance or not self.chance_in_closed_form:
+            return np.stack([scores, np.zeros_like(scores)])
+        return np.stack([scores, (space.with_equal(data) * space.with_equal(models))[:, 0]])
 
     def scores(self, space: Space, data: Points, models: Points) -> Array:
         """Scores and chance levels (2, draws, N, models). Without a closed form, chance is 0."""

@@ -16,6 +16,7 @@ from rsa_core.base import (
 )
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.copies import refuse_copies
+from rsa_core.geometry.design_bias import DesignBias
 from rsa_core.geometry.estimators import ESTIMATORS
 from rsa_core.geometry.folds import Folds, fold_labels
 from rsa_core.geometry.noise import FULL, LEAST_DOF, Noise, Repeats
@@ -57,6 +58,10 @@ class Estimation(Preparation):
             self.info["folds"] = folds
         if self.noise != "none":
             self.info["noise_from"] = source
+        self.bias: DesignBias | None = None
+        if not self.estimator.crossvalidated and patterns.covariances:
+            self.bias = DesignBias(patterns.covariances, self.folds, estimator == "correlation")
+            self.info["design_in_chance"] = True
         cells = set(zip(runs, patterns.conditions, strict=True))
         if self.estimator.crossvalidated and folds == "repetitions" and len(cells) < len(runs):
             self.notes.append(
@@ -152,7 +157,9 @@ class Estimation(Preparation):
             values = self.distances(channels if usable.all() else channels.select(usable))
         info = self.info | {"channels": used, "channels_left_out": len(region) - used}
         info["pairs_left_out"] = int(np.isnan(values).sum())
-        return RDMs(values, self.folds.conditions, info=info, notes=self.notes)
+        rdms = RDMs(values, self.folds.conditions, info=info, notes=self.notes)
+        rdms.bias = None if self.bias is None else self.bias(rdms.values)
+        return rdms
 
 
 @checked

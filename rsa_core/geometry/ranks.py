@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rsa_core.base import Array
-from rsa_core.geometry.spaces import Comparator, CurvedSpace, Points
+from rsa_core.geometry.spaces import Comparator, CurvedSpace, Points, sums_without
 from rsa_core.kernels.compiled import kernel
 
 PLACE = 0xFFFFFFFF
@@ -26,12 +26,11 @@ class RankSpace(CurvedSpace):
         mixed = weights @ self.weights.gathered(components)
         return self._controlled(self._rank_slots(_spare(mixed)))
 
-    def pool(self, points: Points, weights: Array) -> Points:
+    def pool(self, points: Points, weights: Array, without: Array | None) -> Points:
         squares = points.squares + np.vecdot(points.removed, points.dual)
         scale = np.nan_to_num(np.sqrt(np.fmax.reduce(squares, axis=1, keepdims=True) / squares))
         # Without ties the scale is 1, so that equal sums of ranks stay exactly equal.
-        weights = (weights * scale.round(9)[:, None]).astype(np.float32)
-        pools = weights @ points.values.astype(np.float32, copy=False)
+        pools = sums_without(points.values, weights * scale.round(9), without)
         return self._controlled(self._rank_slots(pools))
 
     def _embed(self, prepared: Array) -> Points:

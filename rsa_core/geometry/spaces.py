@@ -70,6 +70,10 @@ class Space:
         """The inner products (draws, A, B) of the `values` of points."""
         raise NotImplementedError
 
+    def _paired(self, a: Array, b: Array) -> Array:
+        """The inner products (draws, N) of the `values` of points, row by row."""
+        raise NotImplementedError
+
     def mix(self, components: Array, weights: Array) -> Points:
         """Embed sums of unprepared RDMs (C, pairs), with weights (draws, N, C)."""
         raise NotImplementedError
@@ -90,8 +94,16 @@ class Space:
 
     def chance(self, a: Points, b: Points) -> Array:
         """The mean of `scores` over all relabellings of b's conditions, for a linear cosine."""
-        equal = self._equal_points
-        return self.scores(equal, a).mT * self.scores(equal, b)
+        return self.with_equal(a).mT * self.with_equal(b)
+
+    def with_equal(self, points: Points) -> Array:
+        """The scores (draws, 1, N) with the RDM of equal distances."""
+        return self.scores(self._equal_points, points)
+
+    def paired_scores(self, a: Points, b: Points) -> Array:
+        """The comparator (draws, N) between a and b, row by row."""
+        inner = self._paired(a.values, b.values) - np.vecdot(a.removed, b.dual)
+        return inner / np.sqrt(a.squares * b.squares)
 
     @cached_property
     def _equal_points(self) -> Points:
@@ -148,6 +160,14 @@ class LinearSpace(Space):
     def _products(self, a: Array, b: Array) -> Array:
         return self.weights.products(a[0], b[0])
 
+    def _paired(self, a: Array, b: Array) -> Array:
+        return self.weights.sums(a[0] * b[0])
+
+    def with_sum(self, points: Points, weights: Array) -> Array:
+        """The inner products (draws, N) of the points with their sum under weights (draws, N)."""
+        products = self.weights.with_sum(points.values[0], weights)
+        return products - np.matvec(points.removed, np.vecmat(weights, points.dual))
+
     def _removed(self, prepared: Array) -> tuple[Array, Array]:
         weights, total = self.weights, self.weights.total[:, None, None]
         if not self.comparator.whitened:
@@ -171,17 +191,21 @@ class LinearSpace(Space):
 class CurvedSpace(Space):
     """A space whose embedding is not linear, so that a pool of points has to be formed."""
 
-    def pool(self, points: Points, weights: Array) -> Points:
-        """Embed sums of the points at one length, with weights (draws, N, points)."""
+    def pool(self, points: Points, weights: Array, without: Array | None) -> Points:
+        """Embed the sum of the points at one length, with weights (draws, points).
+
+        With `without` (draws, N), there is a sum for each of those points, which leaves it out.
+        """
         raise NotImplementedError
 
-    def _paired(self, a: Array, b: Array) -> Array:
-        """The inner products (draws, N) of the `values` of points, row by row."""
-        raise NotImplementedError
 
-    def paired_scores(self, a: Points, b: Points) -> Array:
-        inner = self._paired(a.values, b.values) - np.vecdot(a.removed, b.dual)
-        return inner / np.sqrt(a.squares * b.squares)
+def sums_without(values: Array, weights: Array, without: Array | None) -> Array:
+    """For `pool`: the sums (draws, N or 1, columns) of values (draws or 1, points, columns)."""
+    total = weights[:, None] @ values
+    if without is None:
+        return total
+    left_out = values[np.arange(len(values))[:, None], without]
+    return total - np.take_along_axis(weights, without, axis=1)[..., None] * left_out
 
 
 class BuresSpace(CurvedSpace):
@@ -195,11 +219,11 @@ class BuresSpace(CurvedSpace):
     def mix(self, components: Array, weights: Array) -> Points:
         return self._factor(np.einsum("dnc,dcij->dnij", weights, self._moments(components)))
 
-    def pool(self, points: Points, weights: Array) -> Points:
+    def pool(self, points: Points, weights: Array, without: Array | None) -> Points:
         moments = points.values @ points.values.mT
-        weights = np.nan_to_num(weights / points.squares[:, None])
-        flat = weights @ moments.reshape(*moments.shape[:2], -1)
-        return self._factor(flat.reshape(*weights.shape[:2], *moments.shape[2:]))
+        flat = moments.reshape(*moments.shape[:2], -1)
+        sums = sums_without(flat, np.nan_to_num(weights / points.squares), without)
+        return self._factor(sums.reshape(*sums.shape[:2], *moments.shape[2:]))
 
     def _embed(self, prepared: Array) -> Points:
         return self._factor(self._moments(prepared))

@@ -55,7 +55,10 @@ def transform_rdms(rdms: RDMs, transform: str | Transform) -> RDMs:
         transform(row[None], np.isfinite(row))[0] if np.isfinite(row).any() else row
         for row in rdms.values
     ]
-    return RDMs(values, rdms.conditions, rdms.names, rdms.info, rdms.notes)
+    result = RDMs(values, rdms.conditions, rdms.names, rdms.info, rdms.notes)
+    if rdms.bias is not None:
+        result.bias = result.values - transform_rdms(rdms.without_bias(), transform).values
+    return result
 
 
 def geotopological(values: Array, lower: float, upper: float) -> Array:

@@ -62,6 +62,17 @@ class Weights:
             result += self.pairs[:, part] @ products.reshape(result.shape[1], -1).T
         return result.reshape(-1, len(a), len(b))
 
+    def with_sum(self, a: Array, shares: Array) -> Array:
+        """Σ w·a·b (draws, A), where b is each draw's sum of the RDMs a under shares (draws, A)."""
+        if self.sparse:
+            drawn = self.gathered(a)
+            return np.matvec(drawn, np.vecmat(shares, drawn) * self.drawn[1])
+        if self.n_draws == 1 and len(a) < len(shares):  # then all products are fewer
+            return shares @ self.products(a, a)[0]
+        sums = shares @ a
+        sums *= self.pairs
+        return sums @ a.T
+
     def squares(self, a: Array) -> Array:
         """Σ w·a² (draws, A)."""
         return np.vecdot(a, a)[None] if self.plain else self.sums(a * a)

@@ -11,6 +11,7 @@ from rsa_core.patterns import Patterns
 
 AR_BINS = 100  # channels whose autocorrelation rounds to the same hundredth share one model
 CHANNELS_AT_ONCE = 1024
+AUTOCORRELATIONS = (0, 0.4, 0.8)  # whose covariances of the betas span those of any in between
 
 
 def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Patterns:
@@ -50,6 +51,9 @@ def fit(series: Array, design: Design, noise: str = "ar1", run: str = "1") -> Pa
     runs = [run] * len(design.conditions)
     patterns = Patterns(betas.T, design.conditions, runs, series.T, design.dof, notes)
     patterns.info = {"design": design.matrix, "inflation": design.inflation, "baseline": baseline}
+    patterns.covariances = [
+        np.array([_covariance(design, r, noise) for r in AUTOCORRELATIONS], np.float32)
+    ]
     patterns.info["sample"] = sample
     return patterns
 
@@ -74,12 +78,7 @@ def _autocorrelation(residuals: Array, volumes: Array) -> Array:
 
 def _refit(residuals: Array, betas: Array, channels: Array, design: Design, rho: float) -> None:
     """Turn the ordinary fit of channels that share `rho` into the generalised one, in place."""
-    white_basis = prewhiten(design.basis.T, rho, design.volumes)
-    orthonormalise = np.linalg.inv(np.linalg.cholesky(white_basis @ white_basis.T))
-    basis, to_betas = orthonormalise @ white_basis, orthonormalise @ design.to_betas.T
-    separate = None
-    if design.separate is not None:
-        separate = _separate(prewhiten(design.separate, rho, design.volumes), basis, to_betas)
+    basis, to_betas, separate = _filters(design, rho)
     basis, to_betas = basis.astype(np.float32), to_betas.astype(np.float32)
     for part in chunks(len(channels), CHANNELS_AT_ONCE):
         rows = channels[part]
@@ -88,6 +87,34 @@ def _refit(residuals: Array, betas: Array, channels: Array, design: Design, rho:
         y -= weights @ basis
         residuals[rows] = y
         betas[rows] += weights @ to_betas + (0 if separate is None else y @ separate)
+
+
+def _filters(design: Design, rho: float) -> tuple[Array, Array, Array | None]:
+    """For a whitened series: the design's basis, the map from that to betas, and `_separate`."""
+    white_basis = prewhiten(design.basis.T, rho, design.volumes)
+    orthonormalise = np.linalg.inv(np.linalg.cholesky(white_basis @ white_basis.T))
+    basis, to_betas = orthonormalise @ white_basis, orthonormalise @ design.to_betas.T
+    if design.separate is None:
+        return basis, to_betas, None
+    return (
+        basis,
+        to_betas,
+        _separate(prewhiten(design.separate, rho, design.volumes), basis, to_betas),
+    )
+
+
+def _covariance(design: Design, rho: float, noise: str) -> Array:
+    """Of the betas, under AR(1) noise."""
+    basis, to_betas, separate = _filters(design, rho if noise == "ar1" else 0)
+    filters = basis.T @ to_betas + (0 if separate is None else separate)  # (volumes, betas)
+    if noise == "ar1":  # the series was white by then
+        return filters.T @ filters
+    whole = np.zeros((design.volumes[-1] + 1, filters.shape[1]))
+    whole[design.volumes] = filters
+    for volume in range(len(whole) - 2, -1, -1):  # to what each innovation adds to the betas
+        whole[volume] += rho * whole[volume + 1]
+    whole[0] /= np.sqrt(1 - rho**2)
+    return whole.T @ whole
 
 
 def _separate(trials: Array, basis: Array, to_betas: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rsa_core.base import Array, nonzero_first
-from rsa_core.geometry.spaces import CurvedSpace, Points, Space
+from rsa_core.geometry.spaces import CurvedSpace, LinearSpace, Points, Space
 
 
 def with_others(counts: Array) -> Array:
@@ -19,8 +19,6 @@ class Pools:
 
     def __init__(self, space: Space, subjects: Points) -> None:
         self.space, self.subjects = space, subjects
-        if not isinstance(space, CurvedSpace):
-            self.cosines = np.nan_to_num(space.scores(subjects, subjects))
 
     def lower(self, counts: Array) -> Array:
         """The mean score (draws,) against the pool of the others, without a subject's copies."""
@@ -33,15 +31,15 @@ class Pools:
     def _mean_score(self, counts: Array, pooled: Array, leave_out: bool) -> Array:
         if isinstance(self.space, CurvedSpace):
             drawn = nonzero_first(counts)
-            weights = pooled[:, None].repeat(drawn.shape[1], axis=1)  # a pool for each subject
-            if leave_out:
-                weights *= drawn[:, :, None] != np.arange(counts.shape[1])
-            pools = self.space.pool(self.subjects, weights)
+            pools = self.space.pool(self.subjects, pooled, drawn if leave_out else None)
+            pools = pools if leave_out else pools.pick(np.zeros_like(drawn))
             scores = self.space.paired_scores(pools, self.subjects.pick(drawn))
             counts = np.take_along_axis(counts, drawn, axis=1)
         else:
-            with_self = pooled * self.cosines.diagonal(axis1=1, axis2=2) if leave_out else 0
-            with_all = np.matvec(self.cosines, pooled)
+            assert isinstance(self.space, LinearSpace)
+            unit = np.nan_to_num(self.subjects.squares**-0.5)
+            with_self = pooled * (unit > 0) if leave_out else 0
+            with_all = unit * self.space.with_sum(self.subjects, pooled * unit)
             squares = np.vecdot(with_all, pooled)[:, None] - 2 * with_self * with_all + with_self**2
             scores = (with_all - with_self) / np.sqrt(np.where(squares > 1e-12, squares, np.nan))
         # A pool whose members cancel predicts nothing.

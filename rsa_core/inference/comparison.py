@@ -8,6 +8,7 @@ import numpy as np
 
 from rsa_core.base import Array, InputError, as_labels, as_numbers, checked, chunks, listing, match
 from rsa_core.geometry.comparators import Measure
+from rsa_core.geometry.spaces import Points
 from rsa_core.geometry.transforms import Transform
 from rsa_core.inference.models import Fixed, align
 from rsa_core.rdms import RDMs
@@ -64,12 +65,14 @@ class Scorer:
         """The scores (N, against) of RDMs (N, pairs). NaN where one is constant or lacks a pair."""
         return self.with_chance(values)[0]
 
-    def with_chance(self, values: Array) -> Array:
-        """Those scores and their chance levels: (2, N, against)."""
+    def with_chance(self, values: Array, embedded: list[Points] | None = None) -> Array:
+        """Those scores and their chance levels: (2, N, against). `embedded` collects the points."""
         present = self.measure.present
         results = np.empty((2, len(values), self.against.squares.shape[1]))
         for part in chunks(len(values), VALUES_AT_ONCE // values.shape[1]):
             points = self.space.embed(self.measure.prepare(values[part]))
+            if embedded is not None:
+                embedded.append(points)
             results[:, part] = self.measure.scores(self.space, points, self.against)[:, 0]
             if self.measure.transform or not self.measure.linear:  # sorting hides a NaN
                 kept = values[part] if present.all() else values[part][:, present]

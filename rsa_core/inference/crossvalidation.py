@@ -78,8 +78,14 @@ class CrossValidation(Scoring):
         self.condition_folds = 2 + int(np.searchsorted([12, 24, 40], DISTINCT * self.n_conditions))
         self.subject_folds = 2 + int(np.searchsorted([6, 12, 20], DISTINCT * self.n_subjects))
         self.least_conditions = LEAST_CONDITIONS * self.condition_folds
-        n_rdms = len(data) + len(models.rdms)
-        each = ASSIGNMENTS * self.condition_folds * (data.shape[1] + n_rdms**2)
+        each = (
+            ASSIGNMENTS
+            * self.condition_folds
+            * (
+                data.shape[1]
+                + (len(data) + len(models.rdms)) * (len(models.rdms) + self.n_conditions // 4)
+            )
+        )
         room = 2**19 if measure.name == "bures" else 2**22
         self.draws_at_once = int(np.clip(room // each, 1, 64))
         fixed = [i for i in range(len(models.names)) if i not in models.flexible]
@@ -89,6 +95,11 @@ class CrossValidation(Scoring):
         """Each flexible model's weights, fitted on the whole sample."""
         fit = self.fitter(np.ones((1, self.n_conditions)))
         return [weights[0, 0] for weights in fit(np.ones((1, 1, self.n_subjects)))]
+
+    def scores(self) -> Array:
+        """Each subject's scores (S, models), without chance levels and ceilings."""
+        scores, _ = self._folded(np.ones((self.averaged, self.n_conditions)))
+        return scores(np.ones((self.averaged, self.n_subjects)))[0].mean(axis=0)
 
     def summary(self) -> Summary:
         totals, ceilings = np.zeros((2, self.n_subjects, len(self._order))), np.zeros(2)
@@ -117,7 +128,7 @@ class CrossValidation(Scoring):
         test = (conditions[:, None] * held_out).reshape(-1, self.n_conditions)
         train = (conditions[:, None] * ~held_out).reshape(-1, self.n_conditions)
         space, data, fixed = self.embed(test)
-        fixed_scores = self.models.by_model(self.measure.scores(space, data, fixed))
+        fixed_scores = self.models.scores(self.measure, space, data, fixed)
         fit = self.fitter(train)
 
         def scores(subjects: Array) -> Array:

@@ -1,11 +1,13 @@
 """A group of subjects and its models, ready to be scored."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
 from rsa_core.base import Array, InputError, listing
+from rsa_core.geometry.design_bias import unbiased_share
 from rsa_core.inference.comparison import Comparison, Scorer, score_each
 from rsa_core.inference.crossvalidation import CONDITIONS_TO_FIT, CrossValidation
 from rsa_core.inference.model_sets import ModelSet
@@ -49,6 +51,21 @@ class Group:
         Scorer(self.measure, self.data.values).refuse_flat(self.data.names, "The RDM of subject")
         if len(fixed := self.models.fixed()):
             Scorer(self.measure, fixed.values).refuse_flat(fixed.names)
+
+    def without_bias(self) -> "Group":
+        """The group whose RDMs lack what the design explains. If there is none, this one."""
+        if self.data.bias is None:
+            return self
+        group = copy(self)
+        group.data = self.data.without_bias()
+        return group
+
+    def with_design(self, summary: Summary, unbiased: Summary) -> Summary:
+        """Chance levels that hold all of a score that the RDMs without their bias lack."""
+        assert self.data.bias is not None
+        present, centred = self.measure.present, self.measure.zero_chance
+        share = unbiased_share(self.data.values, self.data.bias, present, centred)[:, None]
+        return summary._replace(chance=summary.scores - share * (unbiased.scores - unbiased.chance))
 
     def scoring(self, assignments: int) -> Scoring:
         if not self.models.flexible:

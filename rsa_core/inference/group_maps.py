@@ -1,6 +1,6 @@
 """A group's maps, from its subjects' maps in one space."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rsa_core.base import Array
+from rsa_core.inference.chance import Relabelled
 from rsa_core.inference.signflips import MapTest, sign_flip_test
 from rsa_core.regions.brains import VOLUME, Brain
 from rsa_core.regions.meshes import Mesh
@@ -34,21 +35,48 @@ def on_first_grid(subjects: Sequence[tuple[Brain, Array]]) -> tuple[Brain, Array
     covered = np.zeros(len(first.data), bool)
     for mask, _ in subjects:
         covered |= mask.sampled(first).astype(bool)
-    rows = [
-        np.append(v, np.nan)[mask.numbered().sampled(first, -1)[covered]] for mask, v in subjects
-    ]
-    return first.holding(covered), np.array(rows)
+    sites = first.holding(covered)
+    return sites, np.array([np.append(v, np.nan)[_rows(mask, sites)] for mask, v in subjects])
+
+
+def _rows(mask: Brain, sites: Brain) -> Array:
+    """For each of `sites`, its channel in a subject's mask, or −1."""
+    return mask.numbered().sampled(sites, -1)[sites.data]
+
+
+def pooled(subjects: Iterable[tuple[Brain, Array]], sites: Brain, known: Array) -> Relabelled:
+    """From each subject's mask and scores (channels, relabellings), one subject at a time.
+
+    `known` (S, sites) says where each has data.
+    """
+    effects, n = np.full(known.shape, np.nan, np.float32), known.sum(axis=0, dtype=np.float32)
+    sums = squares = np.zeros((), np.float32)
+    for i, (mask, scores) in enumerate(subjects):
+        scores = scores[_rows(mask, sites)]
+        scores[~known[i]] = 0
+        effects[i, known[i]] = scores[known[i], 0]
+        sums = np.add(sums, scores, out=sums if i else None)
+        squares = np.add(squares, np.square(scores, out=scores), out=squares if i else None)
+    means = np.ascontiguousarray(sums.T) / np.maximum(n, 1)
+    return Relabelled(effects, means, (squares.T - n * means**2) / np.maximum(n - 1, 1))
 
 
 def group_test(
     subjects: Sequence[tuple[Brain, Array]],
     meshes: Mapping[str, Mesh],
     tester: Any = sign_flip_test,
+    relabelled: Iterable[tuple[Brain, Array]] | None = None,
     **options: Any,
 ) -> GroupMap:
-    """Test the subjects' effects, each at its own mask, with the options of the `tester`."""
+    """Test the subjects' effects, each at its own mask, with the options of the `tester`.
+
+    `relabelled` has the subjects' scores for `pooled`.
+    """
     mask, effects = on_first_grid(subjects)
-    test = tester(effects, touching(mask, meshes), **options)
+    if relabelled is not None:
+        options["relabelled"] = pooled(relabelled, mask, np.isfinite(effects))
+    on_surface = [np.full(np.count_nonzero(p.data), name != VOLUME) for name, p in mask.parts()]
+    test = tester(effects, touching(mask, meshes), on_surface=np.concatenate(on_surface), **options)
     values = {"effect": test.effect, "t": test.t, "logpfwe": np.log10(1 / test.p), "n": test.n}
     values["tfce"] = test.enhanced
     maps = {name: mask.spread(data.astype(np.float32)) for name, data in values.items()}

@@ -9,23 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, Progress, counted
+from rsa_core.base import Array, InputError, Progress, counted, limits
 from rsa_core.geometry.channels import note_empty
-from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.estimation import Estimation
-from rsa_core.inference.comparison import Comparison, Scorer
+from rsa_core.inference.comparison import Comparison
+from rsa_core.inference.map_scores import MapScorer
 from rsa_core.inference.models import Fixed, align
-from rsa_core.inference.permutation import relabelled, relabellings
+from rsa_core.inference.permutation import orders_by_label
 from rsa_core.inference.reliability import without_noise
 from rsa_core.patterns import Patterns, PatternSource
-from rsa_core.rdms import RDMs
 from rsa_core.regions.brains import Brain
 from rsa_core.regions.meshes import Mesh
 from rsa_core.regions.neighbourhoods import neighbourhoods
 from rsa_core.regions.routes import choose_route
-from rsa_core.regions.searchlight import Searchlight
-
-ORDERS_FOR_CHANCE = 8  # relabellings, where chance has no closed form
+from rsa_core.regions.searchlight import STEP, Searchlight
 
 
 @dataclass(frozen=True)
@@ -38,27 +35,7 @@ class ScoreMaps:
     models: list[str]
     info: dict[str, Any]
     notes: list[str]
-
-
-class MapScorer:
-    """From RDMs (N, pairs): each model's score, each model's chance level, the mean distance."""
-
-    def __init__(self, measure: Measure, models: RDMs, seed: int) -> None:
-        self.measure, self.n = measure, len(models)
-        self.scorer = Scorer(measure, models.values, np.float32).refuse_flat(models.names)
-        self.mean = (measure.present / measure.present.sum()).astype(np.float32)
-        if not measure.chance_in_closed_form:
-            orders, exhaustive = relabellings(measure.n_conditions, ORDERS_FOR_CHANCE, seed)
-            orders = orders if exhaustive else orders[1:]
-            others = np.concatenate(list(relabelled(models.values, orders)))
-            self.scorer = Scorer(measure, np.concatenate([models.values, *others]), np.float32)
-
-    def __call__(self, rdms: Array) -> Array:
-        scores, chance = self.scorer.with_chance(rdms)
-        if not self.measure.chance_in_closed_form:
-            chance = scores[:, self.n :].reshape(len(rdms), -1, self.n).mean(axis=1)
-        kept = rdms if self.measure.present.all() else np.where(self.measure.present, rdms, 0)
-        return np.column_stack([scores[:, : self.n], chance, kept @ self.mean])
+    relabelled: Array | None = None  # (channels, models, relabellings + 1), in `STEP`s
 
 
 def subject_seed(patterns: PatternSource) -> int:
@@ -76,6 +53,8 @@ def score_maps(
     estimation: Estimation,
     comparison: Comparison,
     threads: int,
+    n_relabellings: int = 0,
+    seed: int = 0,
 ) -> ScoreMaps:
     """Score the sphere around each voxel of `mask`, and the disc around each vertex."""
     parts = neighbourhoods(mask, meshes, radius_mm)
@@ -83,8 +62,15 @@ def score_maps(
     aligned = align(models, conditions)
     present = estimation.estimator.measurable & np.isfinite(aligned.values.sum(axis=0))
     measure, n = comparison.measure(conditions, present), len(aligned)
-    scorer = MapScorer(measure, aligned, subject_seed(patterns))
-    light = Searchlight(patterns, estimation, partial(choose_route, estimation), scorer, 2 * n + 1)
+    orders = (
+        orders_by_label(conditions, n_relabellings + 1, seed, "maps") if n_relabellings else None
+    )
+    n_columns = 0 if orders is None else n * len(orders)
+    remedy = "Score fewer models at once, or take fewer n_relabellings."
+    limits.check_bytes(2 * n_columns * patterns.n_channels, "The relabelled maps", remedy)
+    scorer = MapScorer(measure, aligned, subject_seed(patterns), orders, estimation.bias)
+    route = partial(choose_route, estimation)
+    light = Searchlight(patterns, estimation, route, scorer, 2 * n + 1, n_columns)
     light.run(parts, threads)
     usable, scores = light.usable, light.scores[:, :n]
     empty, unscored = int((~usable).sum()), int((usable & np.isnan(scores).any(axis=1)).sum())
@@ -98,7 +84,22 @@ def score_maps(
         notes.append(f"No score for {centres} with a constant or undefined RDM.")
     if lacking := info["pairs_left_out"]:
         notes.append(f"Left out {counted(lacking, 'pair')} of conditions without a value.")
-    return ScoreMaps(scores, light.scores[:, n:-1], light.scores[:, -1], aligned.names, info, notes)
+    info |= {"conditions": len(conditions), "n_relabellings": n_relabellings}
+    chance, distance = light.scores[:, n:-1], light.scores[:, -1]
+    others = light.steps.reshape(len(scores), n, -1) if n_relabellings else None
+    return ScoreMaps(scores, chance, distance, aligned.names, info, notes, others)
+
+
+def relabelled_effects(steps: list[Array], difference: Array | None = None) -> Array:
+    """A test's scores (channels, relabellings + 1), from those of its one model or its two.
+
+    Two need the `difference` of their scores.
+    """
+    effects = steps[0] * np.float32(STEP)
+    if difference is not None:
+        effects -= steps[1] * np.float32(STEP)
+        effects[:, 0] = difference
+    return effects
 
 
 def region_maps(

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 
 from rsa_core.base import Array, InputError, listing, repeated
+from rsa_core.geometry.comparators import Measure
+from rsa_core.geometry.spaces import Points, Space
 from rsa_core.inference.models import Flexible, Models, SubjectModel, align
 from rsa_core.rdms import RDMs
 
@@ -55,6 +57,23 @@ class ModelSet:
     @property
     def flexible(self) -> list[int]:
         return [i for i, supports in enumerate(self.supports) if supports is not None]
+
+    def only(self, which: int) -> "ModelSet":
+        rdms = self.rdms[self.rows[which]]
+        return ModelSet([self.names[which]], rdms, [slice(0, len(rdms))], [self.supports[which]])
+
+    def scores(self, measure: Measure, space: Space, data: Points, fixed: Points) -> Array:
+        """Each subject's scores and chance levels: (2, draws, S, fixed models)."""
+        edges = list(pairwise(np.cumsum([0, *(r.stop - r.start for r in self._fixed_rows)])))
+        if len(edges) == fixed.squares.shape[1]:
+            return measure.scores(space, data, fixed)
+        columns = []
+        for model in (fixed.take(slice(*rows)) for rows in edges):
+            if model.squares.shape[1] == 1:
+                columns.append(measure.scores(space, data, model)[..., 0])
+            else:
+                columns.append(measure.paired_scores(space, data, model))
+        return np.stack(columns, axis=-1)
 
     def fixed(self) -> RDMs:
         rows = np.arange(len(self.rdms))

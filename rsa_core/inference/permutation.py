@@ -1,12 +1,12 @@
 """Scores under relabellings of the conditions. Cells of an RDM are never shuffled alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import permutations
 from math import factorial
 
 import numpy as np
 
-from rsa_core.base import Array, chunks, pair_indices, pair_position, stream
+from rsa_core.base import Array, chunks, folded, pair_indices, pair_position, repeated, stream
 
 
 def relabellings(n_conditions: int, most: int, seed: int) -> tuple[Array, bool]:
@@ -14,6 +14,29 @@ def relabellings(n_conditions: int, most: int, seed: int) -> tuple[Array, bool]:
     if n_conditions < 12 and factorial(n_conditions) <= most + 1:
         return np.array(list(permutations(range(n_conditions)))), True
     return shuffles(n_conditions, most, stream(seed, "relabellings")), False
+
+
+def orders_by_label(conditions: Sequence[str], count: int, seed: int, use: str) -> Array:
+    """`count` orders (count, K): the given one, then random ones that go by the labels.
+
+    Subjects or regions that list their conditions otherwise, or lack some, get the same
+    relabellings as nearly as can be. Each label is a random point on a line, which is broken at
+    random into ever shorter pieces; the labels on a piece move round by one. That makes every
+    order equally likely (Kerov et al. 1993), and a label that is missing is only skipped.
+    """
+    twins = set(repeated(map(folded, conditions)))
+    names = [label if folded(label) in twins else folded(label) for label in conditions]
+    streams = (stream(seed, f"relabellings of {use}: {name}") for name in names)
+    draws = np.array([rng.random(count) for rng in streams]).T
+    cuts = np.cumprod(stream(seed, f"cuts of {use}").random((count, 60)), axis=1)[:, ::-1]
+    orders = np.tile(np.arange(len(conditions)), (count, 1))
+    for order, points, edges in zip(orders[1:], draws[1:], cuts[1:], strict=True):
+        along = np.argsort(points)
+        piece = np.searchsorted(edges, points[along])
+        first = np.searchsorted(piece, piece)
+        following = np.arange(1, len(along) + 1)
+        order[along] = along[np.where(np.append(piece[1:], -1) == piece, following, first)]
+    return orders
 
 
 def shuffles(n: int, count: int, rng: np.random.Generator) -> Array:

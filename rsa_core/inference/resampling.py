@@ -28,6 +28,15 @@ class Statistic:
         """
         raise NotImplementedError
 
+    def over_subjects(self, subjects: Array) -> Array:
+        """The same for draws of subjects (draws, S) alone."""
+        whole = None if self.averaged else self(np.ones((1, self.n_conditions)))
+        parts = []
+        for part in chunks(len(subjects), self.draws_at_once):
+            drawn = whole or self(np.ones((part.stop - part.start, self.n_conditions)))
+            parts.append(drawn(subjects[part]))
+        return np.concatenate(parts)
+
 
 class Spread:
     """How statistics (draws, fold assignments, statistics) vary over draws."""
@@ -112,10 +121,7 @@ def bootstrap(statistic: Statistic, generalize: str, n_draws: int, seed: int) ->
     subjects = _counts(subject_rng, n_subjects, n_draws)
     by_subjects, by_conditions, by_both = [], [], []
     if generalize != "conditions":
-        full = None if statistic.averaged else statistic(np.ones((1, n_conditions)))
-        for part in chunks(n_draws, at_once):
-            drawn = full or statistic(np.ones((part.stop - part.start, n_conditions)))
-            by_subjects.append(drawn(subjects[part]))
+        by_subjects.append(statistic.over_subjects(subjects))
     done = attempts = 0
     while generalize != "subjects" and done < n_draws:
         conditions = _counts(condition_rng, n_conditions, min(n_draws - done, at_once))

@@ -1,14 +1,15 @@
 """The tidy tables of a comparison of models."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import InputError, check_choice, natural, options, pair_indices
+from rsa_core.base import Array, InputError, check_choice, natural, options, pair_indices
 from rsa_core.base.arguments import converted
+from rsa_core.inference.chance import corrected_by_maximum
 from rsa_core.inference.resampling import Draws
 from rsa_core.inference.scoring import Summary
 from rsa_core.inference.significance import correct, half_interval, p_different, p_greater
@@ -30,15 +31,20 @@ class Evaluation:
     info: dict[str, Any]
     notes: list[str]
     conditions: list[str]  # those that were scored in any region
+    # For each row of `models`, its test against chance under draws that all rows share.
+    null: list[Array] = field(default_factory=list, repr=False)
 
     def corrected(self, correction: str) -> "Evaluation":
         """With p values corrected over all rows of their table."""
         models = with_corrections(self.models, correction, "holm")
+        if correction == "max_fdr" and self.null:
+            p = models["p_chance"].to_numpy()
+            models["p_chance_corrected"] = corrected_by_maximum(p, self.null)
         return replace(self, models=models, pairs=with_corrections(self.pairs, correction, "fdr"))
 
     @classmethod
     def combine(
-        cls, regions: Mapping[str, "Evaluation"], correction: str = "holm_fdr"
+        cls, regions: Mapping[str, "Evaluation"], correction: str = "max_fdr"
     ) -> "Evaluation":
         """The evaluations of several regions in one, corrected across all of them."""
         regions = converted(regions, Mapping[str, Evaluation], "regions")
@@ -52,7 +58,9 @@ class Evaluation:
         scored = {condition for result in regions.values() for condition in result.conditions}
         conditions = sorted(scored, key=natural)
         notes = [f"{roi}: {note}" for roi, result in regions.items() for note in result.notes]
-        return cls(subjects, models, pairs, weights, info, notes, conditions).corrected(correction)
+        null = [row for result in regions.values() for row in result.null]
+        tables = subjects, models, pairs, weights
+        return cls(*tables, info, notes, conditions, null).corrected(correction)
 
 
 def by_region(results: Mapping[str, Any], table: str) -> pd.DataFrame:
@@ -64,7 +72,7 @@ def by_region(results: Mapping[str, Any], table: str) -> pd.DataFrame:
 def with_corrections(table: pd.DataFrame, correction: str, usual: str) -> pd.DataFrame:
     """The table with a corrected column after each column of p values."""
     check_choice("correction", correction, options.names(options.Correction))
-    method, columns = usual if correction == "holm_fdr" else correction, {}
+    method, columns = correction if correction == "bonferroni" else usual, {}
     for name in table.columns:
         if not name.endswith("_corrected"):
             columns[name] = table[name].to_numpy()

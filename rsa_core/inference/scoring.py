@@ -7,10 +7,13 @@ import numpy as np
 
 from rsa_core.base import Array
 from rsa_core.geometry.comparators import Measure
+from rsa_core.geometry.linear_forms import linear_measure
 from rsa_core.geometry.spaces import Points, Space
 from rsa_core.inference.ceilings import Pools
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.resampling import Statistic
+
+EXACT_CEILINGS = 20
 
 
 class Summary(NamedTuple):
@@ -26,10 +29,13 @@ class Scoring(Statistic):
 
     def __init__(self, measure: Measure, data: Array, models: ModelSet) -> None:
         self.measure, self.n_subjects, self.n_conditions = measure, len(data), measure.n_conditions
-        self.models = models
+        self.models, self._data = models, data
         self.prepared = measure.prepare(np.concatenate([data, models.fixed().values]))
         n_rdms, n_pairs = self.prepared.shape
-        room = 2**25 // (n_pairs + n_rdms**2) if measure.linear else 2**19 // self.prepared.size
+        self.width = n_rdms * (
+            self.n_conditions + 2 * len(models.names)
+        )  # of a draw's points and scores
+        room = 2**23 // (n_pairs + self.width) if measure.linear else 2**19 // self.prepared.size
         self.draws_at_once = int(np.clip(room, 1, 256))
 
     def embed(self, conditions: Array) -> tuple[Space, Points, Points]:
@@ -49,12 +55,32 @@ class Scoring(Statistic):
         return pools.lower(everyone).mean(), pools.upper(everyone).mean()
 
     def summary(self) -> Summary:
-        space, data, models = self.embed(np.ones((1, self.n_conditions)))
-        scores, chance = self.models.by_model(self.measure.scores(space, data, models))[:, 0]
-        return Summary(scores, chance, self.ceiling(Pools(space, data), 1))
+        (scores, chance), pools = self.scores_under(np.ones((1, self.n_conditions)))
+        return Summary(scores[0], chance[0], self.ceiling(pools, 1))
 
     def __call__(self, conditions: Array) -> Callable[[Array], Array]:
-        space, data, models = self.embed(conditions)
-        scores = self.models.by_model(self.measure.scores(space, data, models))
-        pools = Pools(space, data)
+        scores, pools = self.scores_under(conditions)
         return lambda subjects: self.means(scores, pools, subjects)[:, None]
+
+    def over_subjects(self, subjects: Array) -> Array:
+        """A pool of ranks or roots costs a sort or an eigendecomposition for each subject.
+
+        So that ceiling is found for the first draws alone. For all, it is predicted from the
+        ceiling of the linear measure, which it follows closely.
+        """
+        if self.measure.linear or self.averaged or len(subjects) <= EXACT_CEILINGS:
+            return super().over_subjects(subjects)
+        linear = linear_measure(self.measure)
+        space = linear.space()
+        cheap = Pools(space, space.embed(linear.prepare(self._data))).lower(subjects)
+        exact = super().over_subjects(subjects[:EXACT_CEILINGS])[:, 0, -1]
+        known = cheap[:EXACT_CEILINGS]
+        slope = np.cov(exact, known)[0, 1] / max(np.var(known, ddof=1), 1e-24)
+        scores = self.scores_under(np.ones((1, self.n_conditions)))[0]
+        means = np.vecmat(subjects, scores) / self.n_subjects
+        return np.column_stack([*means, exact.mean() + slope * (cheap - known.mean())])[:, None]
+
+    def scores_under(self, conditions: Array) -> tuple[Array, Pools]:
+        """Scores and chance levels (2, draws, S, models) under these counts, and the pools."""
+        space, data, models = self.embed(conditions)
+        return self.models.scores(self.measure, space, data, models), Pools(space, data)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,8 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from rsa_core.base import Array, InputError, Progress, chunks, counted, stream
 from rsa_core.base.options import ALPHA
+from rsa_core.inference.chance import ChanceTest, Relabelled, unit_effects
 
 EXTENT, HEIGHT = 0.5, 2.0  # the exponents of Smith and Nichols (2009)
+EXTENT_ON_SURFACES = 1.0
+LEAST_DRAWS = 1024  # of sign flips, with which a few relabellings are paired in turn
 MOST_T = 1000.0  # where subjects agree exactly
 
 
@@ -35,15 +38,22 @@ class MapTest:
     notes: list[str]
 
 
+class Places(NamedTuple):
+    """The channels of a test."""
+
+    touching: Array  # (n, 2): neighbours
+    tested: Array
+    n: Array  # subjects with data
+    on_surface: Array | None = None
+
+
 class FlippedT:
     """One-sample t values of effects (S, channels) under sign flips. NaN is a missing subject."""
 
     def __init__(self, effects: Array) -> None:
         self.n = np.isfinite(effects).sum(axis=0)
-        known = np.where(np.isfinite(effects), effects, 0).astype(float)
         # The sum of squares is the same under every flip, so t follows from a cosine alone.
-        lengths = np.sqrt(self.n * np.sum(known**2, axis=0))
-        self.units = (known / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+        self.units = unit_effects(effects).astype(np.float32)
         self.dof, self.partial = int(self.n.max()) - 1, []
         grid = np.sin(np.linspace(0, np.pi / 2, 2000))
         for n in np.unique(self.n)[:-1]:
@@ -81,28 +91,56 @@ def sign_flip_test(
     n_permutations: int = 5000,
     seed: int = 0,
     threads: int = 1,
+    relabelled: Relabelled | None = None,
+    generalize: str = "subjects",
+    on_surface: Array | None = None,
 ) -> MapTest:
     """Test effects (S, channels) against zero, where at least half the subjects have one.
 
-    `touching` (n, 2) lists neighbouring channels.
+    `touching` (n, 2) lists neighbouring channels. To `generalize` over conditions, the test needs
+    the same channels' `relabelled` scores.
     """
     n_subjects, n = len(effects), np.isfinite(effects).sum(axis=0)
-    tested = n >= max(2, n_subjects / 2)
+    tested = n >= max(1 if generalize == "conditions" else 2, n_subjects / 2)
     if not tested.any():
         raise InputError(
             "A group test needs two subjects or more, and places where half of them have data. "
             "Check that the subjects are in one space."
         )
-    kept, signs = effects[:, tested], sign_flips(n_subjects, n_permutations, seed)
-    known = np.where(np.isfinite(kept), kept, np.nan).astype(float)
-    effect, se = np.nanmean(known, axis=0), np.nanstd(known, axis=0, ddof=1) / np.sqrt(n[tested])
+    known = np.where(np.isfinite(effects), effects, np.nan)[:, tested].astype(float)
+    effect, dof = np.nanmean(known, axis=0), np.where(n > 1, n - 1, np.nan)[tested]
+    se = np.sqrt(np.nansum((known - effect) ** 2, axis=0) / dof / n[tested])
     t = effect / np.maximum(se, np.maximum(np.abs(effect) / MOST_T, 1e-300))
-    flipped, observed, task = FlippedT(kept), (effect, se, t), "Sign flips"
-    test = enhanced_test(flipped, signs, observed, n, tested, touching, two_sided, threads, task)
-    test.info.update(subjects=n_subjects, sign_flips=len(signs))
-    tails = 2 if two_sided else 1
-    if (least := max(tails / 2**n_subjects, 1 / len(signs))) > ALPHA:
-        test.notes.append(f"With {len(signs)} sign flips, no p value can be below {least:.2g}.")
+    info: dict[str, Any] = {"subjects": n_subjects, "generalize": generalize}
+    under: Callable[[Array], Array]
+    if relabelled is None:
+        under, draws, task = (
+            FlippedT(known),
+            sign_flips(n_subjects, n_permutations, seed),
+            "Sign flips",
+        )
+        info["sign_flips"] = len(draws)
+        least = max((2 if two_sided else 1) / 2**n_subjects, 1 / len(draws))
+    else:
+        chance = ChanceTest(relabelled if tested.all() else relabelled.take(tested), generalize)
+        n_draws = max(len(chance.means), LEAST_DRAWS if generalize == "both" else 0)
+        draws, task = np.arange(min(n_draws, n_permutations + 1)), "Relabellings"
+        signs = stream(seed, "sign flips").choice(
+            np.array([-1, 1], np.float32), (len(draws), n_subjects)
+        )
+        units = unit_effects(chance.effects).astype(np.float32)
+
+        def under(some: Array) -> Array:
+            return chance.null_z(some, signs[some] @ units).astype(np.float32, copy=False)
+
+        t = t if n_subjects > 1 else chance.z
+        info["relabellings"] = min(len(chance.means), len(draws)) - 1
+        least = 1 / (info["relabellings"] + 1)
+    places = Places(touching, tested, n, on_surface)
+    test = enhanced_test(under, draws, (effect, se, t), places, two_sided, threads, task)
+    test.info.update(info)
+    if least > ALPHA:
+        test.notes.append(f"With {len(draws)} {task.lower()}, no p value can be below {least:.2g}.")
     return test
 
 
@@ -110,42 +148,56 @@ def enhanced_test(
     t_under: Callable[[Array], Array],
     draws: Array,
     observed: tuple[Array, Array, Array],
-    n: Array,
-    tested: Array,
-    touching: Array,
+    places: Places,
     two_sided: bool,
     threads: int,
     task: str,
 ) -> MapTest:
     """TFCE of the `tested` channels' t under each draw, of which the first leaves the data as is.
 
-    `observed` has their effect, standard error and t, and `n` the subjects at every channel.
+    `observed` has their effect, standard error and t.
     """
     import tfce  # slow to import, and few of this module's users need it
 
+    touching, tested, n, on_surface = places
     size, (effect, se, t), progress = int(tested.sum()), observed, Progress(task, len(draws))
     ends = (np.cumsum(tested) - 1)[touching[tested[touching].all(axis=1)]]
     graph = sparse.csr_array((np.ones(len(ends), bool), ends.T), (size, size))
     graph = graph + graph.T
-    adjacency = graph.indptr.astype(np.int32), graph.indices.astype(np.int32)
+    extents = np.full(size, EXTENT)
+    if on_surface is not None:
+        extents[on_surface[tested]] = EXTENT_ON_SURFACES
+    parts = {e: np.flatnonzero(extents == e) for e in np.unique(extents)}
+    graphs = {extent: graph[part][:, part] for extent, part in parts.items()}
+    lists = {e: (g.indptr.astype(np.int32), g.indices.astype(np.int32)) for e, g in graphs.items()}
 
-    def enhance(part: slice) -> Array:
-        t_maps = t_under(draws[part]).T
-        return tfce.tfce(t_maps, adjacency=adjacency, E=EXTENT, H=HEIGHT, two_sided=two_sided)
+    def enhance(some: slice) -> list[Array]:
+        """For the volume and for the surfaces: (channels, draws)."""
+        t_maps, options = t_under(draws[some]).T, {"H": HEIGHT, "two_sided": two_sided}
+        return [
+            tfce.tfce(
+                t_maps[part] if len(parts) > 1 else t_maps, adjacency=lists[e], E=e, **options
+            )
+            for e, part in parts.items()
+        ]
 
-    def greatest(part: slice) -> Array:
-        maxima = np.abs(enhance(part)).max(axis=0)
+    def greatest(some: slice) -> Array:
+        maxima = np.column_stack([np.abs(maps).max(axis=0) for maps in enhance(some)])
         progress(len(maxima))
         return maxima
 
     with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        enhanced = enhance(slice(1))[:, 0]
-        null = np.sort(np.concatenate(list(pool.map(greatest, chunks(len(draws), 2**20 // size)))))
+        maxima = np.concatenate(list(pool.map(greatest, chunks(len(draws), 2**20 // size))))
+        # Under different exponents, the two get the same scale by their own maxima.
+        scales = np.quantile(maxima, 0.9, axis=0).clip(1e-30) if len(parts) > 1 else np.ones(1)
+        enhanced, null = np.empty(size), np.sort((maxima / scales).max(axis=1))
+        for part, values, scale in zip(parts.values(), enhance(slice(1)), scales, strict=True):
+            enhanced[part] = values[:, 0] / scale
     # The margin keeps rounding from ranking the unflipped map above itself.
     p = np.maximum(len(null) - np.searchsorted(null, np.abs(enhanced) * (1 - 1e-4)), 1) / len(null)
 
     peaks, sizes = _peaks(graph, enhanced, p <= ALPHA, np.abs(effect) if two_sided else effect)
-    info: dict[str, Any] = {"two_sided": two_sided}
+    info: dict[str, Any] = {"two_sided": two_sided, "tfce_extent": list(map(float, parts))}
     info |= {"channels": size, "channels_left_out": int(np.count_nonzero(n) - size)}
     notes = []
     if few := info["channels_left_out"]:

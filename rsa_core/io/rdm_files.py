@@ -48,6 +48,7 @@ def read_rdms(
         stored = _read_archive(path)
         labels = own_labels(path, stored.conditions, conditions)
         rdms = RDMs(stored.values, labels, stored.names, stored.info, stored.notes)
+        rdms.bias = stored.bias
     return rdms if key is None else rdms[pick(path, rdms.names, key)]
 
 
@@ -55,7 +56,9 @@ def _read_archive(path: Path) -> RDMs:
     with reading(path, "rsaflow's RDMs", BadZipFile, KeyError), np.load(path) as archive:
         check_format(path, int(archive["format_version"]))
         about = json.loads(str(archive["about"]))
-        return RDMs(archive["values"], archive["conditions"], archive["names"], **about)
+        rdms = RDMs(archive["values"], archive["conditions"], archive["names"], **about)
+        rdms.bias = archive.get("bias")
+        return rdms
 
 
 @checked
@@ -64,6 +67,8 @@ def write_rdms(rdms: RDMs, path: str | PathLike[str]) -> None:
     path = Path(path)
     if path.suffix == ".npz":
         arrays: dict[str, Any] = {"format_version": FORMAT_VERSION, "values": rdms.values}
+        if rdms.bias is not None:
+            arrays["bias"] = rdms.bias
         about = json.dumps({"info": rdms.info, "notes": rdms.notes})
         with atomic(path) as temporary:
             np.savez(temporary, **arrays, conditions=rdms.conditions, names=rdms.names, about=about)

@@ -18,10 +18,14 @@ from rsa_core.regions.routes import Route
 
 BLOCK_BYTES = 2**29
 SCORED_VALUES = 2**20
+STEP = 1 / 30_000
 
 
 class Searchlight:
-    """`score` turns what a route gives, such as RDMs (regions, pairs), into (regions, n_scores)."""
+    """`score` turns what a route gives, such as RDMs (regions, pairs), into (regions, n_scores).
+
+    `n_steps` more columns, from −1 to 1, are kept as whole numbers of a `STEP` in half the memory.
+    """
 
     def __init__(
         self,
@@ -30,10 +34,12 @@ class Searchlight:
         route: Callable[[Neighbourhoods], Route],
         score: Callable[[Array], Array],
         n_scores: int,
+        n_steps: int = 0,
     ) -> None:
         self.patterns, self.estimation, self.score = patterns, estimation, score
         self.route = route
         self.scores = np.full((patterns.n_channels, n_scores), np.nan, np.float32)
+        self.steps = np.zeros((patterns.n_channels, n_steps), np.int16)
         self.usable = np.zeros(patterns.n_channels, bool)  # a centre without data scores NaN
         self._progress = Progress("Searchlight centres", patterns.n_channels)
 
@@ -53,6 +59,12 @@ class Searchlight:
                     self._block(part, block, first, pool)
                 first += len(part.places)
 
+    def _keep(self, centres: Array, found: Array) -> None:
+        self.scores[centres] = found[:, : self.scores.shape[1]]
+        if self.steps.size:
+            coarse = found[:, self.scores.shape[1] :] / np.float32(STEP)
+            self.steps[centres] = np.rint(np.fmax(np.fmin(coarse, 32767), -32767))
+
     def _block(self, part: Neighbourhoods, block: Array, first: int, pool: Executor) -> None:
         wanted, route = part.reached(block), self.route(part)
         usable, channels = self.estimation.load(self.patterns, first + wanted, np.float32, pool.map)
@@ -70,7 +82,7 @@ class Searchlight:
                 count = sum(map(len, waiting))
                 if done + count == len(group) or count * rdms.shape[1] > SCORED_VALUES:
                     batch = np.concatenate(waiting) if len(waiting) > 1 else waiting[0]
-                    self.scores[first + group[done : done + count]] = self.score(batch)
+                    self._keep(first + group[done : done + count], self.score(batch))
                     done, waiting = done + count, []
             self._progress(len(group))
 

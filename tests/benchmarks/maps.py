@@ -35,7 +35,7 @@ def rows():
     yield group_map()
     study = make_study()
     for method in METHODS:
-        search = partial(rsa.run_searchlight, *study, 6, *method)
+        search = partial(rsa.run_searchlight, *study, 6, *method, generalize="subjects")
         (one, slow), (two, fast) = (
             timed(partial(search, threads=n), 3, time.perf_counter) for n in (1, 2)
         )

@@ -64,7 +64,8 @@ def rows():
     for method, n_centres, target in zip(METHODS, (2000, 100, 50), (10, 400, 150), strict=True):
         estimator, noise, comparator = method
         search = partial(rsa.run_searchlight, patterns, mask, models, 6, *method)
-        maps, time = timed(search)
+        maps, time = timed(partial(search, generalize="subjects"))
+        longer = timed(search)[1] / time
         centres, regions = spheres(mask, n_centres)
         if estimator == "correlation":
             peer, function = "mne-rsa", partial(with_mne_rsa, means, regions, models)
@@ -79,6 +80,6 @@ def rows():
             peer,
             peer_time / n_centres,
             target,
-            f"scores within {error:.0e}",
+            f"scores within {error:.0e}; with relabellings {longer:.2f}× as long",
             error < 1e-4,
         )

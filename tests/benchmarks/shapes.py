@@ -46,7 +46,10 @@ def measure(study, radius, centres, regions, name, peak, **options):
     k, p = len(models.conditions), np.mean(list(map(len, regions)))
     cells, agrees = [str(k), f"{name}, {p:.0f} channels"], True
     for method, loop, flops in zip(METHODS, LOOPS, least_flops(k, p), strict=True):
-        maps, time = timed(partial(rsa.run_searchlight, *study, radius, *method, **options), 2)
+        maps, time = timed(
+            partial(rsa.run_searchlight, *study, radius, *method, generalize="subjects", **options),
+            2,
+        )
         score, time = loop(patterns, models), time / patterns.n_channels
         expected, slow = timed(lambda score=score: [score(region) for region in regions], 2)
         scores = Scan(maps).series(Scan(mask).mask(), np.arange(len(models)))[centres]

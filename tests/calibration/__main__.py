@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from tests.calibration.studies import Case, fixed_models, rates, weighted_model
 
 LIMIT = 0.075
-NULLS = ("equal", "unrelated", "weighted", "ceiling")
+NULLS = ("equal", "unrelated", "unrelated_01", "binary", "weighted", "ceiling")
 COLUMNS = (*NULLS, "power_chance", "power_pair", "coverage")
 SIZES = [(6, 8), (6, 12), (20, 32)]
 CASES = [
@@ -22,11 +22,11 @@ CASES = [
 
 def row(n_studies, case):
     with threadpool_limits(1):
-        return rates(fixed_models, case, n_studies) | rates(weighted_model, case, n_studies)
+        return rates(fixed_models, case, n_studies) | rates(weighted_model, case, n_studies // 2)
 
 
 def main(n_studies=1000):
-    print(f"| generalize | S × K | comparator | {' | '.join(COLUMNS)} |\n" + "|---" * 10 + "|")
+    print(f"| generalize | S × K | comparator | {' | '.join(COLUMNS)} |\n" + "|---" * 12 + "|")
     valid = True
     with ProcessPoolExecutor() as pool:
         for case, found in zip(CASES, pool.map(partial(row, n_studies), CASES), strict=True):

@@ -61,13 +61,18 @@ def fixed_models(case, number, n_bootstrap=500):
     related, unrelated, a, b, rng = simulate(case, number)
     a, b, other = (pdist(f, "sqeuclidean") for f in (a, b, rng.normal(size=a.shape)))
     # The subjects' own features add the same to every distance, on average.
+    binary = pdist(rng.permutation(case.n_conditions)[:, None] % 2)
     models = rsa.RDMs([a, b, a + b + 2 * N_FEATURES, other], related.conditions)
-    method = case.comparator, case.generalize, n_bootstrap, number
-    result = rsa.evaluate(related, models, *method)
-    chance = result if unrelated is related else rsa.evaluate(unrelated, models[3], *method)
+    nulls = rsa.RDMs([other, binary], related.conditions)
+    method = case.comparator, case.generalize
+    result = rsa.evaluate(related, models, *method, n_bootstrap, number, n_permutations=999)
+    draws = n_bootstrap if case.generalize == "subjects" else 2  # other tests of chance need none
+    chance = rsa.evaluate(unrelated, nulls, *method, draws, number, n_permutations=999).models
     return {
         "equal": result.pairs["p"][0] < 0.05,
-        "unrelated": chance.models["p_chance"].iloc[-1] < 0.05,
+        "unrelated": chance["p_chance"][0] <= 0.05,
+        "unrelated_01": chance["p_chance"][0] <= 0.01,
+        "binary": chance["p_chance"][1] <= 0.05,
         "ceiling": result.models["p_ceiling"][2] < 0.05,
         "power_chance": result.models["p_chance"][0] < 0.05,
         "power_pair": result.pairs["p"][1] < 0.05 and result.pairs["difference"][1] < 0,
@@ -79,8 +84,10 @@ def weighted_model(case, number, n_bootstrap=100):
     _, unrelated, a, _, rng = simulate(case, number)
     parts = [pdist(f, "sqeuclidean") for f in rng.normal(size=(30, *a.shape))]
     model = rsa.weighted_model(rsa.RDMs(parts, unrelated.conditions))
-    result = rsa.evaluate(unrelated, model, case.comparator, case.generalize, n_bootstrap, number)
-    return {"weighted": result.models["p_chance"][0] < 0.05}
+    draws = n_bootstrap if case.generalize == "subjects" else 2
+    method = case.comparator, case.generalize, draws, number
+    result = rsa.evaluate(unrelated, model, *method, n_permutations=39)
+    return {"weighted": result.models["p_chance"][0] <= 0.05}
 
 
 def rates(study, case, n_studies, **options):

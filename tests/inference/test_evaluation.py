@@ -114,7 +114,8 @@ def test_identical_models_do_not_differ(rng, comparator):
 def test_three_conditions_of_one_subject_get_scores_and_a_reason(rng):
     data, models = make_group(rng, 1, 3)
     result = rsa.evaluate(data, models[:2])
-    assert result.models["score"].notna().all() and result.models["p_chance"].isna().all()
+    assert result.models["score"].notna().all() and result.models["se"].isna().all()
+    assert set((6 * result.models["p_chance"]).round(9)) <= {1, 2, 3, 4, 5, 6}
     assert "cannot be resampled" in result.notes[-1]
 
 

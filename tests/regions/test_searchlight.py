@@ -141,7 +141,7 @@ def test_threads_and_little_memory_change_nothing(rng, monkeypatch, noise):
 
 @pytest.mark.parametrize("comparator", ["whitened_cosine", "bures"])
 def test_the_chance_map_is_the_mean_over_relabellings(rng, monkeypatch, comparator):
-    monkeypatch.setattr("rsa_core.inference.maps.ORDERS_FOR_CHANCE", 1000)
+    monkeypatch.setattr("rsa_core.inference.map_scores.ORDERS_FOR_CHANCE", 1000)
     patterns, mask, models = study(rng, shape=(2, 2, 2))
     maps = rsa.run_searchlight(patterns, mask, models, 50, comparator=comparator)
     expected = rsa.evaluate(rsa.estimate_rdms(patterns), models, comparator, n_bootstrap=5).models

@@ -41,4 +41,4 @@ def test_time_courses_have_the_scores_and_ceilings_of_each_frame(rng):
     assert_allclose(table[table.time == 0][columns][:2], expected.models[columns])
     assert_allclose(table[table.time == 0]["effect"][2:], expected.pairs["difference"])
     alone = rsa.evaluate_movies(movies[:1], models)
-    assert alone.timecourses["p_fwe"].isna().all() and "two subjects" in alone.notes[-1]
+    assert alone.timecourses["p_fwe"].notna().all() and "no ceiling" in alone.notes[-1]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, label
 
 import rsa_core as rsa
 from rsa_core.geometry.features import classical_scaling
@@ -18,7 +18,7 @@ from tests.workflow.running import command, dates, run, table
 from tests.workflow.summaries import in_brief, result_files
 
 RELEASED = Path(__file__).parent / "released"
-REDEFINED = "_peaks.tsv:(?!size)"  # the release took the largest t; see CHANGELOG.md
+REDEFINED = "_peaks.tsv|:p_chance|_pairs.tsv:p|(?:model|pair)-.*logpfwe"  # see CHANGELOG.md
 TRUTH = {"ventral": "category", "dorsal": "shape"}
 
 
@@ -78,7 +78,11 @@ def test_the_group_map_finds_each_region(demo):
         path = f"results/group/searchlight/model-{truth}_desc-main_stat-{{}}_statmap.nii.gz"
         effect, logp = (nib.load(demo / path.format(s)).get_fdata() for s in ("effect", "logpfwe"))
         assert region.flat[np.nanargmax(effect)] and (logp[region] > 1.3).mean() > 0.9
-        assert not (logp[~binary_dilation(region, iterations=4)] > 1.3).any()
+        # TFCE lets a few places join a strong cluster at its edge, and none stands apart.
+        assert label(logp > 1.3)[1] == 1
+        assert (logp[~binary_dilation(region, iterations=4)] > 1.3).sum() < 0.02 * (
+            logp > 1.3
+        ).sum()
 
 
 def test_the_tables_have_their_documented_columns(demo):
@@ -109,10 +113,10 @@ def test_python_gives_the_workflows_numbers(demo):
     np.testing.assert_allclose(stored.values, ours.values, atol=1e-4)
 
 
-def test_the_cache_is_smaller_than_the_masked_bold(demo):
+def test_the_cached_patterns_are_smaller_than_the_masked_bold(demo):
     bolds = [nib.load(path) for path in demo.glob("demo-data/**/*_bold.nii.gz")]
     masked = sum(4 * np.count_nonzero(bold.dataobj) for bold in bolds)
-    assert sum(path.stat().st_size for path in dates(demo / "results/cache")) < masked
+    assert sum(path.stat().st_size for path in dates(demo / "results/cache/glm")) < masked
 
 
 def test_plain_snakemake_finds_the_demo_done(demo):

@@ -69,15 +69,17 @@ def estimate(size: Size, regions: list[int]) -> Cost:
     largest, noise = max(regions), sum(size.volumes.values()) or size.rows
     side = min(largest, noise)
     held = 8.0 * largest * (size.columns + 3 * size.rows) * (1 if size.volumes else 2)
-    held += 32 * side**2 + size.index_bytes + size.pairs * (40 * len(regions) + 80)
+    held += 32 * side**2 + size.index_bytes + size.pairs * (60 * len(regions) + 200)
     each = 2 * side * size.columns * (1 if size.volumes else 8) + 4 * size.rows * size.conditions
     return Cost(held, sum(regions) * each / FLOPS + 1e-8 * size.channels * size.columns)
 
 
-def searchlight(size: Size, n_models: int) -> Cost:
+def searchlight(size: Size, n_models: int, n_relabellings: int = 0) -> Cost:
     held = min(2**29, 4 * size.channels * size.columns) + size.index_bytes
     each = 4e5 * size.columns**0.5 * (1 if size.volumes else 4) + 300 * size.rows * size.conditions
-    held += 24 * n_models * size.channels
+    held += (24 + 2 * n_relabellings) * n_models * size.channels
+    held += 8 * n_relabellings * (n_models + 4) * size.pairs + 2 * n_relabellings * size.channels
+    each += 2 * n_relabellings * n_models * size.pairs
     return Cost(held, size.channels * each / FLOPS, 100e6 + 600 * size.pairs)
 
 
@@ -87,18 +89,28 @@ def rdms(size: Size, n_rdms: int) -> Cost:
 
 
 def group(
-    size: Size, n_subjects: int, n_regions: int, n_models: int, n_draws: int, slow: bool
+    size: Size,
+    n_subjects: int,
+    n_regions: int,
+    n_models: int,
+    n_draws: int,
+    n_relabellings: int,
+    slow: bool,
 ) -> Cost:
     """`slow` is for ranks and for fitted models."""
     n = n_subjects + n_models
-    seconds = n_regions * n_draws * size.pairs * n * (n * 0.3 + (400 if slow else 0)) / FLOPS
-    held = rdms(size, n_subjects * n_regions).bytes
+    seconds = n_regions * n_draws * size.pairs * n * (10 + (400 if slow else 0)) / FLOPS
+    held = rdms(size, n_subjects * n_regions).bytes + 4 * n_relabellings * n_regions * n_models
     return Cost(held, 5 + n_regions * 0.5 + seconds, 200e6 + 40 * n * size.pairs)
 
 
-def group_maps(size: Size, n_subjects: int, n_flips: int, n_tests: int) -> Cost:
-    flips = min(n_flips, 2 ** min(n_subjects, 30))
-    held = size.channels * (60 * n_subjects + 300) + size.sites * (80 + n_subjects)
+def group_maps(
+    size: Size, n_subjects: int, n_flips: int, n_tests: int, n_relabellings: int
+) -> Cost:
+    flips = min(n_flips, max(2 ** min(n_subjects, 30), 8 * n_relabellings))
+    held = size.channels * (60 * n_subjects + 300 + 24 * n_relabellings) + size.sites * (
+        80 + n_subjects
+    )
     return Cost(held, 2e-7 * size.channels * flips * n_tests, 50e6)
 
 

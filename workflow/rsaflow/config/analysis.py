@@ -28,6 +28,7 @@ class Method:
 
 class Searchlight(Section):
     radius_mm: Annotated[float, Field(gt=0)] = 6
+    n_relabellings: Annotated[int, Field(ge=19, le=9999)] = options.MAP_RELABELLINGS
 
 
 class Inference(Section):
@@ -37,7 +38,7 @@ class Inference(Section):
     n_bootstrap: Annotated[int, Field(ge=2, le=1_000_000)] = 1000
     tests: Several[Choice[options.TestName]] = []
     n_permutations: Draws = 5000
-    correction: Choice[options.Correction] = "holm_fdr"
+    correction: Choice[options.Correction] = "max_fdr"
 
 
 class CoreAnalysis(Inference):

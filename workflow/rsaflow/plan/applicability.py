@@ -7,7 +7,7 @@ from rsaflow.config.sections import Section
 from rsaflow.plan.plan import Plan, Scope
 
 OF_TABLES = ("comparator", "transform", "sigma_k", "generalize", "tests", "correction")
-OF_MAPS = ("comparator", "transform", "sigma_k")  # and of time courses
+OF_MAPS = ("comparator", "transform", "sigma_k", "generalize")  # and of time courses
 
 
 def check_data_settings(plan: Plan) -> None:
@@ -33,12 +33,14 @@ def check_analysis_settings(scope: Scope, estimator: str | None, asked: list[Ana
         used.update(OF_MAPS)
     if settings.generalize == "subjects":  # as every other test over subjects does
         used.add("generalize")
+    if settings.correction == "holm_fdr":  # which only tables could tell from the default
+        used.add("correction")
     needs = {
         "noise": "RDMs that are estimated here",
         "folds": "cross-validated distances that are estimated here, decoding or split halves",
         "transform": "models to compare",
         "sigma_k": "models to compare",
-        "generalize": "models to compare in regions, without a time axis",
+        "generalize": "models to compare",
         "tests": "models to compare in regions, without a time axis",
         "correction": "tests in regions; maps and time courses are corrected by their maximum",
     }

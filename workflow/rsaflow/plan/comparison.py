@@ -39,7 +39,7 @@ def choose_models(plan: Plan, settings: CoreAnalysis, estimator: str | None) -> 
         reason += ", but these distances have no meaningful zero"
     reason = "the config names it" if settings.comparator else reason
     plan.choices.append(f"  Comparator: {comparator}, because {reason}.")
-    if scored and not study.has_time:
+    if scored:
         generalize = population(settings.generalize, len(study.shown), len(study.conditions))
         plan.choices.append(f"  Tests generalise to {options.POPULATIONS[generalize]}.")
     return hypotheses
@@ -81,7 +81,8 @@ def plan_comparison(scope: Scope) -> Path:
 def plan_time_courses(scope: Scope, models: Hypotheses) -> Path:
     """Returns the table of each subject's scores."""
     pairs, n = scope.settings.pairs, scope.settings.n_permutations
-    step = call(steps.compare_models.over_time, scope.rdms, models, pairs, n, scope.seed)
+    tests = pairs, n, scope.seed, scope.settings.generalize
+    step = call(steps.compare_models.over_time, scope.rdms, models, *tests)
     tables = scope.tabulate("time_courses", step, _cost(scope, models, USUAL_TIMES), OVER_TIME)
     figure = call(steps.draw_models.timecourses, tables, "s" if scope.data.times else "samples")
     scope.draw("time_courses", figure, costs.Cost(200e6, 30), ["timecourses"])
@@ -92,4 +93,5 @@ def _cost(scope: Scope, models: Hypotheses, n_times: int) -> costs.Cost:
     fitted = not all(model.fixed for model in models.models.values())
     slow = fitted or not models.comparator.endswith(("pearson", "cosine"))
     sizes = len(scope.study.subjects), n_times * scope.n_regions, len(models.models)
-    return costs.group(scope.size, *sizes, scope.settings.n_bootstrap, slow)
+    draws = scope.settings.n_bootstrap, scope.settings.n_permutations * (4 if n_times > 1 else 1)
+    return costs.group(scope.size, *sizes, *draws, slow)

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from rsa_core.inference.resampling import population
 from rsa_core.inference.terms import Terms
 from rsaflow import costs
 from rsaflow.analyses.declaration import MapKind, Work
@@ -25,11 +26,15 @@ class Searchlight(NamedTuple):
 
 
 def plan_scores(scope: Scope, models: Hypotheses, method: Method) -> Searchlight:
-    folders, names = {}, models.scored
+    folders, names, study, settings = {}, models.scored, scope.study, scope.settings
+    assert settings.searchlight
+    generalize = population(settings.generalize, len(study.subjects), len(study.conditions))
+    relabels = generalize != "subjects" and not scope.plan.anatomy.why_no_group()
+    n = settings.searchlight.n_relabellings if relabels else 0
     for subject, patterns in scope.plan.patterns.items():
         theirs = models.of_subject(subject)
-        measure = call(steps.searchlight.scores, theirs, method)
-        cost = costs.searchlight(scope.plan.checks.size(subject), len(names))
+        measure = call(steps.searchlight.scores, theirs, method, n, scope.seed if n else 0)
+        cost = costs.searchlight(scope.plan.checks.size(subject), len(names), n)
         folders[subject] = folder = _plan_subject(scope, "searchlight", subject, measure, cost)
         for i, name in enumerate(names):
             stem = scope.named(layout.SCORE_MAP, subject=subject, model=name)
@@ -37,11 +42,15 @@ def plan_scores(scope: Scope, models: Hypotheses, method: Method) -> Searchlight
         if scope.unbiased:
             stem = scope.named(layout.SUBJECT_MAP, subject=subject)
             _publish(scope, stem, "distance", folder / "distance", patterns)
-    tests = {f"model-{safe(name)}": GroupTest(name, [i]) for i, name in enumerate(names)}
-    for a, b in scope.settings.pairs:
-        difference = GroupTest(f"{a} − {b}", [names.index(a), names.index(b)])
+    tests = {
+        f"model-{safe(name)}": GroupTest(name, [i], None, generalize)
+        for i, name in enumerate(names)
+    }
+    for a, b in scope.settings.pairs if len(study.subjects) > 1 else ():
+        which = [names.index(a), names.index(b)]
+        difference = GroupTest(f"{a} − {b}", which, None, "both" if relabels else "subjects")
         tests[f"pair-{safe(a)}-vs-{safe(b)}"] = difference
-    if scope.unbiased:
+    if scope.unbiased and len(study.subjects) > 1:
         tests["measure-distance"] = GroupTest("mean distance", [])
     scope.contents.searchlights.append("scored the models")
     return Searchlight(folders, names, tests)
@@ -59,7 +68,8 @@ def plan_declared_maps(scope: Scope, key: str, kind: MapKind, work: Work) -> Sea
         stem = scope.named(layout.SUBJECT_MAP, subject=subject)
         _publish(scope, stem, kind.name, folders[subject] / "0")
     scope.contents.searchlights.append(kind.action)
-    return Searchlight(folders, [kind.title], {f"measure-{kind.name}": GroupTest(kind.title, [0])})
+    tests = {f"measure-{kind.name}": GroupTest(kind.title, [0])}
+    return Searchlight(folders, [kind.title], tests if len(folders) > 1 else {})
 
 
 def plan_group_maps(scope: Scope, searchlights: list[Searchlight], terms: Terms | None) -> None:
@@ -69,14 +79,15 @@ def plan_group_maps(scope: Scope, searchlights: list[Searchlight], terms: Terms 
     if reason := anatomy.why_no_group():
         scope.contents.notes.append(reason)
         scope.plan.remarks.append(reason)
-        for folders, titles, _ in searchlights:
-            for i, title in enumerate(titles):
-                maps[title] = {"effect": _format(scope, first).files(folders[first] / str(i))}
-    else:
-        for searchlight in searchlights:
+    for searchlight in searchlights:
+        if searchlight.tests and not reason:
             maps |= _plan_tests(scope, searchlight, terms)
+            continue
+        for i, title in enumerate(searchlight.titles):
+            stem = searchlight.folders[first] / str(i)
+            maps[title] = {"effect": _format(scope, first).files(stem)}
     look = anatomy.surfaces(first), anatomy.template
-    figure = call(steps.draw_maps.run, maps, first if reason else None, look)
+    figure = call(steps.draw_maps.run, maps, first, look)
     folder = scope.draw("maps", figure, costs.maps(scope.size, len(maps)), ["maps"])
     scope.contents.viewer = folder / "viewer.json"
 
@@ -103,7 +114,10 @@ def _plan_tests(scope: Scope, searchlight: Searchlight, terms: Terms | None) -> 
     how = GroupTesting(plan.anatomy.surfaces(first), format, terms, n_flips, scope.seed)
     files = {subject: searchlight.folders[subject] / AT_MASK for subject in scope.study.subjects}
     step = call(steps.group_map.run, files, list(tests.values()), how)
-    cost = costs.group_maps(scope.size, len(files), n_flips, len(tests))
+    assert scope.settings.searchlight
+    relabels = any(test.generalize != "subjects" for test in tests.values())
+    n = scope.settings.searchlight.n_relabellings if relabels else 0
+    cost = costs.group_maps(scope.size, len(files), n_flips, len(tests), n)
     folder, maps = plan.add("group_maps", step, cost, target="maps"), {}
     for i, (name, test) in enumerate(tests.items()):
         stem = layout.GROUP_MAP.format(test=name, analysis=safe(scope.name))

@@ -34,8 +34,8 @@ def of_models(models: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def of_peaks(peaks: pd.DataFrame) -> list[str]:
-    """Of group maps or time courses, whose tests the column `map` names."""
+def of_peaks(peaks: pd.DataFrame, generalize: str) -> list[str]:
+    """Of maps or time courses, whose tests the column `map` names. `generalize` is the models'."""
     sentences, quiet, kind = [], [], "time course" if "time" in peaks else "searchlight"
     for name, rows in peaks.groupby("map", sort=False):
         clear = rows[rows["size"] > 0]
@@ -56,7 +56,13 @@ def of_peaks(peaks: pd.DataFrame) -> list[str]:
         sentences[MOST_REGIONS:] = [f"So are {len(sentences) - MOST_REGIONS} more; see the table."]
     if quiet:
         sentences.append(f"No {kind} is significant for {listing(quiet)}.")
-    return [*sentences, f"The tests of each {kind} generalise to {POPULATIONS['subjects']}."]
+    if generalize == "subjects":
+        return [*sentences, f"The tests of each {kind} generalise to {POPULATIONS[generalize]}."]
+    return [
+        *sentences,
+        f"In a {kind}, a model's test against chance generalises to {POPULATIONS[generalize]}. "
+        f"Any other test generalises to {POPULATIONS['subjects']}.",
+    ]
 
 
 def _of_best(row: Any, pairs: pd.DataFrame) -> str:

@@ -23,6 +23,8 @@ TRIALS = {
 FITS = {"ar1": "generalised least squares under AR(1) noise", "ols": "ordinary least squares"}
 FACTORS = {"both": "subjects and conditions", "subjects": "subjects", "conditions": "conditions"}
 CORRECTIONS = {
+    "max_fdr": "by their maximum statistic for the tests against chance [@Westfall1993], by Holm's "
+    "method for other tests of models, and by the false discovery rate over pairs",
     "holm_fdr": "by Holm's method over models and by the false discovery rate over pairs",
     "bonferroni": "by Bonferroni's method",
 }
@@ -82,10 +84,10 @@ def analysis(name: str, used: Used, models: list[str], searchlights: list[str]) 
     """`searchlights` say what each did around every place."""
     regions = Used(region for each in used["regions"] for region in each.values())
     paragraphs = [f'In the analysis "{name}", {_distances(used)}{_comparison(used, models)}']
-    if regions["generalize"]:
+    if regions["generalize"] and not used["window_s"]:
         paragraphs.append(_bootstrap(used, regions))
     if searchlights or used["window_s"]:
-        paragraphs.append(_maps(used, searchlights, max(regions["subjects"], default=0)))
+        paragraphs.append(_maps(used, searchlights, regions))
     return paragraphs
 
 
@@ -122,6 +124,11 @@ def _comparison(used: Used, models: list[str]) -> str:
         text += f" Data and models first got the transform {transform}."
     for controls in used["control_for"]:
         text += f" {listing(controls)} was partialled out of both."
+    if used["design_in_chance"]:
+        text += (
+            " Since betas of one run share noise, we fitted the pattern that the design gives such "
+            "noise to each RDM, counted its part of a score as chance, and tested the rest."
+        )
     return text
 
 
@@ -137,15 +144,25 @@ def _bootstrap(used: Used, regions: Used) -> str:
     text += (
         f"Standard errors came from {used.text('n_bootstrap')} bootstrap samples of "
         f"{regions.text('generalize', FACTORS)} [@Schuett2023], with the seed {used['seed'][0]}, "
-        f"so the tests generalise to {regions.text('generalize', POPULATIONS)}. With t tests, we "
-        "compared each model with chance (its mean score under relabelling of the conditions; "
-        "one-sided) and with each other model (two-sided). "
+        f"so the tests generalise to {regions.text('generalize', POPULATIONS)}. "
     )
+    if regions["generalize"] != ["subjects"]:
+        text += _against_chance(used.text("n_permutations"), "both" in regions["generalize"])
+    else:
+        text += (
+            "With one-sided t tests, we compared each model with chance, its mean score under "
+            "relabelling of the conditions. "
+        )
+    text += "We compared the models with each other by two-sided t tests"
+    if any(regions["jackknife"]):
+        text += ", whose errors came from a jackknife over the conditions [@Efron1981]"
+    text += ". "
     if max(regions["subjects"]) > 1:
-        text += "We also tested it against the lower bound of the noise ceiling [@Nili2014], "
+        text += "We also tested each against the lower bound of the noise ceiling [@Nili2014], "
         text += "one-sided. "
     n_permutations = used.text("n_permutations")
     tests = {
+        "bootstrap": "the bootstrap's t test against chance",
         "permutation": f"a test with up to {n_permutations} permutations of the conditions",
         "signed_rank": "Wilcoxon's signed-rank test over subjects",
     }
@@ -155,7 +172,22 @@ def _bootstrap(used: Used, regions: Used) -> str:
     return f"{text}p values were corrected {correction}, across all regions."
 
 
-def _maps(used: Used, searchlights: list[str], n_subjects: int) -> str:
+def _against_chance(n: str, over_subjects: bool) -> str:
+    text = (
+        f"To test a model against chance, we relabelled its conditions up to {n} times, alike for "
+        "all subjects, and compared its mean score with those of the relabelled models "
+        "(one-sided). "
+    )
+    if over_subjects:
+        text += (
+            "Where scores varied more between subjects than the relabelled scores did, we added "
+            "that excess to the null distribution as a t-distributed error of the mean, so that "
+            "the test allows for the sampling of both conditions and subjects. "
+        )
+    return text
+
+
+def _maps(used: Used, searchlights: list[str], regions: Used) -> str:
     if searchlights:
         text = (
             f"A searchlight [@Kriegeskorte2006] with a radius of {used.text('radius_mm')} mm "
@@ -165,12 +197,22 @@ def _maps(used: Used, searchlights: list[str], n_subjects: int) -> str:
         text = f"Models were scored at each time point, in a window of {used.text('window_s')} s."
     if used["permutations"]:
         text += f" Covariates were tested on its maps by {used.text('permutations')} permutations."
-    if used["sign_flips"] or (used["window_s"] and n_subjects > 1):
+    over_time = not searchlights and bool(regions["generalize"])
+    populations = (regions if over_time else used)["generalize"]
+    relabelled = used["relabellings"] or (over_time and populations != ["subjects"])
+    if relabelled:
+        n = used.text("relabellings") or used.text("n_permutations")
+        text += " " + _against_chance(n, "both" in populations)
+        text += "Any other measure was tested by flipping the subjects' signs."
+    elif used["sign_flips"] or over_time:
         flips = used.text("sign_flips") or f"up to {used.text('n_permutations')}"
+        text += f" We tested score − chance across subjects with {flips} sign flips."
+    if relabelled or used["sign_flips"] or over_time:
+        extents = sorted({e for some in used["tfce_extent"] or [[0.5]] for e in some})
+        extent = "0.5 in the volume and 1 on the surface" if len(extents) > 1 else f"{extents[0]:g}"
         text += (
-            f" We tested score − chance across subjects with {flips} sign flips and threshold-free "
-            "cluster enhancement [@Smith2009] (E = 0.5, H = 2), and corrected each map for its "
-            "family-wise error."
+            f" We used threshold-free cluster enhancement [@Smith2009] (E = {extent}, H = 2), and "
+            "corrected each map or time course for its family-wise error by its maximum."
         )
     return text
 

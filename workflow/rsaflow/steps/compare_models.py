@@ -56,13 +56,21 @@ def run(
 
 
 def over_time(
-    job: Workspace, rdms: RdmFiles, models: Hypotheses, pairs: Pairs, n_flips: int, seed: int
+    job: Workspace,
+    rdms: RdmFiles,
+    models: Hypotheses,
+    pairs: Pairs,
+    n_flips: int,
+    seed: int,
+    generalize: str | None,
 ) -> None:
     (scored, comparison), results = models.read(), {}
     for roi, files in rdms.items():
         movies = {subject: read_rdms(file) for subject, file in files.items()}
         with located(roi):
-            results[roi] = time_courses(movies, scored, comparison, pairs, n_flips, seed)
+            results[roi] = time_courses(
+                movies, scored, comparison, pairs, n_flips, seed, generalize
+            )
     info = models.info() | {"n_permutations": n_flips, "seed": seed}
     info["regions"] = {roi: result.info for roi, result in results.items()}
     notes = [f"{roi}: {note}" for roi, result in results.items() for note in result.notes]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rsa_core.base import listing
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.maps import draw_maps, map_values, scene_of, significant
 from rsa_core.figures.viewer import viewer_data
@@ -22,26 +23,31 @@ Look = tuple[Surfaces, str | None]  # the meshes, and the template to draw on
 
 
 def run(
-    files: FigureFiles, maps: dict[str, dict[str, list[Path]]], subject: str | None, look: Look
+    files: FigureFiles, maps: dict[str, dict[str, list[Path]]], subject: str, look: Look
 ) -> None:
+    """A map without a test is that of `subject`."""
+    tested = [name for name in maps if "logpfwe" in maps[name]]
     effects = {name: map_values(paths["effect"]) for name, paths in maps.items()}
     known = np.any([np.isfinite(effect.data) for effect in effects.values()], axis=0)
     scene = scene_of(next(iter(effects.values())).holding(known), *look)
     read = {name: Shown(effect.data) for name, effect in effects.items()}
-    for name, paths in () if subject else maps.items():
+    for name in tested:
+        paths = maps[name]
         peak = scene.site_at(read_result(paths["peaks"][0]).iloc[0])
         read[name] = Shown(effects[name].data, significant(map_values(paths["logpfwe"]).data), peak)
     worth = (np.nanmax(v, initial=0) if on is None else on.sum() for v, on, _ in read.values())
-    why = "with the highest scores" if subject else "with the most significant places"
+    why = "with the most significant places" if tested else "with the highest scores"
     names, rest = shown(list(read), worth, "maps", why)
     caption = (
         f"Searchlight scores of sub-{subject}. These maps are not tests."
-        if subject
+        if not tested
         else "Group searchlights: the mean of score − chance, of differences, and of distances. "
         "Significant places (corrected over each map) are outlined, and the others fade."
     )
+    if tested and len(tested) < len(maps):
+        caption += f" {listing(name for name in maps if name not in tested)} is shown untested."
     caption += f" Slices go through the peak, with the right on the right.{rest}"
-    figure = draw_maps(scene, {n: read[n] for n in names}, "Score" if subject else "Effect")
+    figure = draw_maps(scene, {n: read[n] for n in names}, "Effect" if tested else "Score")
     files.write("maps", figure, caption)
     viewer = viewer_data(scene, {name: read[name] for name in list(read)[:MOST_IN_VIEWER]})
     (files.folder / "viewer.json").write_text(as_json(viewer), "utf-8")

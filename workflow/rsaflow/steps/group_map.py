@@ -7,6 +7,7 @@ from typing import Any
 from rsa_core.analyses.covariates import covariate_test
 from rsa_core.base import Array
 from rsa_core.inference.group_maps import group_test
+from rsa_core.inference.maps import relabelled_effects
 from rsa_core.io.mesh_files import read_meshes
 from rsa_core.regions.brains import Brain
 from rsaflow.calls import Workspace
@@ -24,6 +25,9 @@ def run(job: Workspace, maps: dict[str, Path], tests: list[GroupTest], how: Grou
         if terms and test.term is not None:
             subjects = terms.subjects
             tester = {**options, "tester": covariate_test, "terms": terms, "term": test.term}
+        elif test.generalize != "subjects":
+            tester["generalize"] = test.generalize
+            tester["relabelled"] = (_relabelled(path, test.models) for path in maps.values())
         effects = [_effect(maps[subject], test.models) for subject in subjects]
         meshes = read_meshes(how.surfaces, effects[0][0])
         result = group_test(effects, meshes, threads=job.threads, **tester)
@@ -33,6 +37,11 @@ def run(job: Workspace, maps: dict[str, Path], tests: list[GroupTest], how: Grou
             how.format.write(stem, result.maps[name], name, about, result.notes)
         peaks = replace(PEAKS, name=f"{i}_peaks")
         Results({peaks.name: result.peaks}, about, result.notes).write(job.folder, [peaks])
+
+
+def _relabelled(path: Path, models: list[int]) -> tuple[Brain, Array]:
+    mask, steps = load_at_mask(path, *(f"relabelled{i}" for i in models))
+    return mask, relabelled_effects(steps, _effect(path, models)[1] if len(models) == 2 else None)
 
 
 def _effect(path: Path, models: list[int]) -> tuple[Brain, Array]:

@@ -17,7 +17,15 @@ from rsaflow.store.sidecars import read_sidecar
 from rsaflow.store.tables import Results, read_result
 
 SHOWN = ("estimator", "noise", "noise_from", "folds", "comparator", "transform", "control_for")
-SHOWN_TOO = ("sigma_k", "n_bootstrap", "correction", "radius_mm", "window_s", "sign_flips")
+SHOWN_TOO = (
+    "sigma_k",
+    "n_bootstrap",
+    "correction",
+    "radius_mm",
+    "window_s",
+    "sign_flips",
+    "relabellings",
+)
 FIRST = ("models", "timecourses", "modelmap", "regions", "atlas", "weights", "maps")
 LAST = ("rdms", "ranks", "mds", "dendrogram", "quality")
 Sidecars = dict[str, dict[str, Any]]
@@ -74,10 +82,12 @@ def _section(contents: Contents, sidecars: Sidecars) -> Section:
     if contents.peaks:
         peaks = {name: read_result(path) for name, path in contents.peaks.items()}
         tables["peaks"] = pd.concat(peaks, names=["map"]).reset_index(level=0)
-        section.findings += findings.of_peaks(tables["peaks"])
+        first = read_sidecar(next(iter(contents.peaks.values())))["Settings"]  # a model's, if any
+        section.findings += findings.of_peaks(tables["peaks"], first["generalize"])
     elif len(spans := tables.get("peaks", pd.DataFrame())):
         titles = spans["model"] + " in " + spans["roi"]
-        section.findings = findings.of_peaks(spans.assign(map=titles))
+        first = next(iter(used["regions"][0].values()))
+        section.findings = findings.of_peaks(spans.assign(map=titles), first["generalize"])
     section.tables = dict(sorted(tables.items(), key=lambda t: t[0] in ("subjects", "quality")))
     return section
 

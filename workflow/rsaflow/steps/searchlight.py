@@ -28,15 +28,20 @@ def run(job: Workspace, where: SubjectSpheres, measure: Call) -> None:
     distance, zero = mask.spread(maps.distance), mask.spread(0 * maps.distance)
     write(job.folder / "distance", distance, "distance", maps.info, maps.notes, zero)
     arrays = {"scores": maps.scores, "chance": maps.chance, "distance": maps.distance}
+    if maps.relabelled is not None:
+        arrays |= {f"relabelled{i}": maps.relabelled[:, i] for i in range(len(maps.models))}
     save_at_mask(job.folder / AT_MASK, mask, **arrays)
 
 
-def scores(spheres: Spheres, models: Hypotheses, method: Method) -> ScoreMaps:
+def scores(
+    spheres: Spheres, models: Hypotheses, method: Method, n_relabellings: int, seed: int
+) -> ScoreMaps:
     patterns, mask, meshes, radius_mm, threads = spheres
     estimation = Estimation(patterns, method.estimator, method.noise, method.folds)
     scored, comparison = models.read()
     fixed = [model for model in scored if isinstance(model, RDMs)]
-    maps = score_maps(patterns, mask, meshes, fixed, radius_mm, estimation, comparison, threads)
+    how = radius_mm, estimation, comparison, threads, n_relabellings, seed
+    maps = score_maps(patterns, mask, meshes, fixed, *how)
     return replace(maps, info=maps.info | models.info())
 
 

@@ -77,6 +77,7 @@ class GroupTest:
     title: str
     models: list[int]
     term: int | None = None
+    generalize: str = "subjects"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ times a step for each channel.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ def write_patterns(
                     records["residuals"] = np.rint(series / step[:, None])
             file.write(records.data)
     if mask is not None:
-        save_at_mask(mask_of(path), mask, **patterns.info)
+        save_at_mask(mask_of(path), mask, **patterns.info, covariances=patterns.covariances)
     labels = {key: getattr(patterns, key) for key in ("conditions", "runs", "sessions", "dof")}
     labels["times"] = None if patterns.times is None else patterns.times.tolist()
     labels |= {"has_mask": mask is not None, "origin": origin.name}
@@ -90,6 +91,14 @@ class StoredPatterns:
             records = [mask.numbered().sampled(masks[0], fill=-1) for mask in masks]
             self.mask = masks[0].holding(np.any([r >= 0 for r in records], axis=0))
             self._records = [r[self.mask.data] for r in records]
+
+    @cached_property
+    def covariances(self) -> list[Array]:
+        if not self.dof:  # there was no GLM
+            return []
+        runs = [load_at_mask(mask_of(path), "covariances")[1][0][0] for path in self.paths]
+        kept = np.split(self._kept, np.cumsum([run.shape[1] for run in runs])[:-1])
+        return [run[:, rows][:, :, rows] for run, rows in zip(runs, kept, strict=True)]
 
     @property
     def n_channels(self) -> int:

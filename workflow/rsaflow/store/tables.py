@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rsa_core.base.options import TestName, names
 from rsa_core.io.tables import write_table
 from rsaflow.store.sidecars import read_sidecar, write_sidecar
 
@@ -23,7 +24,7 @@ class Schema:
 
 
 SCORES = Schema("subjects", "subject roi model", "score chance", "time")
-_FURTHER_TESTS = "p_permutation p_permutation_corrected p_signed_rank p_signed_rank_corrected"
+_FURTHER_TESTS = " ".join(f"p_{test} p_{test}_corrected" for test in names(TestName))
 _LEVELS = "score chance ceiling_lower ceiling_upper"
 _TESTS = "se ci_low ci_high dof p_chance p_chance_corrected p_ceiling p_ceiling_corrected"
 COMPARISON = [

@@ -74,7 +74,7 @@ class Anatomy:
     def why_no_group(self) -> str | None:
         """The reason why the subjects' maps cannot be tested together, if there is one."""
         if len(self.first) == 1:
-            return "There is no group map, because there is one subject."
+            return None
         if shared := self.data.shared_space:
             return None
         cause = self._own_spaces() if shared is None else "data.shared_space is false"
