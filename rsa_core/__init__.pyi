@@ -1,22 +1,31 @@
 from . import figures as figures
 from .analyses.between_regions import between_regions as between_regions
+from .analyses.connectivity import connectivity as connectivity
+from .analyses.contrasts import contrast as contrast
 from .analyses.covariates import regress as regress
+from .analyses.cross_decoding import cross_decode as cross_decode
 from .analyses.decoding import decode as decode
 from .analyses.identification import identify as identify
+from .analyses.intersubject import intersubject as intersubject
 from .analyses.power import power as power
+from .analyses.regression import partition_variance as partition_variance
 from .analyses.split_half import split_half as split_half
 from .api.first_level import fit_glm as fit_glm
+from .api.group_maps import group_map as group_map, warp_map as warp_map
+from .api.movies import (
+    contrast_movies as contrast_movies,
+    estimate_movie as estimate_movie,
+    evaluate_movies as evaluate_movies,
+)
 from .api.networks import network_model as network_model
 from .api.searchlights import (
     decoding_searchlight as decoding_searchlight,
-    estimate_movie as estimate_movie,
-    evaluate_movies as evaluate_movies,
-    group_map as group_map,
     run_searchlight as run_searchlight,
 )
 from .base.errors import InputError as InputError
 from .geometry.estimation import estimate_rdms as estimate_rdms
 from .geometry.transforms import Transform as Transform, transform_rdms as transform_rdms
+from .inference.cells import Cells as Cells
 from .inference.comparison import compare as compare
 from .inference.evaluation import evaluate as evaluate
 from .inference.information import information_test as information_test

@@ -1,14 +1,23 @@
 """Activity patterns with their labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rsa_core.base import Array, InputError, as_numbers, codes, given_labels
+from rsa_core.base import (
+    Array,
+    InputError,
+    as_numbers,
+    check_choice,
+    codes,
+    distinct,
+    given_labels,
+    repeated,
+)
 from rsa_core.base.arguments import converted
 from rsa_core.base.labels import respelt, spellings
 
@@ -19,6 +28,8 @@ class Patterns:
     `residuals` (time × channels) are the noise left by a GLM, with `dof` degrees of freedom
     (by default one less than their length). `notes` say what was left out on the way here.
     Runs of different `sessions` are different runs, whatever their labels.
+
+    `factors` give each row a level of anything else, as a dict of lists or a data frame.
 
     Values may have a third axis of `times`, in seconds. They are then kept flat, with all channels
     of the first time before those of the second.
@@ -34,6 +45,7 @@ class Patterns:
         notes: Iterable[str] = (),
         sessions: Iterable[object] | None = None,
         times: ArrayLike | None = None,
+        factors: Any = None,
     ) -> None:
         array = as_numbers(values, "values")
         self.times = None if times is None else as_numbers(times, "times").astype(float)
@@ -53,8 +65,15 @@ class Patterns:
         self.info: dict[str, Array] = {}  # from a GLM: its design, and more for quality control
         # From a GLM, for each run: how noise covaries between its rows, by autocorrelation.
         self.covariances: list[Array] = []
-        for name in ("conditions", "runs", "sessions"):
-            if len(labels := getattr(self, name)) != len(self.values):
+        if not (factors is None or isinstance(factors, Mapping) or hasattr(factors, "columns")):
+            raise InputError(
+                "factors needs a dict of lists or a data frame, with a row for each row."
+            )
+        columns = () if factors is None else factors.items()
+        self.factors = {str(name): _row_labels(cells, values, "factors") for name, cells in columns}
+        given = {"conditions": self.conditions, "runs": self.runs, "sessions": self.sessions}
+        for name, labels in (self.factors | given).items():
+            if len(labels) != len(self.values):
                 cause = f"There are {len(labels)} {name} for {len(self.values)} rows of values."
                 raise InputError(f"{cause} Give one label for each row.")
         if self.residuals is not None:
@@ -75,6 +94,44 @@ class Patterns:
         subset = copy(self)  # labels are not checked again: a searchlight's threads would wait
         subset.values, subset.times, subset.info = self.values[:, channels], None, {}
         subset.residuals = None if self.residuals is None else self.residuals[:, channels]
+        return subset
+
+    def where(self, factor: str, level: object) -> "Patterns":
+        """The rows at one level of a factor."""
+        values, (wanted,) = factor_values(self, factor), given_labels([level], "level")
+        check_choice(f"level of {factor} called", wanted, distinct(values))
+        return self.rows(np.array(values) == wanted)
+
+    def half(self, which: int) -> "Patterns":
+        """The odd runs for 0, and the even ones for 1."""
+        return self.rows(run_numbers(self) % 2 == which)
+
+    def crossed(self, factor: str) -> "Patterns":
+        """With a condition such as "cat_seen" for each level, and the old as the factor "item"."""
+        crossed, levels = copy(self), factor_values(self, factor)
+        crossed.conditions = list(map(crossed_label, self.conditions, levels))
+        crossed.factors = self.factors | {"item": self.conditions}
+        return crossed
+
+    def levels(self, factor: str) -> dict[str, str]:
+        """The level of each condition, as `Cells` takes it."""
+        pairs = dict.fromkeys(zip(self.conditions, factor_values(self, factor), strict=True))
+        if twice := repeated(condition for condition, _ in pairs):
+            raise InputError(
+                f'"{twice[0]}" has several levels of {factor}. Use crossed("{factor}").'
+            )
+        return dict(iter(pairs))
+
+    def rows(self, kept: Array) -> "Patterns":
+        """The rows for which `kept` is true."""
+        subset = copy(self)
+        subset.values, subset.info = self.values[kept], {}
+        for name in ("conditions", "runs", "sessions"):
+            setattr(subset, name, list(compress(getattr(self, name), kept)))
+        subset.factors = {
+            name: list(compress(values, kept)) for name, values in self.factors.items()
+        }
+        subset.covariances = of_rows(self.covariances, kept)
         return subset
 
     @classmethod
@@ -105,6 +162,9 @@ class Patterns:
             [session for part in parts for session in part.sessions],
         )
         joined.times = parts[0].times
+        for name in distinct(name for part in parts for name in part.factors):
+            each = (part.factors.get(name, ["n/a"] * len(part.runs)) for part in parts)
+            joined.factors[name] = [level for levels in each for level in levels]
         if all(part.covariances for part in parts):
             joined.covariances = [run for part in parts for run in part.covariances]
         return joined
@@ -120,6 +180,7 @@ class PatternSource(Protocol):
     conditions: list[str]
     runs: list[str]
     sessions: list[str]
+    factors: dict[str, list[str]]
     times: Array | None
     dof: float | None
 
@@ -135,6 +196,26 @@ class PatternSource(Protocol):
 def run_labels(patterns: PatternSource) -> list[str]:
     """The run of each row, told apart across sessions."""
     return list(map(repr, zip(patterns.sessions, patterns.runs, strict=True)))
+
+
+def factor_values(patterns: PatternSource, name: str) -> list[str]:
+    """The level of each row: of one of the `factors`, or its "session" or "run"."""
+    known = {"session": patterns.sessions, "run": run_labels(patterns)} | patterns.factors
+    check_choice("factor", name, known)
+    return known[name]
+
+
+def crossed_label(condition: str, level: str) -> str:
+    return f"{condition}_{level}"
+
+
+def of_rows(covariances: list[Array], kept: Array) -> list[Array]:
+    """Each run's covariances, between the rows that are kept."""
+    ends = np.cumsum([run.shape[1] for run in covariances], dtype=int)
+    return [
+        run[:, rows][:, :, rows]
+        for run, rows in zip(covariances, np.split(kept, ends), strict=False)
+    ]
 
 
 def run_numbers(patterns: PatternSource) -> Array:

@@ -1,7 +1,7 @@
 """Representational dissimilarity matrices with their labels."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -87,14 +87,16 @@ class RDMs:
     def __iter__(self) -> Iterator["RDMs"]:
         return (self[i] for i in range(len(self)))
 
-    def __getitem__(self, which: str | int | slice | Sequence[int] | Array) -> "RDMs":
+    def __getitem__(
+        self, which: str | int | slice | Sequence[int] | Sequence[str] | Array
+    ) -> "RDMs":
         """Some of the RDMs, by name or position."""
         if isinstance(which, str):
             check_choice("RDM", which, self.names)
             which = [i for i, name in enumerate(self.names) if name == which]
         elif isinstance(which, list) and which and all(isinstance(name, str) for name in which):
             return RDMs.concatenate([self[str(name)] for name in which])
-        rows = np.atleast_1d(np.arange(len(self))[which]).astype(int)
+        rows = np.atleast_1d(np.arange(len(self))[cast(Any, which)]).astype(int)
         names = [self.names[i] for i in rows]
         return self._derived(lambda values: values[rows], self.conditions, names)
 

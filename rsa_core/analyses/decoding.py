@@ -4,28 +4,27 @@ The covariance of all training patterns is shrunk and inverted without their lab
 classes' scatter back out is then a small solve, so a permutation costs no new inverse.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy import linalg
 
+from rsa_core.analyses.classes import Categories, Classes
 from rsa_core.base import (
     Array,
     InputError,
-    as_labels,
     checked,
     chunks,
     codes,
-    listing,
-    match,
-    natural,
     stream,
 )
+from rsa_core.base.options import holds_out_items
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.copies import refuse_copies
-from rsa_core.geometry.folds import fold_labels, group_means
+from rsa_core.geometry.folds import group_means
 from rsa_core.geometry.noise import Noise
 from rsa_core.inference.permutation import p_permutation
 from rsa_core.kernels.compiled import kernel
@@ -37,7 +36,7 @@ from rsa_core.regions.whitening import Columns, SharedNoise
 
 # These keep a searchlight's Σ positive definite in float32, even on data without noise.
 SCATTER_LEFT, LEAST_RIDGE = 1e-4, 1e-3
-Categories: TypeAlias = Mapping[str, str] | None  # of each condition; None decodes conditions
+MOST_ITEM_FOLDS = 4
 
 
 @dataclass(frozen=True)
@@ -60,42 +59,72 @@ class Decoded:
 
 
 class Decoder(Preparation):
-    """The folds and labellings of one design. The first labelling is the true one."""
+    """The splits and labellings of one design. The first labelling is the true one.
+
+    `train_on` is a factor and one of its levels, which alone is trained on.
+    """
 
     def __init__(
-        self, patterns: PatternSource, categories: Categories, n_others: int, seed: int, folds: str
+        self,
+        patterns: PatternSource,
+        categories: Categories,
+        n_others: int,
+        seed: int,
+        folds: str,
+        hold_out: str | None = None,
+        train_on: tuple[str, str] | None = None,
     ) -> None:
         super().__init__(patterns)
         conditions, item = np.unique(patterns.conditions, return_inverse=True)
-        names = conditions.tolist()
-        if categories is not None:
-            labels, values = as_labels(categories), as_labels(categories.values())
-            names = [values[i] for i in match(names, labels, "The table of categories")]
-        fold, of_row = np.array(codes(fold_labels(patterns, folds))), np.array(names)[item]
-        known = {name: len(set(fold[of_row == name])) > 1 for name in set(names)}
-        self.classes = sorted((name for name in known if known[name]), key=natural)
-        if len(self.classes) < 2:
-            raise InputError(f"Decoding needs two classes that are each in two {folds} or more.")
-        lone = sorted(set(known) - set(self.classes), key=natural)
-        note = f"Not decoded, as they are in one {folds[:-1]} only: {listing(lone, 50)}."
-        self.notes = [note] if lone else []
-        self.rows = np.flatnonzero(np.isin(of_row, self.classes))
-        run = self.run_of_row * (fold.max() + 1) + fold  # a run's rows that are held out together
-        self.rows = self.rows[np.lexsort([item[self.rows], run[self.rows]])]
-        self.run = np.unique(run[self.rows], return_inverse=True)[1]
+        classes = Classes(patterns, categories, folds, train_on[0] if train_on else None)
+        self.classes, self.notes, self.rows = classes.usable, classes.notes, classes.rows
+        fold, level = classes.fold, classes.level
+        # A block is the rows of a run that are at one level, and are held out together.
+        keys = np.column_stack([self.run_of_row, fold, codes(level.tolist())])
+        block = np.unique(keys, axis=0, return_inverse=True)[1]
+        self.rows = self.rows[np.lexsort([item[self.rows], block[self.rows]])]
+        self.run, fold = np.unique(block[self.rows], return_inverse=True)[1], fold[self.rows]
+        self.level = level[self.rows]
         kept, self.item = np.unique(item[self.rows], return_inverse=True)
         self.conditions = conditions[kept].tolist()
         position = {name: i for i, name in enumerate(self.classes)}
-        self.of_item = np.array([position[names[i]] for i in kept])
+        self.of_item = np.zeros(len(kept), int)
+        self.of_item[self.item] = [position[name] for name in classes.name[self.rows]]
+        self.new_items = holds_out_items(np.bincount(self.of_item), categories, hold_out)
+        item_fold = np.zeros(len(kept), int)
+        if self.new_items:  # each class's items are dealt in turn
+            n_folds = min(np.bincount(self.of_item).min(), MOST_ITEM_FOLDS)
+            item_fold[np.argsort(self.of_item, kind="stable")] = np.arange(len(kept)) % n_folds
+
         truth, rng = self.of_item[self.item], stream(seed, "decoding")
         if categories is None:  # labels are exchangeable within a run
             others = truth[np.argsort(self.run + rng.random((n_others, len(truth))))]
         else:  # any grouping of items can be learnt from the items, so whole items change class
-            others = rng.permuted(np.tile(self.of_item, (n_others, 1)), axis=1)[:, self.item]
+            regrouped = np.tile(self.of_item, (n_others, 1))
+            for some in (item_fold == i for i in range(item_fold.max() + 1)):
+                regrouped[:, some] = rng.permuted(regrouped[:, some], axis=1)
+            others = regrouped[:, self.item]
         self.labellings = np.vstack([truth, others])
-        self.tests = [fold[self.rows] == held_out for held_out in np.unique(fold[self.rows])]
+
+        trainable, item_fold = self.level == (train_on[1] if train_on else ""), item_fold[self.item]
+        self.splits = []  # the rows to train on, and to test
+        for held_out, items in product(np.unique(fold), np.unique(item_fold)):
+            train = trainable & (fold != held_out) & ((item_fold != items) | (not self.new_items))
+            test = (fold == held_out) & (item_fold == items)
+            if test.any() and len(set(truth[train])) > 1:
+                self.splits.append((train, test))
+        if not self.splits:
+            raise InputError(f"No two classes are left to train on once {folds} are held out.")
+        self.tested = np.any([test for _, test in self.splits], axis=0)
+        self.scored = self.tested & ~trainable if train_on else self.tested
         # A run's mean pattern is no cue where every run shows the same.
         self.alike = len({self.item[self.run == run].tobytes() for run in set(self.run)}) == 1
+
+    def predict(self, patterns: PatternSource) -> tuple[Array, list[str]]:
+        """The class of each of the `rows` that is `tested`, from all channels; and notes."""
+        usable, channels = self.load(patterns, np.arange(patterns.n_channels), np.float64)
+        notes = self.notes + note_empty(int(usable.sum()), int((~usable).sum()))
+        return self._classify(channels.select(usable))[0][0], notes
 
     def decode(self, patterns: PatternSource, region: Array) -> Decoded:
         usable, channels = self.load(patterns, region, np.float64)
@@ -110,7 +139,10 @@ class Decoder(Preparation):
         means = group_means(np.column_stack(columns), self.item).T.tolist()
         items = {"condition": self.conditions, "class": [self.classes[i] for i in self.of_item]}
         items |= dict(zip(("accuracy", "score", "axis"), means, strict=True))
-        accuracy, chance = float(accuracies[0]), float(accuracies[1:].mean())
+        accuracy, chance = (
+            float(accuracies[0]),
+            1 / n if self.new_items else float(accuracies[1:].mean()),
+        )
         p = float(p_permutation(accuracies))
         shares = counts / counts.sum(axis=1, keepdims=True)
         return Decoded(accuracy, chance, p, self.classes, shares, items, int(usable.sum()), notes)
@@ -118,11 +150,11 @@ class Decoder(Preparation):
     def in_tile(self, channels: Channels, tile: Tile) -> Iterator[Array]:
         """The accuracies (regions, labellings) of a searchlight's tile."""
         sums, n = Sliding(tile), len(self.labellings)
-        predicted = np.empty((len(tile.sizes), *self.labellings.shape), np.int32)
-        for test, noise, x in self._folds(channels):
+        predicted = np.zeros((len(tile.sizes), *self.labellings.shape), np.int32)
+        for train, test, noise, x in self._folds(channels):
             shared = SharedNoise(noise, "shrinkage", tile, sums)
             shared.ridge = np.maximum(shared.ridge, LEAST_RIDGE)
-            means, counts = self._means(np.ascontiguousarray(x.T), test)
+            means, counts = self._means(np.ascontiguousarray(x.T), train)
             means = np.ascontiguousarray(means.reshape(-1, len(x)).T)
             share = (1 - SCATTER_LEFT) / noise.dof
             if n == 1:  # the classes' scatter can leave the tile's covariance at once
@@ -149,34 +181,35 @@ class Decoder(Preparation):
     def _prepare(self, patterns: Patterns, dtype: type, keep_zeros: bool) -> tuple[Array, Channels]:
         usable, values = self._finite(patterns, keep_zeros)
         values = values[self.rows]
-        values -= group_means(values, self.run)[self.run] if self.alike else values.mean(axis=0)
+        block = self.run if self.alike else np.array(codes(self.level.tolist()))
+        values -= group_means(values, block)[block]
         return usable, Channels(values.T.astype(dtype, order="C"), np.ones((len(usable), 0)), [])
 
-    def _folds(self, channels: Channels) -> Iterator[tuple[Array, Noise, Array]]:
-        """Each held-out run, with all patterns standardised by the others."""
-        for test in self.tests:
-            x = channels.x - channels.x[:, ~test].mean(axis=1, keepdims=True)
-            dof = int((~test).sum()) - 1
-            deviation = np.sqrt(np.vecdot(x[:, ~test], x[:, ~test]) / dof)
+    def _folds(self, channels: Channels) -> Iterator[tuple[Array, Array, Noise, Array]]:
+        """Each split, with all patterns standardised by those to train on."""
+        for train, test in self.splits:
+            x = channels.x - channels.x[:, train].mean(axis=1, keepdims=True)
+            dof = int(train.sum()) - 1
+            deviation = np.sqrt(np.vecdot(x[:, train], x[:, train]) / dof)
             x /= np.where(deviation > 1e-6 * np.abs(x).max(axis=1), deviation, np.inf)[:, None]
-            yield test, Noise(np.ascontiguousarray(x[:, ~test]), dof, slice(None)), x
+            yield train, test, Noise(np.ascontiguousarray(x[:, train]), dof, slice(None)), x
 
-    def _means(self, rows: Array, test: Array, which: slice = slice(None)) -> tuple[Array, Array]:
+    def _means(self, rows: Array, train: Array, which: slice = slice(None)) -> tuple[Array, Array]:
         """Training means (labellings, classes, columns) of some rows, and the classes' sizes."""
-        return _class_means(rows, np.where(test, -1, self.labellings[which]), len(self.classes))
+        return _class_means(rows, np.where(train, self.labellings[which], -1), len(self.classes))
 
     def _classify(self, channels: Channels) -> tuple[Array, Array]:
         """The predictions (labellings, rows), and the true labelling's scores (rows, classes)."""
-        predicted = np.empty_like(self.labellings)
-        scores = np.empty((len(self.rows), len(self.classes)))
-        for test, noise, x in self._folds(channels):
+        predicted = np.zeros_like(self.labellings)
+        scores = np.zeros((len(self.rows), len(self.classes)))
+        for train, test, noise, x in self._folds(channels):
             solved, kept = noise.solve("shrinkage", x, root=False)
             share = kept / noise.dof
             if len(x) > len(test):  # the rows' products are the shorter description
                 x, solved = np.eye(len(test)), x.T @ solved
             x, solved = (np.ascontiguousarray(a.T) for a in (x, solved))
             for part in chunks(len(predicted), 2**17 // (len(self.classes) * x.shape[1])):
-                (means, counts), (dual, _) = (self._means(a, test, part) for a in (x, solved))
+                (means, counts), (dual, _) = (self._means(a, train, part) for a in (x, solved))
                 test_scores = _discriminants(means @ dual.mT, x[test] @ dual.mT, share, counts)
                 predicted[part, test] = _best(test_scores, counts)
                 if not part.start:
@@ -185,8 +218,9 @@ class Decoder(Preparation):
 
     def _accuracies(self, predicted: Array) -> Array:
         n = len(self.classes)
-        sizes = np.array([np.bincount(labels, minlength=n)[labels] for labels in self.labellings])
-        return (np.sum((predicted == self.labellings) / sizes, axis=-1) / n).round(12)
+        labellings, predicted = self.labellings[:, self.scored], predicted[..., self.scored]
+        sizes = np.array([np.bincount(labels, minlength=n)[labels] for labels in labellings])
+        return (np.sum((predicted == labellings) / sizes, axis=-1) / n).round(12)
 
 
 @kernel
@@ -229,13 +263,16 @@ def decode(
     n_permutations: int = 200,
     seed: int = 0,
     folds: str = "runs",
+    hold_out: str | None = None,
 ) -> Decoded:
     """Classify each run's patterns from the other runs: by condition, or by its category.
 
-    With `folds` as "sessions" or "repetitions", those are held out instead.
+    With `folds` as "sessions" or "repetitions", those are held out instead. Categories are decoded
+    on new items if `hold_out` is "conditions", which is the default where each has three or more.
+    With "runs" the items recur in training, and chance is higher than one in the classes' number.
     """
     if patterns.times is not None:
         raise InputError("Decoding needs patterns without a time axis. Pick a time.")
-    decoder = Decoder(patterns, categories, n_permutations, seed, folds)
+    decoder = Decoder(patterns, categories, n_permutations, seed, folds, hold_out)
     refuse_copies(patterns)
     return decoder.decode(patterns, np.arange(patterns.n_channels))

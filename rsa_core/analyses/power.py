@@ -11,6 +11,7 @@ from rsa_core.base.options import ALPHA
 from rsa_core.geometry.estimation import Estimation
 from rsa_core.geometry.features import classical_scaling
 from rsa_core.geometry.sums import Gathered
+from rsa_core.inference.averages import Average
 from rsa_core.inference.comparison import Comparison, Scorer
 from rsa_core.inference.evaluation import evaluate_group
 from rsa_core.inference.group import Group
@@ -111,9 +112,8 @@ def _recovered(
 ) -> tuple[bool, bool]:
     name = models.names[truth]
     try:
-        result = evaluate_group(
-            Group(data, models, comparison, seed), generalize, DRAWS, (), RELABELLINGS
-        )
+        region = Average([Group(data, models, comparison, seed)])
+        result = evaluate_group(region, generalize, DRAWS, (), RELABELLINGS)
     except InputError:  # on these conditions, a model is constant
         return False, False
     result = result.corrected(correction)

@@ -1,6 +1,7 @@
 """The GLM of one run."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from rsa_core.io.images import ImageLike, Scan
 from rsa_core.patterns import Patterns
 from rsa_core.regions.brains import Brain
 
+APART = "\x1e|"  # between a condition and its levels, while they name a regressor together
+
 
 @checked
 def fit_glm(
@@ -31,6 +34,7 @@ def fit_glm(
     censor_fd_mm: float | None = None,
     condition: str | Sequence[str] = "trial_type",
     nuisance: Mapping[str, Sequence[str]] | None = None,
+    factors: Sequence[str] = (),
     trials: str = "pooled",
     hrf: str = "spm",
     noise: str = "ar1",
@@ -44,7 +48,8 @@ def fit_glm(
 
     `events` is a BIDS events file or data frame, and `condition` one or more of its columns. Rows
     with the values that `nuisance` lists by column are modelled, but give no pattern. With `trials`
-    as "lsa" or "lss", each trial gets a beta, in the order of their onsets.
+    as "lsa" or "lss", each trial gets a beta, in the order of their onsets. `factors` are further
+    columns: each condition gets a beta at each of their levels, and the patterns keep those.
 
     `confounds` is an array or data frame with a row for each volume, or a file of fMRIPrep's, from
     which `confound_columns` are taken. Volume i is taken at `start_time` + i × `t_r` seconds, or
@@ -59,7 +64,10 @@ def fit_glm(
         columns = [condition] if isinstance(condition, str) else condition
         if not columns:
             raise InputError("condition needs the name of a column of the events.")
-        events = read_events(events, Labelling(columns, nuisance or {}))
+        as_typed: dict[str, dict[str, str]] = {name: {} for name in factors}
+        events = read_events(events, Labelling(columns, nuisance or {}, factors=as_typed))
+    cells = zip(events.conditions, *events.factors.values(), strict=True)
+    events = replace(events, conditions=list(map(APART.join, cells)))
     other = _confounds(confounds, confound_columns, scan.n_volumes, censor_fd_mm)
     if other.has_drift:
         check_no_high_pass("The table of confounds", high_pass_s)
@@ -78,6 +86,10 @@ def fit_glm(
     series = scan.series(sites, design.volumes)[order]
     with located(scan.name):
         patterns = fit(series, design, noise, str(run))
+    labels = zip(*(cell.split(APART) for cell in patterns.conditions), strict=True)
+    patterns.conditions, *levels = map(list, labels)
+    patterns.factors = dict(zip(events.factors, levels, strict=True))
+    patterns.notes = [note.replace(APART, ", ") for note in patterns.notes]
     patterns.sessions = [str(session)] * len(patterns.runs)
     patterns.notes += other.notes
     patterns.info |= {"censored": other.censored, "displacement": other.displacement}

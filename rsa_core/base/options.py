@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal, get_args
 
+from rsa_core.base.errors import InputError, check_choice
+
+HoldOut = Literal["conditions", "runs"]
 NoiseName = Literal["shrinkage", "ledoit_wolf", "diagonal", "none"]
 TransformName = Literal["rank", "sqrt", "geotopological", "geodesic"]
 FoldName = Literal["runs", "sessions", "repetitions"]
@@ -16,7 +19,10 @@ ALPHA = 0.05  # the level at which figures, peaks and findings call a test signi
 ENOUGH_POWER = 0.8
 UPPER_QUANTILE = 0.9  # of the topological transforms
 CONDITIONS_TO_GENERALIZE = 12
+ITEMS_TO_HOLD_OUT = 3  # in each category, from which on that is the default
+SUBJECTS_TO_RELATE = 4  # for inter-subject RSA
 MAP_RELABELLINGS = 127
+BETWEEN_RUNS = [("between", "run")]  # the pairs that share no noise
 POPULATIONS = {
     "both": "new subjects and new conditions",
     "subjects": "new subjects, for these conditions only",
@@ -36,6 +42,16 @@ def has_repeats(runs: Iterable[Iterable[str]]) -> bool:
         again |= seen & conditions
         seen |= conditions
     return len(again) >= 2
+
+
+def holds_out_items(sizes: Iterable[int], categories: object, hold_out: str | None) -> bool:
+    """Whether decoding is tested on new items, given the number of items in each class."""
+    if hold_out is None:
+        return categories is not None and min(sizes) >= ITEMS_TO_HOLD_OUT
+    check_choice("thing to hold out", hold_out, names(HoldOut))
+    if hold_out == "conditions" and min(sizes) < 2:
+        raise InputError("To hold out conditions, each class needs two or more. Give categories.")
+    return hold_out == "conditions"
 
 
 def default_lower(transform: object) -> float:

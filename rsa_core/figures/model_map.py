@@ -1,15 +1,18 @@
 """The model map: the data at the centre, and each model at the distance that its score gives."""
 
+from contextlib import suppress
+from itertools import product
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Wedge
 
-from rsa_core.base import Array, check_choice, checked
+from rsa_core.base import Array, InputError, check_choice, checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.comparison import of_region, ranked
 from rsa_core.figures.labelling import PointLabels, square_view
 from rsa_core.figures.style import BLUE, DARK, GREY, axes, styled, wrapped
-from rsa_core.inference.comparison import compare
+from rsa_core.inference.comparison import by_pairs, compare
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.models import Models
 from rsa_core.inference.results import Evaluation
@@ -55,9 +58,11 @@ def plot_model_map(
     comparator = str(result.info.get("comparator", "pearson"))
     # Without ties broken at random, a model is at no distance from itself.
     comparator = {"rho_a": "spearman", "tau_a": "tau_b"}.get(comparator, comparator)
-    similar, varies = np.eye(len(rdms)), np.nanstd(rdms.values, axis=1) > 0
-    if (varying := np.flatnonzero(varies)).size:
-        similar[np.ix_(varying, varying)] = compare(rdms[varying], rdms[varying], comparator)
+    similar, varying = np.eye(len(rdms)), np.flatnonzero(np.nanstd(rdms.values, axis=1) > 0)
+    sets = [varying[rows] for rows in by_pairs(np.isfinite(rdms.values[varying]))]
+    for first, second in product(sets, sets):
+        with suppress(InputError):  # models that share no pairs count as unrelated
+            similar[np.ix_(first, second)] = compare(rdms[first], rdms[second], comparator)
     radii = radius(table["score"].to_numpy())
     places, ax = arrange(radii, radius(similar)), axes(ax, 4, 4)
     lower, upper = table[["ceiling_lower", "ceiling_upper"]].iloc[0]

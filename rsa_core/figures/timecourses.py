@@ -9,6 +9,7 @@ from rsa_core.figures.comparison import of_region
 from rsa_core.figures.style import COLOURS, GREY, add_legend, axes, shortened, styled, wrapped
 from rsa_core.inference.timecourses import TimeCourses
 
+LABELS = {"model": "Score", "beta": "Beta", "contrast": "Difference"}
 LINES = ("-", "--", ":", "-.", (0, (4, 1, 1, 1, 1, 1)))
 
 
@@ -20,13 +21,17 @@ def plot_timecourses(
     """Scores ± standard error and the ceiling. Bars span the times above chance, and ▾ a peak."""
     ax, table = axes(ax, 7, 3.5), of_region(result.timecourses, roi)
     peaks = of_region(result.peaks, roi)
-    models = table[table["test"] == "model"]
-    first = models[models["model"] == models["model"].iloc[0]]
-    ceiling = first["time"], first["ceiling_lower"], first["ceiling_upper"]
-    ax.fill_between(*ceiling, color=GREY, alpha=0.5, lw=0, label="Noise ceiling")
+    kind = table["test"].iloc[0]  # scores, betas or contrasts
+    models = table[table["test"] == kind]
+    models = models.assign(score=models.get("score", models["effect"]))
+    first, ceiling = models[models["model"] == models["model"].iloc[0]], []
+    if "ceiling_lower" in table:
+        ceiling = [first["ceiling_lower"], first["ceiling_upper"]]
+        ax.fill_between(first["time"], *ceiling, color=GREY, alpha=0.5, lw=0, label="Noise ceiling")
     ax.axhline(0, color=GREY, lw=0.5)
-    low = np.nanmin([0, *(models["score"] - models["se"].fillna(0)), *first["ceiling_lower"]])
-    step = (np.nanmax([*models["score"], *first["ceiling_upper"]]) - low) * 0.025
+    drawn = np.concatenate([models["score"], models["score"] - models["se"], *ceiling])
+    low = np.nanmin(drawn, initial=0)
+    step = (np.nanmax(drawn, initial=0) - low) * 0.025
     times = first["time"].to_numpy()
     edges = np.interp(np.arange(len(times) + 1) - 0.5, range(len(times)), times)
     for i, (name, rows) in enumerate(models.groupby("model", sort=False)):
@@ -35,16 +40,14 @@ def plot_timecourses(
         ax.plot(times, score, lw=1.2, label=f" {shortened(name)}", **style)
         ax.fill_between(times, score - se, score + se, color=style["color"], alpha=0.2, lw=0)
         if "size" in peaks:
-            peak = peaks[
-                (peaks["test"] == "model") & (peaks["model"] == name) & (peaks["size"] > 0)
-            ]
+            peak = peaks[(peaks["test"] == kind) & (peaks["model"] == name) & (peaks["size"] > 0)]
             top = rows[rows["time"].isin(peak["time"][:1])]
             ax.plot(top["time"], top["score"], "v", ms=4, color=style["color"], gid=f"peak-{i}")
         changes = np.flatnonzero(np.diff(rows["p_fwe"] <= ALPHA, prepend=0, append=0))
         if len(spans := edges[changes].reshape(-1, 2)):
             low -= step
             ax.hlines([low - step] * len(spans), *spans.T, lw=2, gid=f"significant-{i}", **style)
-    label = f"Score ({result.info['comparator']})"
+    label = f"{LABELS[kind]} ({result.info['comparator']})"
     ax.set(xlabel=f"Time ({unit})", ylabel=label, title=wrapped(roi or "", 45))
     add_legend(ax)
     return ax

@@ -64,15 +64,18 @@ class Measure:
         transform: Callable[[Array, Array], Array] | None = None,
         controls: Array | None = None,
         sigma_k: Array | None = None,
+        units: Array | None = None,
     ) -> None:
         self.name, self.transform, self.sigma_k = name, transform, sigma_k
         self.controls = controls
         self.comparator = check_comparator(name, controls is not None, sigma_k is not None)
         self.present = present if controls is None else present & np.isfinite(controls.sum(axis=0))
         self.n_conditions = int(np.sqrt(2 * len(present))) + 1
+        self.units = units  # of each condition, where several are drawn as one
+        self.n_units = self.n_conditions if units is None else int(units.max()) + 1
         if (n_pairs := int(self.present.sum())) < 3:
             raise InputError(
-                f"Only {n_pairs} pairs of conditions have a value in the data and in every model. "
+                f"Only {n_pairs} pairs of conditions count, and have a value in data and model. "
                 "A comparison needs 3 or more."
             )
         if n_pairs < len(present) and (sigma_k is not None or name == "bures"):
@@ -111,7 +114,8 @@ class Measure:
 
     def space(self, counts: Array | None = None, dtype: type = np.float64) -> Space:
         """The space under counts (draws, K) of the conditions; by default, the full sample's."""
-        counts = np.ones((1, self.n_conditions)) if counts is None else counts
+        counts = np.ones((1, self.n_units)) if counts is None else counts
+        counts = counts if self.units is None else counts[:, self.units]
         weights = Weights(counts, self.present)
         return self.comparator.kind(self.comparator, weights, dtype, self._controls)
 

@@ -20,7 +20,8 @@ class Crossnobis(Euclidean):
         if np.count_nonzero(folds.repeats > 1) < 2:
             raise InputError(
                 "Cross-validation needs conditions that are measured in two runs or more. "
-                "Label the runs, or choose another estimator."
+                "Label the runs. Without repeats, take correlation distances between runs only; "
+                'with repeats within a run, folds="repetitions".'
             )
         super().__init__(folds)
         # Nearly all cells are there, and every pair is measured within runs.

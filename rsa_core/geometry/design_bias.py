@@ -28,9 +28,13 @@ class DesignBias:
     correlation : bool
         Whether the distances are 1 − r. A pattern that all conditions share makes those nearly
         Euclidean, so they get both shapes.
+    known : array (pairs,)
+        The pairs that get a distance.
     """
 
-    def __init__(self, covariances: Sequence[Array], folds: Folds, correlation: bool) -> None:
+    def __init__(
+        self, covariances: Sequence[Array], folds: Folds, correlation: bool, known: Array
+    ) -> None:
         k, start = folds.n_conditions, 0
         of_means = np.zeros((len(covariances[0]), k, k))
         share = 1 / np.bincount(folds.condition_of_row)
@@ -44,7 +48,7 @@ class DesignBias:
             (first, second), spread = pair_indices(k), np.sqrt(of_means.diagonal(axis1=1, axis2=2))
             r = of_means[:, first, second] / spread[:, first] / spread[:, second]
             shapes = np.vstack([shapes, 1 - r])
-        shapes = shapes / shapes.mean(axis=1, keepdims=True) - 1
+        shapes = (shapes / shapes[:, known].mean(axis=1, keepdims=True) - 1) * known
         squares, mixing = np.linalg.eigh(shapes @ shapes.T)
         kept = squares > 1e-10
         self.sizes = np.sqrt(squares[kept])

@@ -1,5 +1,6 @@
 """An estimator joined with a noise model: the one recipe of regions and searchlights."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from rsa_core.base import (
     listing,
     options,
 )
+from rsa_core.base.options import BETWEEN_RUNS
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.copies import refuse_copies
 from rsa_core.geometry.design_bias import DesignBias
 from rsa_core.geometry.estimators import ESTIMATORS
-from rsa_core.geometry.folds import Folds, fold_labels
+from rsa_core.geometry.folds import Folds, fold_labels, kept_pairs
 from rsa_core.geometry.noise import FULL, LEAST_DOF, Noise, Repeats
 from rsa_core.geometry.sums import Gathered
 from rsa_core.patterns import Patterns, PatternSource, run_labels
@@ -28,10 +30,19 @@ MOST_NOISE_ESTIMATES = 16  # one for each of many runs would cost their number s
 
 
 class Estimation(Preparation):
-    """How distances are estimated for one design. `noise=None` takes the estimator's default."""
+    """How distances are estimated for one design. `noise=None` takes the estimator's default.
+
+    Each of `pairs`, such as ("between", "run"), keeps only the pairs between or within the levels
+    of a factor.
+    """
 
     def __init__(
-        self, patterns: PatternSource, estimator: str, noise: str | None, folds: str = "runs"
+        self,
+        patterns: PatternSource,
+        estimator: str,
+        noise: str | None,
+        folds: str = "runs",
+        pairs: Sequence[tuple[str, str]] = (),
     ) -> None:
         check_choice("estimator", estimator, ESTIMATORS)
         super().__init__(patterns)
@@ -42,6 +53,11 @@ class Estimation(Preparation):
         if self.folds.n_conditions < 2:
             raise InputError("Distances need two conditions or more.")
         self.estimator = ESTIMATORS[estimator].formula(self.folds)
+        if pairs:
+            self.estimator.measurable &= kept_pairs(patterns, pairs)
+        if pairs and not self.estimator.measurable.any():
+            wanted = " and ".join(f"{kind} levels of {factor}" for kind, factor in pairs)
+            raise InputError(f"No pair of conditions lies {wanted}. Choose other pairs.")
         self.noise: str = ESTIMATORS[estimator].default_noise if noise is None else noise
         check_choice("noise model", self.noise, options.names(options.NoiseName))
         if self.noise != "none" and not self.estimator.takes_noise:
@@ -58,9 +74,12 @@ class Estimation(Preparation):
             self.info["folds"] = folds
         if self.noise != "none":
             self.info["noise_from"] = source
+        if pairs:
+            self.info["pairs_kept"] = [f"{kind} {factor}" for kind, factor in pairs]
         self.bias: DesignBias | None = None
         if not self.estimator.crossvalidated and patterns.covariances:
-            self.bias = DesignBias(patterns.covariances, self.folds, estimator == "correlation")
+            angles, known = self.estimator.needs_root, self.estimator.measurable
+            self.bias = DesignBias(patterns.covariances, self.folds, angles, known)
             self.info["design_in_chance"] = True
         cells = set(zip(runs, patterns.conditions, strict=True))
         if self.estimator.crossvalidated and folds == "repetitions" and len(cells) < len(runs):
@@ -155,6 +174,7 @@ class Estimation(Preparation):
         values = np.full(n * (n - 1) // 2, np.nan)
         if used:
             values = self.distances(channels if usable.all() else channels.select(usable))
+        values[~self.estimator.measurable] = np.nan
         info = self.info | {"channels": used, "channels_left_out": len(region) - used}
         info["pairs_left_out"] = int(np.isnan(values).sum())
         rdms = RDMs(values, self.folds.conditions, info=info, notes=self.notes)
@@ -164,17 +184,24 @@ class Estimation(Preparation):
 
 @checked
 def estimate_rdms(
-    patterns: Patterns, estimator: str = "crossnobis", noise: str | None = None, folds: str = "runs"
+    patterns: Patterns,
+    estimator: str = "crossnobis",
+    noise: str | None = None,
+    folds: str = "runs",
+    *,
+    between_runs: bool = False,
 ) -> RDMs:
     """The RDM of these patterns, over their conditions in order of first appearance.
 
     `noise` defaults to "shrinkage" for crossnobis, Mahalanobis and LD-t, and to "none" otherwise.
     Cross-validation holds out "runs", "sessions" or "repetitions": each condition's nth row.
+    For conditions that do not repeat, take "correlation" and `between_runs`, which leaves out the
+    pairs that share a run and so its noise.
     `info` and `notes` of the result say what was used and what was left out.
     """
     if patterns.times is not None:
         raise InputError("These patterns have a time axis. Use estimate_movie, or pick a time.")
-    estimation = Estimation(patterns, estimator, noise, folds)
+    estimation = Estimation(patterns, estimator, noise, folds, BETWEEN_RUNS if between_runs else ())
     if folds != "runs" and not estimation.estimator.crossvalidated:
         raise InputError(f"{estimator} is not cross-validated, so it has no folds. Remove them.")
     refuse_copies(patterns)

@@ -12,7 +12,7 @@ import numpy as np
 from rsa_core.base import Array, InputError
 from rsa_core.geometry.crossnobis import Crossnobis, DiscriminantT
 from rsa_core.geometry.folds import group_means
-from rsa_core.geometry.means import Correlation, Euclidean
+from rsa_core.geometry.means import Correlation, Cosine, Euclidean
 from rsa_core.geometry.sums import ChannelSums
 
 PRIOR_RATE, PRIOR_WEIGHT = 1.0, 0.1
@@ -61,6 +61,7 @@ _DECLARED = [
     Estimator("mahalanobis", Euclidean, f"squared Mahalanobis distances {_OF_MEANS}", "shrinkage"),
     Estimator("euclidean", Euclidean, f"squared Euclidean distances {_OF_MEANS}"),
     Estimator("correlation", Correlation, f"correlation distances (1 − Pearson's r) {_OF_MEANS}"),
+    Estimator("cosine", Cosine, f"cosine distances {_OF_MEANS}"),
     Estimator("ldt", DiscriminantT, "linear discriminant t values", "shrinkage", "Nili2014"),
     Estimator("poisson", Poisson, "symmetrised Poisson divergences between mean rates"),
     Estimator("crosspoisson", CrossPoisson, "cross-validated symmetrised Poisson divergences"),
@@ -69,14 +70,20 @@ ESTIMATORS = {estimator.name: estimator for estimator in _DECLARED}
 CROSSVALIDATED = [estimator.name for estimator in _DECLARED if estimator.formula.crossvalidated]
 
 
-def default_estimator(repeats: bool, iid_errors: bool, noise_known: bool) -> str:
+def default_estimator(
+    repeats: bool, iid_errors: bool, noise_known: bool, several_runs: bool
+) -> str:
+    """Without repeats and without `iid_errors`, it is sound only for pairs from different runs."""
     if repeats:
         return "crossnobis"
     if iid_errors:
         return "mahalanobis" if noise_known else "euclidean"
+    if several_runs:
+        return "correlation"
     raise InputError(
-        "The conditions are not repeated across runs, so noise inflates every distance, and no "
-        "estimator is sound by default. If errors are independent and equal across conditions, "
-        "set iid_errors: true. Betas of one fMRI run are not: they share noise by their order, "
-        "which biases any estimator that you name. If conditions repeat within a run, see folds."
+        "The conditions are not repeated across runs, and a subject has one run. Its patterns "
+        "share noise by their order, so no estimator is sound by default. If conditions repeat "
+        "within the run, set folds: repetitions (from BOLD, with glm.trials: lsa). If errors are "
+        "independent and equal, as fMRI's are not, set iid_errors: true. Otherwise leave such "
+        "subjects out, or name an estimator and accept its bias."
     )

@@ -17,7 +17,7 @@ from rsa_core.base import (
     options,
     pair_indices,
 )
-from rsa_core.patterns import PatternSource, run_labels
+from rsa_core.patterns import PatternSource, factor_values, run_labels
 
 
 class Folds:
@@ -72,6 +72,15 @@ def fold_labels(patterns: PatternSource, folds: str) -> list[str]:
         return patterns.sessions
     counters = defaultdict[str, Iterator[int]](count)
     return [str(next(counters[condition])) for condition in patterns.conditions]
+
+
+def kept_pairs(patterns: PatternSource, pairs: Sequence[tuple[str, str]]) -> Array:
+    """Whether each pair of conditions lies as all of `pairs` say, such as ("between", "run")."""
+    kept = np.ones(len(pair_indices(len(set(patterns.conditions)))[0]), bool)
+    for kind, factor in pairs:
+        shared = Folds(patterns.conditions, factor_values(patterns, factor)).shared > 0
+        kept &= shared == (kind == "within")
+    return kept
 
 
 def group_means(values: Array, group: Array) -> Array:

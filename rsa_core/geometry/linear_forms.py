@@ -16,6 +16,8 @@ from rsa_core.geometry.spaces import BuresSpace
 from rsa_core.geometry.sums import squared_distances
 from rsa_core.geometry.transforms import Transform
 
+PAIRS_FOR_A_TERM = 5
+
 
 def linear_measure(measure: Measure) -> Measure:
     """The measure itself if it is linear; or else a linear one of the ranks or the roots."""
@@ -28,7 +30,7 @@ def linear_measure(measure: Measure) -> Measure:
         return last(measure.transform(values, present) if measure.transform else values, present)
 
     name = "whitened_cosine" if is_bures else "pearson"
-    return Measure(name, measure.present, transform, measure.controls)
+    return Measure(name, measure.present, transform, measure.controls, None, measure.units)
 
 
 class LinearForm:
@@ -51,7 +53,10 @@ class LinearForm:
         """
         vectors, means = self._centred(models)
         if self.measure.controls is not None:
-            vectors -= self._shares(self._placed(vectors)) @ self._centred(self.measure.controls)[0]
+            controls = self._centred(self.measure.controls)[0]
+            if self.measure.transform:
+                vectors = _less_curves(vectors, controls, np.isfinite(models))
+            vectors -= self._shares(self._placed(vectors)) @ controls
         return vectors / np.nan_to_num(self._lengths(vectors + means), nan=np.inf)[:, None]
 
     def shortening(self, models: Array, others: Iterable[Array]) -> float:
@@ -77,7 +82,12 @@ class LinearForm:
 
         That is still to be divided by the RDM's length.
         """
-        return self._less_mean(self._whitened(self._controlled(self._placed(vectors))))
+        duals = self._whitened(self._controlled(self._placed(vectors)))
+        return self._less_mean(duals) if self.measure.comparator.centred else duals
+
+    def products(self, vectors: Array) -> Array:
+        """The inner products of models' vectors with each other."""
+        return self._placed(vectors) @ self.model_duals(vectors).T
 
     def _lengths(self, vectors: Array) -> Array:
         return self._length(self._controlled(self._placed(vectors)))
@@ -130,6 +140,20 @@ class LinearForm:
         if self.measure.controls is None:
             return placed
         return placed - self._shares(placed) @ self._controls[0]
+
+
+def _less_curves(vectors: Array, controls: Array, known: Array) -> Array:
+    """Less a cubic in each control, if there are enough pairs to fit that.
+
+    Ranks bend a control's straight effect, and alike in the data and the model. A straight line
+    would leave the two that bend in common.
+    """
+    controls = controls / np.abs(controls).max(axis=1, keepdims=True).clip(1e-300)
+    terms = np.vstack([np.ones(controls.shape[1]), controls, controls**2, controls**3]).T
+    for vector, pairs in zip(vectors, known, strict=True):
+        if pairs.sum() >= PAIRS_FOR_A_TERM * terms.shape[1]:
+            vector[pairs] -= terms[pairs] @ np.linalg.lstsq(terms[pairs], vector[pairs])[0]
+    return vectors
 
 
 def _root(values: Array, present: Array) -> Array:

@@ -65,6 +65,27 @@ class Correlation(Euclidean):
         return distances
 
 
+class Cosine(Euclidean):
+    """1 − the cosine between condition means."""
+
+    needs_root = needs_float64 = True
+    squares = False
+
+    def arrange(self, values: Array) -> Array:
+        return group_means(values, self.folds.condition_of_row)
+
+    def distances(self, x: Array, y: Array, sums: ChannelSums) -> Array:
+        """As for `Correlation`, with lengths in place of deviations and no means."""
+        square = sums.total(x * x) / sums.sizes[:, None]
+        length = np.sqrt(np.where(square > 0, square, np.nan))
+        centred = x - x.mean(axis=-1, keepdims=True)
+        distances = super().distances(centred, centred, sums)
+        spread = length - np.fmin.reduce(length, axis=1, keepdims=True)
+        parts = np.zeros_like(length), spread, 1 / length
+        _one_minus_r(distances, *(a.astype(distances.dtype) for a in parts))
+        return distances
+
+
 @kernel
 def _one_minus_r(distances: Array, mean: Array, deviation: Array, inverse: Array) -> None:
     n = mean.shape[1]

@@ -17,3 +17,4 @@ class Events:
     conditions: list[str]
     notes: list[str] = field(default_factory=list)
     nuisance: "Events | None" = None
+    factors: dict[str, list[str]] = field(default_factory=dict)  # each event's further columns

@@ -110,6 +110,18 @@ def subject_weights(subjects: list[str], n_draws: int, seed: int, rotate: bool) 
     return draws / np.sqrt(np.mean(draws**2, axis=1, keepdims=True)) if rotate else np.sign(draws)
 
 
+def tests_together(
+    columns: list[Relabelled], subjects: list[str], generalize: str, n_draws: int, seed: int
+) -> tuple[Array, list[Array]]:
+    """The p of each single column, and its draws for `corrected_by_maximum`."""
+    effects, draws = np.hstack([column.effects for column in columns]), np.arange(n_draws + 1)
+    rotate = generalize == "subjects" or len(effects) < SUBJECTS_TO_FLIP
+    cosines = subject_weights(subjects, len(draws), seed, rotate) @ unit_effects(effects)
+    tests = [ChanceTest(column, generalize) for column in columns]
+    null = [test.null_z(draws, cosines[:, [i]])[:, 0] for i, test in enumerate(tests)]
+    return np.concatenate([test.p() for test in tests]), [z.astype(np.float32) for z in null]
+
+
 def corrected_by_maximum(p: Array, null: list[Array]) -> Array:
     """p values corrected for their family, by Westfall and Young's step-down maximum.
 

@@ -6,11 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, as_labels, as_numbers, checked, chunks, listing, match
+from rsa_core.base import (
+    Array,
+    InputError,
+    as_labels,
+    as_numbers,
+    checked,
+    chunks,
+    distinct,
+    listing,
+    match,
+)
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.spaces import Points
 from rsa_core.geometry.transforms import Transform
+from rsa_core.inference.cells import Cells
 from rsa_core.inference.models import Fixed, align
+from rsa_core.inference.permutation import Scheme
 from rsa_core.rdms import RDMs
 
 VALUES_AT_ONCE = 2**18  # keeps a batch of RDMs in the processor's cache
@@ -25,12 +37,32 @@ class Comparison:
     control_for: Fixed | None = None
     sigma_k: Any = None
     conditions: Sequence[str] = ()  # of a sigma_k that has no labels of its own
+    cells: Cells | None = None
+
+    def expanded(self, models: Any) -> Any:
+        """Models over the conditions, also where they were given over items."""
+        return self.cells.expanded(models) if self.cells else models
+
+    def units(self, conditions: Sequence[str]) -> list[str]:
+        """What the bootstrap draws: the conditions, or their items."""
+        items = self.cells and self.cells.items
+        return distinct(items[c] for c in conditions) if items else list(conditions)
+
+    def counts(self, conditions: Sequence[str]) -> Array:
+        """Whether each pair counts."""
+        return (self.cells or Cells()).present(conditions)
+
+    def scheme(self, conditions: Sequence[str], models: Array) -> Scheme:
+        return (self.cells or Cells()).scheme(conditions, np.asarray(np.isfinite(models).all(0)))
 
     def measure(self, conditions: Sequence[str], present: Array) -> Measure:
         transform = Transform(self.transform) if isinstance(self.transform, str) else self.transform
-        controls = align(self.control_for, conditions).values if self.control_for else None
+        cells, controls = self.cells or Cells(), None
+        if self.control_for:
+            controls = align(cells.expanded(self.control_for, same_item=0), conditions).values
         sigma_k = None if self.sigma_k is None else self._covariance(conditions)
-        return Measure(self.comparator, present, transform, controls, sigma_k)
+        present, units = present & cells.present(conditions), cells.units(conditions)
+        return Measure(self.comparator, present, transform, controls, sigma_k, units)
 
     def _covariance(self, conditions: Sequence[str]) -> Array:
         matrix = as_numbers(self.sigma_k, "entries of sigma_k").astype(float)
@@ -80,14 +112,19 @@ class Scorer:
         return results
 
 
+def by_pairs(known: Array) -> list[list[int]]:
+    """The rows of (N, pairs) in sets that know the same pairs."""
+    alike: dict[bytes, list[int]] = {}
+    for row, pattern in enumerate(np.packbits(known, axis=1)):
+        alike.setdefault(pattern.tobytes(), []).append(row)
+    return list(alike.values())
+
+
 def score_each(values: Array, against: RDMs, comparison: Comparison) -> Array:
     """Score each of `values` (N, pairs) on the pairs that it and all of `against` have."""
     finite = np.isfinite(values) & np.isfinite(against.values.sum(axis=0))
-    alike: dict[bytes, list[int]] = {}
-    for row, pattern in enumerate(np.packbits(finite, axis=1)):
-        alike.setdefault(pattern.tobytes(), []).append(row)
-    scores = np.empty((len(values), len(against)))
-    for rows in alike.values():
+    scores, alike = np.empty((len(values), len(against))), by_pairs(finite)
+    for rows in alike:
         scorer = Scorer(comparison.measure(against.conditions, finite[rows[0]]), against.values)
         scorer.refuse_flat(against.names)
         scores[rows] = scorer(values if len(alike) == 1 else values[rows])
@@ -103,16 +140,21 @@ def compare(
     transform: str | Transform | None = None,
     control_for: Fixed | None = None,
     sigma_k: Any = None,
+    cells: Cells | None = None,
 ) -> Array:
     """The score of each RDM for each model: (RDMs, models), with conditions matched by label.
 
-    An RDM is scored on the pairs that it and every model have. `transform` applies to data and
+    An RDM is scored on the pairs that it and the model have, and that count under `cells`.
+    `transform` applies to data and
     models alike. The models `control_for` are partialled out of both. `sigma_k` is the covariance
     of the noise between conditions, for the whitened comparators: a labelled data frame, or an
     array in the order of `rdms.conditions`.
     """
-    comparison = Comparison(comparator, transform, control_for, sigma_k, rdms.conditions)
-    scores = score_each(rdms.values, align(models, rdms.conditions), comparison)
+    comparison = Comparison(comparator, transform, control_for, sigma_k, rdms.conditions, cells)
+    aligned = align(comparison.expanded(models), rdms.conditions)
+    scores = np.empty((len(rdms), len(aligned)))
+    for which in by_pairs(np.isfinite(aligned.values)):
+        scores[:, which] = score_each(rdms.values, aligned[which], comparison)
     if (flat := np.isnan(scores).any(axis=1)).any():
         raise InputError(
             f"RDM {listing(np.array(rdms.names)[flat])} is the same for every pair of conditions, "

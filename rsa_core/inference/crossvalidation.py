@@ -39,7 +39,7 @@ class Fitter:
                 parts = [rank(p, present) if u else p for p, u in zip(parts, unmixed, strict=True)]
                 controls = None if controls is None else rank(measure.inputs(controls), present)
             name = "pearson" if measure.zero_chance else "whitened_cosine"
-            measure = Measure(name, measure.present, controls=controls)
+            measure = Measure(name, measure.present, controls=controls, units=measure.units)
         self.measure, self.prepared = measure, [measure.prepare(part) for part in parts]
 
     def __call__(self, conditions: Array) -> Callable[[Array], list[Array]]:

@@ -8,17 +8,18 @@ Stein 1981). Half of it is taken off: with all of it, up to 9% of true nulls wer
 import numpy as np
 
 from rsa_core.base import Array, chunks, pair_indices
-from rsa_core.inference.scoring import Scoring
+from rsa_core.inference.averages import Weighted
 
 CONDITIONS = range(8, 17)  # with more, and for cosines, the bootstrap is as powerful
 
 
-def errors_of_differences(scoring: Scoring, over_subjects: bool) -> Array:
+@np.errstate(divide="ignore", invalid="ignore")
+def errors_of_differences(scoring: Weighted, over_subjects: bool) -> Array:
     """The standard error of each pair of models' difference; NaN where it is undefined.
 
     Parameters
     ----------
-    scoring : Scoring
+    scoring : Weighted
         Of fixed models.
     over_subjects : bool
         Whether the subjects are a sample too.
@@ -27,7 +28,7 @@ def errors_of_differences(scoring: Scoring, over_subjects: bool) -> Array:
     (first, second), single = pair_indices(k), np.eye(k)
     kept = 1 - np.vstack([np.zeros(k), single, single[first] + single[second]])
     batches = chunks(len(kept), scoring.draws_at_once)
-    scores = np.concatenate([scoring.scores_under(kept[part])[0][0] for part in batches])
+    scores = np.concatenate([scoring.scores_under(kept[part]) for part in batches])
     errors = []
     for a, b in zip(*pair_indices(scores.shape[2]), strict=True):
         differences = scores[..., a] - scores[..., b]

@@ -1,5 +1,7 @@
 """The scores of a searchlight's RDMs: for the models, by chance, and for relabelled models."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rsa_core.base import Array
@@ -27,6 +29,8 @@ class MapScorer:
     orders : array (relabellings, K), optional
         Adds each model's score less chance under each of these.
     bias : DesignBias, optional
+    free : bool
+        Whether any order could be among those. If not, their mean score need not be chance.
     """
 
     def __init__(
@@ -36,6 +40,7 @@ class MapScorer:
         seed: int,
         orders: Array | None,
         bias: DesignBias | None,
+        free: bool,
     ) -> None:
         self.measure, self.n, self.bias = measure, len(models), bias
         self.scorer = Scorer(measure, models.values, np.float32).refuse_flat(models.names)
@@ -49,7 +54,9 @@ class MapScorer:
             form = LinearForm(measure)
             self.linear = form.measure
             self.linear_space = self.linear.space(dtype=np.float32)
-            self.duals = np.vstack([_duals(form, model[None], orders) for model in models.values])
+            self.duals = np.vstack(
+                [_duals(form, model[None], orders, free) for model in models.values]
+            )
 
     def __call__(self, rdms: Array) -> Array:
         points: list[Points] = []
@@ -82,8 +89,31 @@ class MapScorer:
         return values @ self.duals.T / lengths[:, None].astype(np.float32)
 
 
-def _duals(form: LinearForm, model: Array, orders: Array) -> Array:
+def side_by_side(scorers: list[MapScorer], sets: list[list[int]]) -> Callable[[Array], Array]:
+    """One scorer of all models, from one for each set of them. The distance is the first's."""
+    if len(scorers) == 1:
+        return scorers[0]
+    order = np.argsort(np.concatenate(sets))
+
+    def score(rdms: Array) -> Array:
+        parts = [np.split(s(rdms), [s.n, 2 * s.n, 2 * s.n + 1], axis=1) for s in scorers]
+
+        def joined(i: int) -> Array:
+            shapes = (
+                (len(rdms), s.n, p[i].shape[1] // s.n) for s, p in zip(scorers, parts, strict=True)
+            )
+            by_model = np.hstack(
+                [p[i].reshape(shape) for p, shape in zip(parts, shapes, strict=True)]
+            )
+            return by_model[:, order].reshape(len(rdms), -1)
+
+        return np.hstack([joined(0), joined(1), parts[0][2], joined(3)])
+
+    return score
+
+
+def _duals(form: LinearForm, model: Array, orders: Array, free: bool) -> Array:
     vector = form.model_vectors(model)
     duals = np.vstack([form.model_duals(batch[:, 0]) for batch in relabelled(vector, orders)])
     duals[1:] /= form.shortening(model, relabelled(vector, orders[1:]))
-    return duals.astype(np.float32)
+    return (duals if free else duals - duals.mean(axis=0)).astype(np.float32)

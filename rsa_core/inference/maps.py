@@ -12,10 +12,10 @@ import numpy as np
 from rsa_core.base import Array, InputError, Progress, counted, limits
 from rsa_core.geometry.channels import note_empty
 from rsa_core.geometry.estimation import Estimation
-from rsa_core.inference.comparison import Comparison
-from rsa_core.inference.map_scores import MapScorer
+from rsa_core.geometry.ranks import KendallSpace
+from rsa_core.inference.comparison import Comparison, Scorer, by_pairs
+from rsa_core.inference.map_scores import MapScorer, side_by_side
 from rsa_core.inference.models import Fixed, align
-from rsa_core.inference.permutation import orders_by_label
 from rsa_core.inference.reliability import without_noise
 from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.regions.brains import Brain
@@ -36,6 +36,7 @@ class ScoreMaps:
     info: dict[str, Any]
     notes: list[str]
     relabelled: Array | None = None  # (channels, models, relabellings + 1), in `STEP`s
+    gram: Array | None = None  # the models' scores for each other, if they have the same pairs
 
 
 def subject_seed(patterns: PatternSource) -> int:
@@ -60,15 +61,21 @@ def score_maps(
     parts = neighbourhoods(mask, meshes, radius_mm)
     conditions = estimation.folds.conditions
     aligned = align(models, conditions)
-    present = estimation.estimator.measurable & np.isfinite(aligned.values.sum(axis=0))
-    measure, n = comparison.measure(conditions, present), len(aligned)
-    orders = (
-        orders_by_label(conditions, n_relabellings + 1, seed, "maps") if n_relabellings else None
-    )
-    n_columns = 0 if orders is None else n * len(orders)
+    measurable, n = estimation.estimator.measurable, len(aligned)
+    n_columns = n * (n_relabellings + 1) if n_relabellings else 0
     remedy = "Score fewer models at once, or take fewer n_relabellings."
     limits.check_bytes(2 * n_columns * patterns.n_channels, "The relabelled maps", remedy)
-    scorer = MapScorer(measure, aligned, subject_seed(patterns), orders, estimation.bias)
+    known, counts = np.isfinite(aligned.values), comparison.counts(conditions)
+    sets, scorers = by_pairs(known & measurable & counts), []
+    for which in sets:
+        some, orders = aligned[which], None
+        measure = comparison.measure(conditions, measurable & known[which].all(axis=0))
+        scheme = comparison.scheme(conditions, some.values)
+        if n_relabellings:
+            orders = scheme.orders(n_relabellings + 1, seed, "maps")
+        how = subject_seed(patterns), orders, estimation.bias, scheme.is_free
+        scorers.append(MapScorer(measure, some, *how))
+    scorer = side_by_side(scorers, sets)
     route = partial(choose_route, estimation)
     light = Searchlight(patterns, estimation, route, scorer, 2 * n + 1, n_columns)
     light.run(parts, threads)
@@ -77,7 +84,7 @@ def score_maps(
     info: dict[str, Any] = estimation.info | {"comparator": measure.name, "radius_mm": radius_mm}
     info["most_channels_in_a_region"] = max(len(part.offsets) for part in parts)
     info |= {"channels": int(usable.sum()), "channels_left_out": empty}
-    info |= {"centres_left_out": unscored, "pairs_left_out": int((~measure.present).sum())}
+    info |= {"centres_left_out": unscored, "pairs_left_out": int((counts & ~measure.present).sum())}
     notes = estimation.notes + note_empty(info["channels"], empty)
     if unscored:
         centres = counted(unscored, "centre")
@@ -87,7 +94,10 @@ def score_maps(
     info |= {"conditions": len(conditions), "n_relabellings": n_relabellings}
     chance, distance = light.scores[:, n:-1], light.scores[:, -1]
     others = light.steps.reshape(len(scores), n, -1) if n_relabellings else None
-    return ScoreMaps(scores, chance, distance, aligned.names, info, notes, others)
+    gram = None
+    if len(sets) == 1 and measure.zero_chance and measure.comparator.kind is not KendallSpace:
+        gram = Scorer(measure, aligned.values)(aligned.values)
+    return ScoreMaps(scores, chance, distance, aligned.names, info, notes, others, gram)
 
 
 def relabelled_effects(steps: list[Array], difference: Array | None = None) -> Array:

@@ -11,6 +11,7 @@ from rsa_core.base import Array, InputError, listing, repeated
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.spaces import Points, Space
 from rsa_core.inference.models import Flexible, Models, SubjectModel, align
+from rsa_core.inference.sample import own_pairs
 from rsa_core.rdms import RDMs
 
 
@@ -38,7 +39,7 @@ class ModelSet:
                 names.append(model.name)
                 supports.append(model.supports)
             elif isinstance(model, SubjectModel):
-                stack.append(align(model.of(subjects), conditions))
+                stack.append(own_pairs(align(model.of(subjects), conditions)))
                 stack[-1].names = [f"{model.name}, {subject}" for subject in subjects]
                 names.append(model.name)
                 supports.append(None)
@@ -58,9 +59,22 @@ class ModelSet:
     def flexible(self) -> list[int]:
         return [i for i, supports in enumerate(self.supports) if supports is not None]
 
-    def only(self, which: int) -> "ModelSet":
-        rdms = self.rdms[self.rows[which]]
-        return ModelSet([self.names[which]], rdms, [slice(0, len(rdms))], [self.supports[which]])
+    def only(self, which: Sequence[int], subject: int | None = None) -> "ModelSet":
+        """Some of the models; with the number of a `subject`, as that one has them."""
+        parts = [self.rdms[self.rows[i]] for i in which]
+        supports = [self.supports[i] for i in which]
+        if subject is not None:
+            parts = [
+                p if s is not None else p[subject % len(p)]
+                for p, s in zip(parts, supports, strict=True)
+            ]
+        rows = [slice(*edges) for edges in pairwise(np.cumsum([0, *map(len, parts)]).tolist())]
+        rdms = RDMs.concatenate(parts, [name for part in parts for name in part.names])
+        return ModelSet([self.names[i] for i in which], rdms, rows, supports)
+
+    def known(self) -> Array:
+        """Whether each model has each pair: (models, pairs)."""
+        return np.array([np.isfinite(self.rdms.values[rows]).all(axis=0) for rows in self.rows])
 
     def scores(self, measure: Measure, space: Space, data: Points, fixed: Points) -> Array:
         """Each subject's scores and chance levels: (2, draws, S, fixed models)."""

@@ -166,6 +166,12 @@ def align(models: Fixed, conditions: Sequence[str]) -> RDMs:
     return RDMs.concatenate([part.reindex(conditions) for part in parts])
 
 
+def on_common_pairs(models: RDMs) -> RDMs:
+    """The models without the pairs that any of them lacks."""
+    values = np.where(np.isfinite(models.values).all(axis=0), models.values, np.nan)
+    return RDMs(values, models.conditions, models.names)
+
+
 def fixed_parts(models: Fixed) -> list[RDMs]:
     """One stack of fixed models or several, as a list."""
     parts = list(models) if isinstance(models, Sequence) else [models]

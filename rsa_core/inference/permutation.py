@@ -3,10 +3,20 @@
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 from math import factorial
+from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base import Array, chunks, folded, pair_indices, pair_position, repeated, stream
+from rsa_core.base import (
+    Array,
+    chunks,
+    distinct,
+    folded,
+    pair_indices,
+    pair_position,
+    repeated,
+    stream,
+)
 
 
 def relabellings(n_conditions: int, most: int, seed: int) -> tuple[Array, bool]:
@@ -37,6 +47,36 @@ def orders_by_label(conditions: Sequence[str], count: int, seed: int, use: str) 
         following = np.arange(1, len(along) + 1)
         order[along] = along[np.where(np.append(piece[1:], -1) == piece, following, first)]
     return orders
+
+
+class Scheme(NamedTuple):
+    """How conditions may be relabelled: each one's unit, that unit's stratum, and its level.
+
+    Units change places within their stratum, and take their conditions at all levels along.
+    """
+
+    units: tuple[str, ...]
+    strata: tuple[str, ...]
+    levels: tuple[str, ...]
+
+    @property
+    def is_free(self) -> bool:
+        return len(set(self.strata)) == len(set(self.levels)) == 1
+
+    def orders(self, count: int, seed: int, use: str) -> Array:
+        """As `orders_by_label`."""
+        place = {key: i for i, key in enumerate(zip(self.units, self.levels, strict=True))}
+        orders = np.empty((count, len(self.units)), int)
+        for stratum in distinct(self.strata):
+            rows = [i for i, other in enumerate(self.strata) if other == stratum]
+            units = distinct(self.units[i] for i in rows)
+            moved = orders_by_label(
+                units, count, seed, use if self.is_free else f"{use} {min(units)}"
+            )
+            for level in {self.levels[i] for i in rows}:
+                conditions = np.array([place[unit, level] for unit in units])
+                orders[:, conditions] = conditions[moved]
+        return orders
 
 
 def shuffles(n: int, count: int, rng: np.random.Generator) -> Array:

@@ -17,7 +17,7 @@ from rsa_core.geometry.linear_forms import LinearForm
 from rsa_core.inference.chance import Relabelled
 from rsa_core.inference.crossvalidation import CrossValidation
 from rsa_core.inference.group import Group
-from rsa_core.inference.permutation import orders_by_label, relabelled, relabellings
+from rsa_core.inference.permutation import Scheme, relabelled, relabellings
 from rsa_core.rdms import RDMs
 
 OF_MODELS = 125  # B. These also show how much subjects vary under relabelling
@@ -42,10 +42,10 @@ class Moves:
 
 
 @lru_cache(4)
-def _moves(conditions: tuple[str, ...], count: int, seed: int, use: str) -> Moves:
-    if len(conditions) < 12 and count == factorial(len(conditions)):
-        return Moves(relabellings(len(conditions), count, seed)[0])
-    return Moves(orders_by_label(conditions, count, seed, use))
+def _moves(scheme: Scheme, count: int, seed: int, use: str) -> Moves:
+    if scheme.is_free and (k := len(scheme.units)) < 12 and count == factorial(k):
+        return Moves(relabellings(k, count, seed)[0])
+    return Moves(scheme.orders(count, seed, use))
 
 
 class Relabeller:
@@ -63,30 +63,23 @@ class Relabeller:
         k = len(conditions)
         n_models = min(OF_MODELS, most + 1)
         n_data = min(-(-(most + 1) // n_models), 1 + VALUES_AT_ONCE // len(self.form.present))
-        if k < 12 and factorial(k) <= most + 1:
+        self.scheme = group.scheme
+        if self.scheme.is_free and k < 12 and factorial(k) <= most + 1:
             n_models, n_data = factorial(k), 1
-        self._of_models = _moves(tuple(conditions), n_models, group.seed, "models")
-        self._of_data = _moves(tuple(conditions), n_data, group.seed, "data")
+        self._of_models = _moves(self.scheme, n_models, group.seed, "models")
+        self._of_data = _moves(self.scheme, n_data, group.seed, "data")
         self.of_models, self.of_data = self._of_models.orders, self._of_data.orders
         self.n = min(most + 1, n_data * n_models)
         self.duals = self.form.data_duals(group.data.values)
         self._mean_duals = self._moved(self.duals.mean(axis=0))
 
-    def model(self, which: int) -> Relabelled:
-        """The column of one of the group's models."""
+    def scores(self, which: int) -> tuple[Array, Array]:
+        """Of one model: each subject's under the B relabellings (B, S), and their means under all.
+
+        All are less chance.
+        """
         if which in self.group.models.flexible:
             return self._refitted(which)
-        return _column(*self._scores(which))
-
-    def difference(self, first: int, second: int, observed: Array) -> Relabelled:
-        """The column of two fixed models' difference, which each subject has `observed`."""
-        (scores, means), (other_scores, other_means) = map(self._scores, (first, second))
-        scores, means = scores - other_scores, means - other_means
-        scores[0], means[0] = observed, observed.mean()
-        return _column(scores, means)
-
-    def _scores(self, which: int) -> tuple[Array, Array]:
-        """Each subject's under the B relabellings (B, S), and their means under all."""
         model = self.group.models.rdms.values[self.group.models.rows[which]]
         vectors, n = self.form.model_vectors(model), len(self.duals)
         if len(vectors) == 1:
@@ -101,6 +94,8 @@ class Relabeller:
         others = relabelled(vectors[:8], self.of_models[1 : FOR_LENGTHS + 1])
         length = self.form.shortening(model[:8], others)
         scores[1:], means[1:] = scores[1:] / length, means[1:] / length
+        if not self.scheme.is_free:  # what no such relabelling changes is not tested
+            scores, means = scores - scores[1:].mean(axis=0), means - means.mean()
         return scores, means
 
     def _moved(self, dual: Array) -> Array:
@@ -111,9 +106,9 @@ class Relabeller:
         """Of duals (N, pairs) with one model's vector under each relabelling of the models."""
         return np.hstack([duals @ batch.T for batch in self._of_models(vector[0])])
 
-    def _refitted(self, which: int) -> Relabelled:
+    def _refitted(self, which: int) -> tuple[Array, Array]:
         """A flexible model is fitted anew under a tenth of the relabellings, in the same folds."""
-        group, model = self.group, self.group.models.only(which)
+        group, model = self.group, self.group.models.only([which])
         data, conditions = group.data.values, group.data.conditions
         steps = np.arange(min(self.n, max(self.n // 10, LEAST_REFITS + 1)))
         of_data, of_models = np.divmod(steps, len(self.of_models))
@@ -125,9 +120,11 @@ class Relabeller:
             models = replace(model, rdms=RDMs(values, conditions, model.rdms.names))
             folds = CrossValidation(group.measure, data, models, ASSIGNMENTS, group.seed)
             scores.append(folds.scores())
-        return Relabelled.of(np.array(scores))
+        effects = np.array(scores)[..., 0] - np.mean(scores, axis=0)[:, 0]
+        return effects, effects.mean(axis=1)
 
 
-def _column(scores: Array, means: Array) -> Relabelled:
+def as_column(scores: Array, means: Array) -> Relabelled:
+    """From what `Relabeller.scores` gives."""
     variances = scores.var(axis=1, ddof=int(scores.shape[1] > 1))
     return Relabelled(scores[0][:, None], means[:, None], variances[:, None])

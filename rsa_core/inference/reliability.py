@@ -17,7 +17,9 @@ def without_noise(source: PatternSource, channels: Array, scaled: bool) -> Patte
         if scaled and piece.residuals is not None:
             deviation = np.sqrt(np.einsum("tc,tc->c", piece.residuals, piece.residuals))
             values[:, part] /= np.where(deviation > 0, deviation, np.nan)
-    return Patterns(values, source.conditions, source.runs, sessions=source.sessions)
+    return Patterns(
+        values, source.conditions, source.runs, sessions=source.sessions, factors=source.factors
+    )
 
 
 def halves(patterns: Patterns, folds: str = "runs") -> list[Patterns]:
@@ -25,14 +27,8 @@ def halves(patterns: Patterns, folds: str = "runs") -> list[Patterns]:
     fold = np.array(codes(fold_labels(patterns, folds)), int)
     if not fold.any():
         raise InputError(f"Halves of the {folds} need two {folds} or more.")
-    conditions, runs, sessions = map(
-        np.array, (patterns.conditions, patterns.runs, patterns.sessions)
-    )
     odd = fold % 2 == 0  # folds are counted from 0
-    return [
-        Patterns(patterns.values[rows], conditions[rows], runs[rows], sessions=sessions[rows])
-        for rows in (odd, ~odd)
-    ]
+    return [patterns.rows(odd), patterns.rows(~odd)]
 
 
 def correlation(a: Array, b: Array) -> float:

@@ -106,6 +106,7 @@ def can_resample(statistic: Statistic, generalize: str) -> bool:
     return generalize == "subjects" or statistic.n_conditions >= statistic.least_conditions * 4 // 3
 
 
+@np.errstate(divide="ignore", invalid="ignore")  # a draw may hold no pair that counts
 def bootstrap(statistic: Statistic, generalize: str, n_draws: int, seed: int) -> Draws:
     """Draw the factors that `generalize` names. With both, each draw serves all three ways."""
     if n_draws < 2:

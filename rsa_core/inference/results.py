@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import Array, InputError, check_choice, natural, options, pair_indices
+from rsa_core.base import Array, InputError, check_choice, distinct, natural, options, pair_indices
 from rsa_core.base.arguments import converted
 from rsa_core.inference.chance import corrected_by_maximum
 from rsa_core.inference.resampling import Draws
@@ -43,6 +43,17 @@ class Evaluation:
         return replace(self, models=models, pairs=with_corrections(self.pairs, correction, "fdr"))
 
     @classmethod
+    def joined(cls, parts: Sequence["Evaluation"], names: Sequence[str]) -> "Evaluation":
+        """The evaluations of one region's models in one, in the order of their `names`."""
+        stacked = (pd.concat([getattr(part, name) for part in parts]) for name in TABLES)
+        subjects, models, pairs, weights = (in_order(table, names) for table in stacked)
+        null = {m: z for p in parts for m, z in zip(p.models["model"], p.null, strict=True)}
+        notes = distinct(note for part in parts for note in part.notes)
+        info = {key: value for part in parts[::-1] for key, value in part.info.items()}
+        draws = [null[name] for name in models["model"]]
+        return cls(subjects, models, pairs, weights, info, notes, parts[0].conditions, draws)
+
+    @classmethod
     def combine(
         cls, regions: Mapping[str, "Evaluation"], correction: str = "max_fdr"
     ) -> "Evaluation":
@@ -61,6 +72,13 @@ class Evaluation:
         null = [row for result in regions.values() for row in result.null]
         tables = subjects, models, pairs, weights
         return cls(*tables, info, notes, conditions, null).corrected(correction)
+
+
+def in_order(table: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
+    """By subject, as they first appear, and then in the order of the `models`."""
+    keys = [table[c].map(list(models).index) for c in ("model_b", "model_a", "model") if c in table]
+    keys += [pd.factorize(table["subject"])[0]] if "subject" in table else []
+    return table.iloc[np.lexsort([np.asarray(key, int) for key in keys])].reset_index(drop=True)
 
 
 def by_region(results: Mapping[str, Any], table: str) -> pd.DataFrame:

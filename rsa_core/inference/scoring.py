@@ -28,7 +28,7 @@ class Scoring(Statistic):
     """The statistic of the bootstrap: mean scores, mean chance levels, and the lower ceiling."""
 
     def __init__(self, measure: Measure, data: Array, models: ModelSet) -> None:
-        self.measure, self.n_subjects, self.n_conditions = measure, len(data), measure.n_conditions
+        self.measure, self.n_subjects, self.n_conditions = measure, len(data), measure.n_units
         self.models, self._data = models, data
         self.prepared = measure.prepare(np.concatenate([data, models.fixed().values]))
         n_rdms, n_pairs = self.prepared.shape

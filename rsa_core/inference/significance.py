@@ -15,8 +15,8 @@ def p_greater(effect: Array, se: Array, dof: float, rounding: float = ROUNDING) 
     return stdtr(dof, -t)
 
 
-def p_different(effect: Array, se: Array, dof: float) -> Array:
-    return 2 * p_greater(np.abs(effect), se, dof)
+def p_different(effect: Array, se: Array, dof: float, rounding: float = ROUNDING) -> Array:
+    return 2 * p_greater(np.abs(effect), se, dof, rounding)
 
 
 def p_signed_rank(effects: Array, alternative: str) -> Array:

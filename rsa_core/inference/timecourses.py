@@ -1,25 +1,26 @@
 """Model scores over time, with their ceilings and a group test."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import InputError, Progress, check_choice, counted, distinct, natural
+from rsa_core.base import Array, InputError, Progress, check_choice, counted, distinct, natural
 from rsa_core.geometry.estimators import CROSSVALIDATED
+from rsa_core.inference.averages import Average
 from rsa_core.inference.chance import Relabelled
 from rsa_core.inference.comparison import Comparison
-from rsa_core.inference.group import Group
 from rsa_core.inference.group_maps import peak_columns
+from rsa_core.inference.information import MeanDistance
 from rsa_core.inference.model_sets import ModelSet
-from rsa_core.inference.models import Models
-from rsa_core.inference.relabelling import Relabeller
+from rsa_core.inference.relabelling import as_column
 from rsa_core.inference.resampling import population
 from rsa_core.inference.signflips import sign_flip_test
 from rsa_core.rdms import RDMs, mean_rdm
+
+Movies = Mapping[str, RDMs]  # by subject, each with its RDMs named by their times
 
 
 @dataclass(frozen=True)
@@ -36,91 +37,162 @@ class TimeCourses:
     notes: list[str]
 
 
+@dataclass
+class Course:
+    """One test over time: its subjects' effects (S, times), and what its table also shows."""
+
+    kind: str
+    name: str
+    effects: Array
+    levels: dict[str, Array] = field(default_factory=dict)
+    # By time, the rows of the subjects there and their relabelled scores.
+    relabelled: dict[int, tuple[list[int], Relabelled]] = field(default_factory=dict)
+
+
+class Frames:
+    """The group at each time. `parts` are averaged, and each has a movie for each subject."""
+
+    def __init__(
+        self,
+        parts: Sequence[Movies],
+        models: Any,
+        comparison: Comparison,
+        generalize: str | None,
+        seed: int,
+    ) -> None:
+        self.parts, self.models, self.comparison, self.seed = parts, models, comparison, seed
+        movies = [movie for part in parts for movie in part.values()]
+        self.subjects = sorted({subject for part in parts for subject in part}, key=natural)
+        self.times = sorted({name for movie in movies for name in movie.names}, key=float)
+        self.shape, conditions = (len(self.subjects), len(self.times)), movies[0].conditions
+        aligned = ModelSet.of(models, conditions, self.subjects)
+        if aligned.flexible:
+            raise InputError("Time courses need fixed models. Leave out those with parameters.")
+        self.names, self.unbiased = aligned.names, movies[0].info.get("estimator") in CROSSVALIDATED
+        self.generalize = population(
+            generalize, len(self.subjects), len(comparison.units(conditions))
+        )
+        self.notes: list[str] = []
+
+    def __iter__(self) -> Iterator[tuple[int, list[int], Average]]:
+        """Each time that can be scored: its number, the rows of its subjects, and their group."""
+        reasons, progress = [], Progress("Time points", len(self.times))
+        for t, time in enumerate(self.times):
+            progress(1)
+            try:
+                region = self.at(time)
+            except InputError as reason:
+                reasons.append(str(reason))
+                continue
+            yield t, list(map(self.subjects.index, region.subjects)), region
+        if len(reasons) == len(self.times):
+            raise InputError(reasons[0])
+        for text in distinct(reasons):
+            self.notes.append(f"No scores at {counted(reasons.count(text), 'time point')}. {text}")
+
+    def at(self, time: str) -> Average:
+        stacks = {str(i): frame_of(part, time) for i, part in enumerate(self.parts, 1)}
+        return Average.of(stacks, self.models, self.comparison, self.seed)
+
+    def index(self, names: list[str]) -> pd.MultiIndex:
+        labels = [self.subjects, np.array(self.times, float), names]
+        return pd.MultiIndex.from_product(labels, names=["subject", "time", "model"])
+
+    def tested(self, courses: list[Course], by_subject: pd.DataFrame, n_draws: int) -> TimeCourses:
+        seconds = np.array(self.times, float)
+        by_time, peaks, notes = course_tables(courses, seconds, self.generalize, n_draws, self.seed)
+        info: dict[str, Any] = {"comparator": self.comparison.comparator}
+        info |= {"subjects": self.shape[0], "times": self.shape[1], "generalize": self.generalize}
+        return TimeCourses(
+            by_subject.reset_index(), by_time, peaks, info, distinct(self.notes + notes)
+        )
+
+
+def frame_of(movies: Movies, time: str) -> RDMs:
+    """The RDMs of the subjects who have this time."""
+    frames = {subject: movie[time] for subject, movie in movies.items() if time in movie.names}
+    return RDMs.concatenate(list(frames.values()), frames)
+
+
 def time_courses(
-    movies: Mapping[str, RDMs],
-    models: Models,
-    comparison: Comparison,
-    pairs: Sequence[Sequence[str]],
-    n_permutations: int,
-    seed: int,
-    generalize: str | None = None,
+    frames: Frames, pairs: Sequence[Sequence[str]], n_permutations: int
 ) -> TimeCourses:
-    """Score each subject's movie, whose RDMs are named by their times."""
-    subjects = sorted(movies, key=natural)
-    times = sorted({name for movie in movies.values() for name in movie.names}, key=float)
-    aligned = ModelSet.of(models, movies[subjects[0]].conditions, subjects)
-    if aligned.flexible:
-        raise InputError("Time courses need fixed models. Leave out those with parameters.")
-    names = aligned.names
+    """Score each subject's movie, and test each model, each pair and the mean distance."""
+    return frames.tested(*score_courses(frames, pairs, n_permutations), n_permutations)
+
+
+def score_courses(
+    frames: Frames, pairs: Sequence[Sequence[str]], n_permutations: int
+) -> tuple[list[Course], pd.DataFrame]:
+    """The courses to test, and the table of each subject's scores."""
+    names, relabels = frames.names, frames.generalize != "subjects"
     for name in (name for pair in pairs for name in pair):
         check_choice("model", name, names)
-    scores, chance = np.full((2, len(subjects), len(times), len(names)), np.nan)
-    distance, ceilings = np.full(scores.shape[:2], np.nan), np.full((len(times), 2), np.nan)
-    generalize = population(generalize, len(subjects), len(movies[subjects[0]].conditions))
-    paired = [(names.index(a), names.index(b)) for a, b in pairs]
-    by_test: list[dict[int, tuple[list[int], Relabelled]]] = [{} for _ in (*names, *pairs)]
-    notes, reasons, progress = [], [], Progress("Time points", len(times))
-    for t, time in enumerate(times):
-        frames = {s: movies[s][time] for s in subjects if time in movies[s].names}
-        progress(1)
-        try:
-            group = Group(RDMs.concatenate(list(frames.values()), frames), models, comparison, seed)
-        except InputError as reason:
-            reasons.append(str(reason))
-            continue
-        summary, rows = group.summary(group.scoring(0)), list(map(subjects.index, group.data.names))
-        scores[rows, t], chance[rows, t], ceilings[t] = summary
-        distance[rows, t] = group.data.values[:, group.measure.present].mean(axis=1)
-        notes += group.notes
-        if generalize != "subjects":
-            relabeller, found = Relabeller(group, n_permutations), summary.scores.T
-            columns = [relabeller.model(i) for i in range(len(names))]
-            columns += [relabeller.difference(a, b, found[a] - found[b]) for a, b in paired]
-            for by_time, column in zip(by_test, columns, strict=True):
-                by_time[t] = rows, column
-    if len(reasons) == len(times):
-        raise InputError(reasons[0])
-    notes += [
-        f"No scores at {counted(reasons.count(r), 'time point')}. {r}" for r in distinct(reasons)
-    ]
+    scores, chance = np.full((2, *frames.shape, len(names)), np.nan)
+    ceilings = np.full((len(frames.times), len(names), 2), np.nan)
+    of_models = [Course("model", name, np.full(frames.shape, np.nan)) for name in names]
+    of_pairs = [Course("pair", f"{a} − {b}", np.full(frames.shape, np.nan)) for a, b in pairs]
+    distance = Course("distance", "mean distance", np.full(frames.shape, np.nan))
+    for t, rows, region in frames:
+        others: dict[int, tuple[Array, Array]] = {}
+        for which in region.sets():
+            some = region.only(which)
+            summary, places = some.summary(some.scoring(0)), np.ix_(rows, [t], which)
+            scores[places], chance[places] = summary.scores[:, None], summary.chance[:, None]
+            ceilings[t, which] = summary.ceiling
+            if relabels:
+                others.update(zip(which, some.relabelled(n_permutations), strict=True))
+        for i in others:
+            of_models[i].relabelled[t] = rows, as_column(*others[i])
+        for course, (a, b) in zip(
+            of_pairs, (map(names.index, pair) for pair in pairs), strict=True
+        ):
+            course.effects[:, t] = scores[:, t, a] - scores[:, t, b]
+            if relabels:
+                each, means = (x - y for x, y in zip(others[a], others[b], strict=True))
+                each[0], means[0] = course.effects[rows, t], course.effects[rows, t].mean()
+                course.relabelled[t] = rows, as_column(each, means)
+        parts = [MeanDistance(group.data, frames.comparison.cells) for group in region.groups]
+        distance.effects[rows, t] = np.mean([part.by_subject for part in parts], axis=0)
+        frames.notes += region.notes
+    for i, course in enumerate(of_models):
+        course.effects = scores[..., i] - chance[..., i]
+        course.levels = {"score": mean_rdm(scores[..., i]), "chance": mean_rdm(chance[..., i])}
+        course.levels |= {"ceiling_lower": ceilings[:, i, 0], "ceiling_upper": ceilings[:, i, 1]}
+    by_subject = pd.DataFrame(
+        {"score": scores.ravel(), "chance": chance.ravel()}, frames.index(names)
+    )
+    return [*of_models, *of_pairs, *([distance] if frames.unbiased else [])], by_subject
 
-    tables = []
-    for i, name in enumerate(names):
-        means = {"score": mean_rdm(scores[..., i]), "chance": mean_rdm(chance[..., i])}
-        means |= {"ceiling_lower": ceilings[:, 0], "ceiling_upper": ceilings[:, 1]}
-        tables.append(("model", name, scores[..., i] - chance[..., i], means))
-    for a, b in pairs:
-        difference = scores[..., names.index(a)] - scores[..., names.index(b)]
-        tables.append(("pair", f"{a} − {b}", difference, {}))
-    if movies[subjects[0]].info.get("estimator") in CROSSVALIDATED:
-        tables.append(("distance", "mean distance", distance, {}))
 
-    seconds = np.array(times, float)
-    consecutive = np.column_stack([np.arange(len(times) - 1), np.arange(1, len(times))])
-    courses, peaks = [], []
-    for (kind, name, effects, levels), by_time in zip_longest(tables, by_test):
-        labels = {"test": kind, "model": name}
+def course_tables(
+    courses: list[Course], seconds: Array, generalize: str, n_permutations: int, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The tables by time and of peaks, and notes. Differences are tested on both sides."""
+    consecutive = np.column_stack([np.arange(len(seconds) - 1), np.arange(1, len(seconds))])
+    tables, peaks, notes = [], [pd.DataFrame(columns=["test", "model", "time"])], []
+    for course in courses:
+        labels, effects = {"test": course.kind, "model": course.name}, course.effects
+        two_sided = course.kind in ("pair", "contrast")
         results = {"effect": mean_rdm(effects), "se": np.nan, "t": np.nan, "p_fwe": np.nan}
-        if len(subjects) > 1 or kind == "model":
+        if len(effects) > 1 or (course.relabelled and not two_sided):
             options: dict[str, Any] = {"n_permutations": n_permutations, "seed": seed}
-            if by_time:
-                options["relabelled"] = _joined(by_time, effects.shape)
-                options["generalize"] = generalize if kind == "model" else "both"
-            test = sign_flip_test(effects, consecutive, kind == "pair", **options)
+            if course.relabelled:
+                options["relabelled"] = _joined(course.relabelled, effects.shape)
+                options["generalize"] = "both" if two_sided else generalize
+            test = sign_flip_test(effects, consecutive, two_sided, **options)
             results = {"effect": test.effect, "se": test.se, "t": test.t, "p_fwe": test.p}
             peaks.append(pd.DataFrame(labels | {"time": seconds[test.peaks]} | peak_columns(test)))
             notes += test.notes
-        courses.append(pd.DataFrame(labels | {"time": seconds} | levels | results))
-    if len(subjects) == 1:
-        notes.append("With one subject there is no ceiling, and no test but that against chance.")
-    keys = ["subject", "time", "model"]
-    index = pd.MultiIndex.from_product([subjects, seconds, names], names=keys)
-    by_subject = pd.DataFrame({"score": scores.ravel(), "chance": chance.ravel()}, index)
-    info = {"comparator": comparison.comparator, "subjects": len(subjects), "times": len(times)}
-    info["generalize"] = generalize
-    stacked = (pd.concat(parts, ignore_index=True) for parts in (courses, peaks))
-    return TimeCourses(
-        by_subject.reset_index(), next(stacked), next(stacked), info, distinct(notes)
+        tables.append(pd.DataFrame(labels | {"time": seconds} | course.levels | results))
+        if len(effects) == 1:
+            notes.append(
+                "With one subject there is no ceiling, and no test but that against chance."
+            )
+    return (
+        pd.concat(tables, ignore_index=True),
+        pd.concat(peaks[1:] or peaks, ignore_index=True),
+        notes,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ class Labelling:
     nuisance: Mapping[str, Sequence[str]] = field(default_factory=dict)
     ignore: Mapping[str, Sequence[str]] = field(default_factory=dict)
     spellings: Mapping[str, str] = field(default_factory=dict)
+    # The columns whose values each event keeps, with the spellings of those.
+    factors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
 
 def events_table(source: str | PathLike[str] | Any) -> Table:
@@ -66,7 +69,11 @@ def read_events(source: Any, labelling: Labelling | None = None) -> Events:
         return Events(onsets[which], np.nan_to_num(durations[which]), names[which].tolist())
 
     others = some(modelled, nuisance) if modelled.any() else None
-    return replace(some(kept, labels), notes=notes, nuisance=others)
+    factors = {
+        name: [usual.get(level, level) for level in compress(table.levels(name), kept)]
+        for name, usual in labelling.factors.items()
+    }
+    return replace(some(kept, labels), notes=notes, nuisance=others, factors=factors)
 
 
 def _repeats(*columns: Any) -> Any:

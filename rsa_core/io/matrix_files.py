@@ -157,6 +157,11 @@ def _labelled(table: Table) -> tuple[list[str], Array]:
     if None not in found and len(across) == len(down):
         guess(path, "layout", "square")
         return down, table.numbers([columns[i] for i in found if i is not None])
+    if found.count(None) == len(down) and min(len(down), len(across)) > 1:
+        guess(path, "layout", "rectangular, with other conditions in its rows than in its columns")
+        whole = np.full((len(down) + len(across),) * 2, np.nan)
+        whole[: len(down), len(down) :] = table.numbers(columns)
+        return [*down, *across], np.fmax(whole, whole.T)
     values = table.numbers(columns) if len(across) == len(down) else np.zeros((2, 2))
     for first, second, lower in ((across, down, values), (down, across, values.T)):
         if first[1:] == second[:-1] and np.isnan(lower[np.triu_indices(len(lower), 1)]).all():

@@ -62,6 +62,10 @@ class Table:
                 raise InputError(f"{cause} Fill it in, or delete the row.")
         return labels
 
+    def levels(self, name: str) -> list[str]:
+        """A column whose missing values are all "n/a"."""
+        return ["n/a" if cell.lower() in MISSING else cell for cell in self.column(name)]
+
     def row_labels(self, column: int) -> list[str]:
         """The `labels` of the column that was taken to name the rows."""
         name = f' ("{self.header[column]}")' if self.header[column] else ""

@@ -44,7 +44,7 @@ class Brain(NamedTuple):
             for (name, ours), (_, theirs) in zip(self.parts(), other.parts(), strict=True)
         )
 
-    def sampled(self, onto: "Brain", fill: int = 0) -> Array:
+    def sampled(self, onto: "Brain", fill: float = 0) -> Array:
         """The value at each site of `onto`: by vertex number, or the nearest voxel's."""
         parts, values = dict(self.parts()), []
         for name, target in onto.parts():

@@ -30,7 +30,7 @@ def by_definition(data, model, orders, comparator, **options):
     scores = np.array([rsa.compare(data, relabel(model, o), comparator, **options) for o in orders])
     if len(model) > 1:  # one for each subject
         scores = scores.diagonal(axis1=1, axis2=2)[..., None]
-    scores -= scores.mean(axis=0)  # chance
+    scores = scores - scores.mean(axis=0)  # chance
     means, variances = scores[..., 0].mean(axis=1), scores[..., 0].var(axis=1, ddof=1)
     e = max(variances[0] - variances[1:].mean(), 0) / len(data)
     if not e:

@@ -13,6 +13,7 @@ dependencies:
       - matplotlib==3.11.2
       - nibabel==5.5.0
       - nilearn==0.13.1
+      - nitransforms==25.1.0
       - numba==0.68.1
       - numpy==2.4.6
       - pandas==3.1.2

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 BASE_BYTES = 300e6  # of Python and the libraries
 FLOPS = 2e10
+USUAL_TIMES = 500  # samples of a time axis
 MOST_THREADS, SECONDS_FOR_A_THREAD = 8, 10
 
 
@@ -81,6 +82,11 @@ def searchlight(size: Size, n_models: int, n_relabellings: int = 0) -> Cost:
     held += 8 * n_relabellings * (n_models + 4) * size.pairs + 2 * n_relabellings * size.channels
     each += 2 * n_relabellings * n_models * size.pairs
     return Cost(held, size.channels * each / FLOPS, 100e6 + 600 * size.pairs)
+
+
+def stored_maps(size: Size, n_maps: int, n_relabellings: int) -> Cost:
+    """To make some of one subject's maps from others."""
+    return Cost(size.index_bytes + size.channels * n_maps * (40 + 4 * n_relabellings), 5 + n_maps)
 
 
 def rdms(size: Size, n_rdms: int) -> Cost:

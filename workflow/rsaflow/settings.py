@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
-from rsa_core.base import suggestion
+from rsa_core.base import distinct, suggestion
 from rsaflow.analyses import ANALYSES
 from rsaflow.config.analysis import CoreAnalysis
 from rsaflow.config.data import Data
@@ -45,6 +45,22 @@ class Settings(Section):
         default_factory=lambda: {"main": Analysis()}
     )
 
+    @property
+    def factors(self) -> list[str]:
+        """Those that tell patterns apart."""
+        names = []
+        for analysis in self.analyses.values():
+            names += [analysis.by, analysis.cells and analysis.cells.factor]
+            for declared in ANALYSES:
+                if settings := getattr(analysis, declared.key):
+                    names += declared.factors(settings)
+        return distinct(filter(None, names))
+
+    @property
+    def columns(self) -> list[str]:
+        """The factors that models are made from."""
+        return distinct(filter(None, (model.factor for model in self.models.values())))
+
     @model_validator(mode="after")
     def _known_models(self) -> Self:
         uses = [(f"models.{name}", model.components, True) for name, model in self.models.items()]
@@ -63,6 +79,8 @@ class Settings(Section):
                     raise ValueError(f'{place}: "{name}" is not a model. {suggestion(name, known)}')
                 if fixed_only and not known[name].fixed:
                     raise ValueError(f'{place}: "{name}" has parameters. Name fixed models here.')
+                if fixed_only and known[name].region:
+                    raise ValueError(f'{place}: "{name}" is a region. Name other models here.')
                 if known[name].by_subject and not place.endswith((".models", ".pairs")):
                     raise ValueError(f'{place}: "{name}" differs by subject. Name shared models.')
         return self

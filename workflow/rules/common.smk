@@ -19,7 +19,8 @@ def further_rules():
     keys = [analysis.key for analysis in ANALYSES]
     figures = ["subject", "rdms", "models", "atlas", "time_courses", "maps", *keys]
     stages = [key + stage for key in keys for stage in ("_subject", "_searchlight", "")]
-    return [*stages, *(f"draw_{what}" for what in figures), "write_report"]
+    others = ["connectivity_searchlight", "warp_maps", "join_levels", "write_report"]
+    return [*stages, *(f"draw_{what}" for what in figures), *others]
 
 
 def result_names():

@@ -5,11 +5,14 @@ from importlib import import_module
 from rsaflow.analyses.declaration import Analysis
 
 MODULES = [
+    "contrasts",
+    "regression",
     "split_half",
     "decoding",
     "between_regions",
     "identification",
     "covariates",
+    "intersubject",
     "power",
 ]
 ANALYSES: list[Analysis] = [import_module(f"{__name__}.{name}").ANALYSIS for name in MODULES]

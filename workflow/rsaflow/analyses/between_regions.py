@@ -98,7 +98,7 @@ def methods(results: Results) -> str:
     )
 
 
-FOLLOWS = ("transform", "sigma_k", "correction")
+FOLLOWS = ("transform", "sigma_k", "correction", "cells")
 ANALYSIS = Analysis(
     "between_regions", Settings, plan, TABLES, draw, findings, methods, follows=FOLLOWS
 )

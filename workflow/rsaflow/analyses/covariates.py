@@ -8,13 +8,17 @@ from pydantic import Field
 
 from rsa_core.base import counted, listing
 from rsa_core.base.options import ALPHA
+from rsa_core.inference.sample import own_pairs
 from rsa_core.inference.terms import Terms
 from rsa_core.rdms import mean_rdm
+from rsaflow.analyses import region_tests
 from rsaflow.analyses.declaration import Analysis, Context, Row, Work
 from rsaflow.calls import call
+from rsaflow.config.analysis import Combined
 from rsaflow.config.sections import Name, Place, Section, Several
 from rsaflow.store.rdms import RdmFiles, read_group
 from rsaflow.store.tables import Results, Schema, read_result
+from rsaflow.study.designs import ChosenCells
 from rsaflow.study.participants import read_covariates
 
 TABLES = [
@@ -33,15 +37,16 @@ class Settings(Section):
 
 
 def plan(settings: Settings, context: Context) -> Work:
-    data, subjects, n = context.data, context.study.subjects, context.settings.n_permutations
-    table = settings.table or (data.bids or data.source.parent) / "participants.tsv"
+    subjects, n = context.study.subjects, context.settings.n_permutations
+    table = context.participants(settings.table)
     terms, notes = Terms.of(subjects, read_covariates(table, settings.columns, subjects)), []
     if lacking := [subject for subject in subjects if subject not in terms.subjects]:
         who = f"{counted(len(lacking), 'subject')} without a value in {table}"
         notes.append(f"The covariates leave out {who}: {listing(lacking, 50)}.")
     rdms = context.rdms if context.unbiased or not context.scores else {}
     tests = n, context.seed, context.settings.correction
-    tables = call(combine, context.scores, rdms, terms, *tests) if context.rdms else None
+    distances = rdms, context.models.cells, context.settings.combine
+    tables = call(combine, context.scores, *distances, terms, *tests) if context.rdms else None
     cost = context.reading(3).plus(300 * n * context.n_regions, 120)
     return Work(tables, cost, map_terms=terms, notes=notes, reads=[table])
 
@@ -50,6 +55,8 @@ def combine(
     _: list[Row],
     scores: Path | None,
     rdms: RdmFiles,
+    cells: ChosenCells | None,
+    combined: Combined,
     terms: Terms,
     n_orders: int,
     seed: int,
@@ -63,19 +70,27 @@ def combine(
     if scores:
         table = read_result(scores).rename(columns={"model": "measure"})
         parts.append(table.assign(value=table.pop("score") - table.pop("chance")))
+    distances = []
     for roi, group in read_group(rdms).items():
         measured = np.isfinite(group.values).any(axis=1)
-        shared = np.isfinite(group.values[measured]).all(axis=0)
+        values = np.full_like(group.values, np.nan)
+        values[measured] = (
+            own_pairs(group[np.flatnonzero(measured)]).values if measured.any() else np.nan
+        )
+        shared = np.isfinite(values[measured]).all(axis=0)
+        shared &= cells.read().present(group.conditions) if cells else True
         columns = {"subject": group.names, "roi": roi, "measure": "mean distance"}
-        parts.append(pd.DataFrame(columns | {"value": mean_rdm(group.values[:, shared].T)}))
-    values = pd.concat(parts)
-    effects = values.pivot(index="subject", columns=["roi", "measure"], values="value")
+        distances.append(pd.DataFrame(columns | {"value": mean_rdm(values[:, shared].T)}))
+    if distances:
+        parts.append(region_tests.with_means(pd.concat(distances), combined, ["measure"]))
+    measures = pd.concat(parts)
+    effects = measures.pivot(index="subject", columns=["roi", "measure"], values="value")
     tests = regress(effects, terms, n_orders, seed)
     if correction == "bonferroni":
         tests["p_corrected"] = (tests["p"] * tests.groupby("term")["p"].transform("count")).clip(
             0, 1
         )
-    tables = {"covariates": tests, "measures": values}
+    tables = {"covariates": tests, "measures": measures}
     info = {"terms": terms.names, "subjects": terms.subjects, "design": terms.values}
     return Results(tables, info | {"n_permutations": n_orders, "correction": correction})
 
@@ -121,5 +136,12 @@ def methods(results: Results) -> str:
 
 
 ANALYSIS = Analysis(
-    "covariates", Settings, plan, TABLES, draw, findings, methods, follows=("correction",)
+    "covariates",
+    Settings,
+    plan,
+    TABLES,
+    draw,
+    findings,
+    methods,
+    follows=("correction", "cells", "combine"),
 )

@@ -4,16 +4,17 @@ Every run loads all declarations, so they import pandas, Matplotlib and compiled
 the functions that need them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rsa_core.base import InputError
+from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.inference.terms import Terms
 from rsaflow import costs
 from rsaflow.calls import Call
-from rsaflow.config.analysis import CoreAnalysis
+from rsaflow.config.analysis import CoreAnalysis, Method, Pairs
 from rsaflow.config.data import Data
 from rsaflow.config.sections import Section
 from rsaflow.costs import Cost, Size
@@ -36,14 +37,33 @@ class Context:
     size: Size  # of the largest subject
     n_regions: int
     models: Hypotheses
-    unbiased: bool  # whether the distances are cross-validated
+    method: Method
+    regions: list[str]  # their names, with those that are combined
+    compared: Study  # the study as the RDMs have it
+    seeds: dict[str, str]  # the models that are a region's own RDM, and those regions
+    are_read: bool  # whether the plan can read the models, which no job has yet to make
     rdms: RdmFiles = field(default_factory=dict)
     halves: Halves = field(default_factory=dict)
     scores: Path | None = None  # the table of each subject's scores
+    levels: Mapping[str, "Context"] = field(default_factory=dict)  # for an analysis across those
+
+    @property
+    def unbiased(self) -> bool:
+        """Whether the distances are cross-validated."""
+        return self.method.estimator in CROSSVALIDATED
 
     def reading(self, copies: int) -> Cost:
         """The cost of holding so many RDMs for each subject and region."""
         return costs.rdms(self.size, copies * len(self.study.subjects) * self.n_regions)
+
+    def comparing(self, models: Hypotheses, n_times: int) -> Cost:
+        """The cost of the group's tests of some models in all regions."""
+        fitted = not all(model.fixed for model in models.models.values())
+        slow = fitted or not models.comparator.endswith(("pearson", "cosine"))
+        n_regions = self.n_regions + sum(map(len, self.settings.combine.values()))
+        sizes = len(self.study.subjects), n_times * n_regions, len(models.models)
+        relabellings = self.settings.n_permutations * (4 if n_times > 1 else 1)
+        return costs.group(self.size, *sizes, self.settings.n_bootstrap, relabellings, slow)
 
     def n_permutations(self, settings: Any) -> int:
         """Of a declared analysis: its own, or else any that the analysis as a whole names."""
@@ -56,6 +76,28 @@ class Context:
         if not self.n_regions:
             raise InputError("It needs regions. Add some under rois.")
 
+    def participants(self, named: Path | None) -> Path:
+        """The table with a row for each subject."""
+        return named or (self.data.bids or self.data.source.parent) / "participants.tsv"
+
+
+class Map(NamedTuple):
+    """One of the maps of a searchlight."""
+
+    kind: str  # in file names
+    title: str
+    model: str | None = None  # a model's map is tested as `generalize` says
+    tested: bool = True  # or only averaged
+
+
+class Variant(NamedTuple):
+    """Takes the place of these parts of an `Analysis`, as for data with a time axis."""
+
+    tables: list[Schema]
+    draw: Callable[[Results], tuple[Any, str]]
+    findings: Callable[[Results], list[str]]
+    methods: Callable[[Results], str]
+
 
 @dataclass(frozen=True)
 class Work:
@@ -67,7 +109,11 @@ class Work:
     scaled: bool = False  # whether those patterns are in units of their noise
     region_seconds: float = 0
     searchlight: Call | None = None  # from `Spheres` to `ScoreMaps`, if faster than `in_region`
+    scored: Hypotheses | None = None  # if given, `searchlight` starts from their `ScoreMaps`
+    maps: list[Map] = field(default_factory=list)  # that it gives, if more than one
     map_terms: Terms | None = None  # covariates to test on every group map
+    map_contrasts: Pairs = field(default_factory=list)  # levels to contrast in every group map
+    variant: Variant | None = None
     notes: list[str] = field(default_factory=list)
     reads: list[Path] = field(default_factory=list)  # files from which the plan took arguments
 
@@ -93,3 +139,5 @@ class Analysis:
     over_time: bool = False  # whether it applies to data with a time axis
     references: str = ""
     follows: tuple[str, ...] = ()  # the analysis's own settings, such as "folds", that it applies
+    across_levels: bool = False  # whether it runs once under `by`, and not for each level
+    factors: Callable[[Any], list[str]] = lambda settings: []  # that its settings name

@@ -1,22 +1,26 @@
 """Decoding of conditions or their categories."""
 
+from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import model_validator
 
-from rsa_core.base import distinct, match
+from rsa_core.analyses.classes import Classes
+from rsa_core.base import InputError, distinct, match
+from rsa_core.base.options import HoldOut, holds_out_items
 from rsa_core.io.tables import read_table
 from rsa_core.patterns import Patterns
 from rsaflow import costs
-from rsaflow.analyses import region_tests
+from rsaflow.analyses import cross_decoding, region_tests
 from rsaflow.analyses.declaration import Analysis, Context, MapKind, Row, Work
 from rsaflow.calls import call
 from rsaflow.config.models import LetterCase, Model
-from rsaflow.config.sections import Draws, Place, Section
+from rsaflow.config.sections import Choice, Draws, Name, Place, Section
 from rsaflow.store.maps import Spheres
 from rsaflow.store.tables import Results, Schema
+from rsaflow.study.factors import levels_of
 from rsaflow.study.model_files import read_categories
 
 WITH_RATING = "rating_rho_score rating_rho_axis"
@@ -33,6 +37,8 @@ class Settings(Section):
     categories: Place | None = None
     column: str | None = None
     letter_case: LetterCase = None
+    hold_out: Choice[HoldOut] | None = None
+    across: Name | None = None
     rating: Place | None = None
     rating_column: str = "rating"
     n_permutations: Draws = 200
@@ -41,49 +47,90 @@ class Settings(Section):
     def _columns(self) -> Self:
         self.only_with("categories", "column", "letter_case")
         self.only_with("rating", "rating_column")
+        if self.across and self.rating:
+            raise ValueError('Cross-decoding has no scores of items to relate. Remove "rating".')
         return self
+
+    @property
+    def classes(self) -> Model | None:
+        given = self.model_dump(include={"categories", "column", "letter_case"})
+        return Model(**given) if self.categories else None
 
 
 def plan(settings: Settings, context: Context) -> Work:
-    region_tests.require_repeats(context)
-    size, n, classes = context.size, context.n_permutations(settings), None
-    folds = context.settings.folds
-    if settings.categories:
-        classes = Model(**settings.model_dump(include={"categories", "column", "letter_case"}))
-        match(context.study.conditions, list(read_categories(classes)), str(settings.categories))
+    size, n, folds = context.size, context.n_permutations(settings), context.settings.folds
+    classes, across = settings.classes, settings.across
+    hold_out = _check_design(settings, context)
     if settings.rating:
         context.require_regions()
         read_table(settings.rating, [settings.rating_column])
-    info = {"n_permutations": n, "decoded": "categories" if classes else "conditions"}
-    info |= {"folds": folds, "correction": context.settings.correction}
+    info: Row = {"n_permutations": n, "decoded": "categories" if classes else "conditions"}
+    info |= {"folds": folds, "hold_out": hold_out, "correction": context.settings.correction}
+    info["combine"] = context.settings.combine
     flops = 40 * n * size.rows**2 * (size.conditions + size.rows / max(size.conditions, 1))
     tables = call(combine, settings.rating, settings.rating_column, info)
-    work = Work(tables, context.reading(20), call(in_region, classes, n, context.seed, folds))
-    maps = call(searchlight, classes, folds)
+    how = classes, n, context.seed, folds, hold_out
+    work = Work(tables, context.reading(20), call(in_region, *how))
+    if across:
+        tables = call(cross_decoding.combine, info | {"across": across})
+        in_regions = call(cross_decoding.in_region, across, *how)
+        work = replace(work, combine=tables, in_region=in_regions, variant=cross_decoding.VARIANT)
+    maps = call(searchlight, classes, folds, hold_out, across)
     return replace(work, region_seconds=flops / costs.FLOPS, searchlight=maps)
 
 
+def _check_design(settings: Settings, context: Context) -> str:
+    """Refuse classes that no subject has. Returns what is held out, alike for all subjects."""
+    study, categories = (
+        context.study,
+        read_categories(settings.classes) if settings.classes else None,
+    )
+    if study.rdms or not categories:
+        region_tests.require_repeats(context)
+    if categories:
+        match(study.conditions, list(categories), str(settings.categories))
+    if settings.across:
+        levels_of(study, settings.across)
+    sizes, reasons = list[int](), []
+    for trials in map(study.trials, study.subjects):
+        try:
+            classes = Classes(trials, categories, context.settings.folds, settings.across)
+        except InputError as reason:
+            reasons.append(reason)
+            continue
+        items = {(classes.name[row], trials.conditions[row]) for row in classes.rows}
+        sizes += Counter(name for name, _ in items).values()
+    if not sizes:
+        raise InputError(f"{reasons[0]} No subject has that, so choose other classes or factors.")
+    return "conditions" if holds_out_items(sizes, categories, settings.hold_out) else "runs"
+
+
 def in_region(
-    patterns: Patterns, classes: Model | None, n_permutations: int, seed: int, folds: str
+    patterns: Patterns, classes: Model | None, n: int, seed: int, folds: str, hold_out: str
 ) -> Row:
     from rsa_core.analyses.decoding import decode
 
     categories = read_categories(classes) if classes else None
-    return asdict(decode(patterns, categories, n_permutations, seed, folds))
+    return asdict(decode(patterns, categories, n, seed, folds, hold_out))
 
 
-def searchlight(spheres: Spheres, classes: Model | None, folds: str) -> Any:
+def searchlight(
+    spheres: Spheres, classes: Model | None, folds: str, hold_out: str, across: str | None
+) -> Any:
     from rsa_core.analyses.decoding_maps import accuracy_maps
 
     patterns, mask, meshes, radius_mm, threads = spheres
     categories = read_categories(classes) if classes else None
-    return accuracy_maps(patterns, mask, meshes, radius_mm, categories, folds, threads)
+    return accuracy_maps(
+        patterns, mask, meshes, radius_mm, categories, folds, threads, hold_out, across
+    )
 
 
 def combine(rows: list[Row], rating: Path | None, rating_column: str, info: Row) -> Results:
     import pandas as pd
 
     table = pd.DataFrame(rows)[["subject", "roi", "accuracy", "chance", "p", "channels"]]
+    table = region_tests.with_means(table, info["combine"])
     effect = table["accuracy"] - table["chance"]
     means = region_tests.group_means(table, ["accuracy", "chance"], effect, info["correction"])
     labelled = ({"subject": row["subject"], "roi": row["roi"]} | row["items"] for row in rows)
@@ -99,7 +146,7 @@ def combine(rows: list[Row], rating: Path | None, rating_column: str, info: Row)
         related = related.xs("rating", level=2).drop(columns="rating").add_prefix("rating_rho_")
         table = table.join(related, on=["subject", "roi"])
     shares = {}  # each region's, averaged over subjects
-    for roi in distinct(table["roi"]):
+    for roi in distinct(row["roi"] for row in rows):
         there = (row for row in rows if row["roi"] == roi)
         squares = [pd.DataFrame(row["confusion"], row["classes"], row["classes"]) for row in there]
         shares[roi] = pd.concat(squares).groupby(level=0, sort=False).mean().stack()
@@ -114,7 +161,7 @@ def draw(results: Results) -> tuple[Any, str]:
     from rsa_core.figures.style import wrapped
 
     group, confusion = results.tables["decodinggroup"], results.tables["confusion"]
-    best = group["roi"][group["accuracy"].idxmax()]
+    best = group["roi"][group["accuracy"][group["roi"].isin(confusion["roi"])].idxmax()]
     figure, axes = panels(2, 2, 5.8, min(10, max(4.2, 0.2 * len(group))))
     plot_by_region(results.tables["decoding"], "accuracy", axes[0])
     there = confusion[confusion["roi"] == best]
@@ -129,12 +176,12 @@ def findings(results: Results) -> list[str]:
 
 
 def methods(results: Results) -> str:
+    chance = f"its mean over {results.info['n_permutations']:,} permutations"
+    if results.info["hold_out"] == "conditions":
+        chance = "one in their number"
     return (
-        f"We decoded {results.info['decoded']} by linear discriminant analysis with a shrunk "
-        f"covariance [@Schaefer2005], leaving out one {results.info['folds'][:-1]} at a time. "
-        "Accuracy is the mean over classes, and chance its mean over "
-        f"{results.info['n_permutations']:,} permutations. "
-        + region_tests.across_subjects(results.info["correction"])
+        f"{cross_decoding.classifier(results.info)} Accuracy is the mean over classes, and chance "
+        f"{chance}. {region_tests.across_subjects(results.info['correction'])}"
     )
 
 
@@ -147,5 +194,6 @@ ANALYSIS = Analysis(
     findings,
     methods,
     MAPS,
-    follows=("folds", "correction"),
+    follows=("folds", "correction", "combine"),
+    factors=lambda settings: [settings.across],
 )

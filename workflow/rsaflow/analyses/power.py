@@ -101,4 +101,5 @@ ANALYSIS = Analysis(
     methods,
     over_time=True,
     follows=("generalize", "correction"),
+    across_levels=True,
 )

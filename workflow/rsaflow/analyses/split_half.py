@@ -23,7 +23,8 @@ def plan(settings: Settings, context: Context) -> Work:
     region_tests.require_repeats(context)
     context.require_regions()
     n, how = context.n_permutations(settings), context.settings
-    info = {"n_permutations": n, "folds": how.folds, "correction": how.correction}
+    info: Row = {"n_permutations": n, "folds": how.folds, "correction": how.correction}
+    info["combine"] = how.combine
     in_region = call(split_half, n, context.seed, how.folds)
     return Work(call(combine, info), in_region=in_region, scaled=how.noise != "none")
 
@@ -31,7 +32,8 @@ def plan(settings: Settings, context: Context) -> Work:
 def combine(rows: list[Row], info: Row) -> Results:
     import pandas as pd
 
-    table, columns = pd.DataFrame(rows), ["within", "between", "difference"]
+    table = region_tests.with_means(pd.DataFrame(rows), info["combine"])
+    columns = ["within", "between", "difference"]
     means = region_tests.group_means(table, columns, table["difference"], info["correction"])
     return Results({"splithalf": table, "splithalfgroup": means}, info)
 
@@ -60,5 +62,12 @@ def methods(results: Results) -> str:
 
 
 ANALYSIS = Analysis(
-    "split_half", Settings, plan, TABLES, draw, findings, methods, follows=("folds", "correction")
+    "split_half",
+    Settings,
+    plan,
+    TABLES,
+    draw,
+    findings,
+    methods,
+    follows=("folds", "correction", "combine"),
 )

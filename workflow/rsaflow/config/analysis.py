@@ -1,19 +1,30 @@
 """How RDMs are estimated, compared with models, and tested."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rsa_core.base import options
 from rsa_core.geometry.comparators import COMPARATORS
 from rsa_core.geometry.estimators import ESTIMATORS
 from rsaflow.config.models import Transformation
-from rsaflow.config.sections import Choice, Draws, Name, Place, Section, Several, Switched
+from rsaflow.config.sections import (
+    Choice,
+    Draws,
+    Label,
+    Name,
+    Named,
+    Place,
+    Section,
+    Several,
+    Switched,
+)
 
 EstimatorName: Any = Literal[*ESTIMATORS]
 ComparatorName: Any = Literal[*COMPARATORS]
 Pairs = list[tuple[Name, Name]]
+Combined = dict[str, list[str]]  # regions, and the parts whose scores they average
 
 
 @dataclass(frozen=True)
@@ -24,11 +35,36 @@ class Method:
     noise: str | None
     folds: str
     window_s: float
+    pairs: list[tuple[str, str]]  # that are kept, such as ("between", "run")
 
 
 class Searchlight(Section):
     radius_mm: Annotated[float, Field(gt=0)] = 6
     n_relabellings: Annotated[int, Field(ge=19, le=9999)] = options.MAP_RELABELLINGS
+    group_space: Label | None = None
+    transforms: Place | None = None
+    template: Place | None = None
+
+    @model_validator(mode="after")
+    def _space(self) -> Self:
+        self.only_with("group_space", "transforms", "template")
+        return self
+
+
+class CellChoice(Section):
+    between: Name | None = None
+    within: Name | None = None
+    mask: Place | None = None
+
+    @model_validator(mode="after")
+    def _some(self) -> Self:
+        if (self.between and self.within) or not (self.factor or self.mask):
+            raise ValueError('Give a factor as "between" or as "within", or a "mask", or both.')
+        return self
+
+    @property
+    def factor(self) -> str | None:
+        return self.between or self.within
 
 
 class Inference(Section):
@@ -56,4 +92,11 @@ class CoreAnalysis(Inference):
     sigma_k: Place | None = None
     window_s: Annotated[float, Field(ge=0)] = 0
     pairs: Pairs = []
+    by: Name | None = None
+    cells: CellChoice | None = None
+    combine: Named[Annotated[Several[Name], Field(min_length=2)]] = {}
     searchlight: Switched[Searchlight] = None
+
+    @property
+    def inference(self) -> Inference:
+        return Inference(**self.model_dump(include=set(Inference.model_fields)))

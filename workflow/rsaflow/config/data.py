@@ -42,6 +42,7 @@ class Data(Section):
     shared_space: bool | None = None
     rdms: Place | None = None
     order: Order | None = None
+    factors: Place | None = None
     confirm: Several[Choice[Suspicion]] = []
     subjects: Several[Label] = []
     runs: Several[Label] = []

@@ -24,6 +24,8 @@ class Model(Section):
     network: str | None = None
     stimuli: Place | None = None
     layers: Several[Name] = []
+    region: Name | None = None
+    reinstatement: Literal[True] | None = None
     weighted: Literal[True] | Several[Name] | None = None
     select: Several[Name] | None = None
     manifold: list[Name] | list[list[Name]] | None = None
@@ -33,7 +35,10 @@ class Model(Section):
         if self.weighted is True and not (self.features or self.network):
             raise ValueError('"weighted: true" weighs the columns of "features". Add that table.')
         weighted = [] if self.weighted is True else ["weighted"]
-        self.one_of("rdm", "features", "categories", "network", "select", "manifold", *weighted)
+        kinds = ["rdm", "features", "categories", "network", "region", "reinstatement"]
+        if not (self.categories or self.rdm or self.features):
+            kinds.append("column")
+        self.one_of(*kinds, "select", "manifold", *weighted)
         self.only_with("network", "stimuli", "layers")
         if self.network and not (self.stimuli and self.layers):
             raise ValueError('A network needs "stimuli", a folder of pictures, and its "layers".')
@@ -42,14 +47,16 @@ class Model(Section):
             raise ValueError('A table of categories names its conditions. Remove "order".')
         if not self.files:
             self.only_with("rdm", "order", "key")
-        if not self.network:
+        if not (self.network or self.factor):
             self.only_with("features", "metric")
-        self.only_with("categories", "column", "letter_case")
+        if self.files:
+            self.only_with("categories", "column")
+        self.only_with("categories", "letter_case")
         if self.weighted is True and self.features and self.metric != self.default("metric"):
             raise ValueError('Weighted features are squared differences. Remove "metric".')
         if self.weighted and self.by_subject:
             raise ValueError("A model for each subject cannot be weighted. Remove one of the two.")
-        if not (self.files or self.components or self.network):
+        if [] in (self.weighted, self.select, self.manifold) or self.manifold == [[]]:
             raise ValueError("List the models that it is made of.")
         if len({len(row) for row in self.manifold or () if isinstance(row, list)}) > 1:
             raise ValueError("Each row of a manifold needs as many models.")
@@ -60,6 +67,11 @@ class Model(Section):
         """Its table, and the file that orders the table's conditions."""
         tables = [path for path in (self.rdm, self.features, self.categories) if path]
         return [*tables, self.order] if tables and isinstance(self.order, Path) else tables
+
+    @property
+    def factor(self) -> str | None:
+        """The column of the events or the sheet that it is made from."""
+        return None if self.files else self.column
 
     @property
     def by_subject(self) -> bool:

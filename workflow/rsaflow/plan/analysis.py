@@ -1,82 +1,151 @@
-"""The jobs of one analysis."""
+"""The jobs of one analysis: at each of its levels, and across those."""
 
 from dataclasses import replace
 
-from rsa_core.base import InputError, located
-from rsa_core.geometry.estimators import CROSSVALIDATED
+from rsa_core.base import InputError, check_choice, distinct, located
 from rsaflow import costs
 from rsaflow.analyses import ANALYSES
 from rsaflow.analyses.declaration import Analysis, Work
 from rsaflow.calls import call
-from rsaflow.config.analysis import Method
-from rsaflow.plan import comparison, rdms, searchlights, steps
+from rsaflow.config.analysis import CoreAnalysis
+from rsaflow.plan import comparison, group_maps, rdms, searchlights, steps
 from rsaflow.plan.applicability import check_analysis_settings
+from rsaflow.plan.hypotheses import choose_models, notes_on_models
 from rsaflow.plan.plan import Plan, Scope
+from rsaflow.plan.searchlights import Searchlight
 from rsaflow.report.contents import Contents, DeclaredText
 from rsaflow.steps import declared
+from rsaflow.study.levels import Design, designs_of
 
 
 def plan_analysis(plan: Plan, name: str, aids: rdms.Aids) -> Contents:
-    settings, study = plan.settings.analyses[name], plan.study
-    estimator, reason = study.estimator(settings)
-    plan.choices += [f"Analysis {name}:", f"  Estimator: {estimator or 'none'}, because {reason}."]
-    folds = settings.folds if estimator in CROSSVALIDATED else "runs"
-    method = Method(str(estimator), settings.noise, folds, settings.window_s)
-    models = fixed = comparison.choose_models(plan, settings, estimator)
-    if settings.searchlight or study.has_time:
-        fixed = models.of([model for model in models.scored if models.models[model].fixed])
+    settings, scopes, maps = plan.settings.analyses[name], {}, {}
     asked = [analysis for analysis in ANALYSES if getattr(settings, analysis.key)]
-    nothing_to_map = settings.searchlight and not any(analysis.maps for analysis in asked)
-    if not fixed.scored and (nothing_to_map or (study.has_time and models.scored)):
-        raise InputError("Searchlights and time courses need a fixed model to score. Add one.")
+    at_levels = [analysis for analysis in asked if not analysis.across_levels]
+    plan.choices.append(f"Analysis {name}:")
+    for level, design in designs_of(plan.study, settings).items():
+        scopes[level] = scope = _scope(plan, name, design, level if settings.by else None)
+        check_analysis_settings(scope, asked)
+        maps[level] = _plan_level(scope, at_levels, aids)
+    if settings.by:
+        contents = Contents(scope.contents.models, by=settings.by)
+        contents.levels = {level: each.contents for level, each in scopes.items()}
+        scope = replace(scope, study=plan.study, contents=contents, level=None, unjoined={})
+        _plan_joined_tables(scope, scopes)
+    scope.levels = scopes
+    for analysis in (analysis for analysis in asked if analysis.across_levels):
+        work = _plan_declared(scope, analysis)
+        if work.map_contrasts:
+            group_maps.plan_contrasts(scope, maps, work.map_contrasts)
+    return scope.contents
 
-    largest = max(map(plan.checks.size, study.subjects), key=lambda size: size.channels)
-    size = replace(largest, conditions=len(study.conditions))
+
+def _scope(plan: Plan, name: str, design: Design, level: str | None) -> Scope:
+    settings, compared = plan.settings.analyses[name], design.compared
+    method, reason = design.method(settings)
+    if level:
+        plan.choices.append(f"  Level {level} of {settings.by}:")
+    plan.choices.append(f"  Estimator: {method.estimator}, because {reason}.")
+    models, seeds, are_read = choose_models(plan, settings, design, method)
+    largest = max(map(plan.checks.size, compared.subjects), key=lambda size: size.channels)
+    size = replace(largest, conditions=len(compared.conditions))
     n_regions = sum(len(plan.checks.parcels.get(roi, [0])) for roi in plan.regions)
-    contents = Contents(models.scored, comparison.notes_on_models(models, fixed))
-    context = study, plan.settings.data, plan.settings.seed, settings, size, n_regions, models
-    scope = Scope(*context, estimator in CROSSVALIDATED, name=name, plan=plan, contents=contents)
-    check_analysis_settings(scope, estimator, asked)
-    scope.rdms, scope.halves = rdms.plan_rdms(scope, method)
-    if scope.rdms and models.scored and study.has_time:
-        scope.scores = contents.noted["Group"] = comparison.plan_time_courses(scope, fixed)
-    elif scope.rdms and models.scored:
-        scope.scores = contents.noted["Group"] = comparison.plan_comparison(scope)
+    regions = _regions(plan, settings)
+    context = design.study, plan.settings.data, plan.settings.seed, settings, size, n_regions
+    scope = Scope(
+        *context,
+        *(models, method, regions, compared, seeds, are_read),
+        name=name,
+        plan=plan,
+        contents=Contents([*models.scored, *seeds]),
+        level=level,
+    )
+    for note in design.notes:
+        scope.leave_out(note)
+    return scope
+
+
+def _regions(plan: Plan, settings: CoreAnalysis) -> list[str]:
+    regions = list(plan.region_keys)
+    for name, parts in settings.combine.items():
+        with located(f"combine.{name}"):
+            if name in regions or len(set(parts)) < len(parts):
+                raise InputError("It needs a name of its own, and each part once.")
+            for part in parts:
+                check_choice("region", part, regions)
+    return [*regions, *settings.combine]
+
+
+def _plan_level(scope: Scope, asked: list[Analysis], aids: rdms.Aids) -> list[Searchlight]:
+    settings, study, models, contents = scope.settings, scope.study, scope.models, scope.contents
+    fixed = models.fixed() if settings.searchlight or study.has_time else models
+    nothing_to_map = settings.searchlight and not any(analysis.maps for analysis in asked)
+    if not (fixed.scored or scope.seeds) and (nothing_to_map or (study.has_time and models.scored)):
+        raise InputError("Searchlights and time courses need a fixed model to score. Add one.")
+    contents.notes += notes_on_models(models, fixed)
+    scope.rdms, scope.halves = rdms.plan_rdms(scope)
+    seeds = rdms.plan_seeds(scope)
+    if scope.rdms and contents.models and study.has_time:
+        scope.scores = contents.noted["Group"] = comparison.plan_time_courses(scope, fixed, seeds)
+    elif scope.rdms and contents.models:
+        scope.scores = contents.noted["Group"] = comparison.plan_comparison(scope, seeds)
     if scope.rdms:
         rdms.plan_rdm_figures(scope, aids)
     maps, terms = [], None
     if settings.searchlight and fixed.scored:
-        maps.append(searchlights.plan_scores(scope, fixed, method))
+        maps.append(searchlights.plan_scores(scope, fixed))
+    if settings.searchlight and seeds:
+        maps.append(searchlights.plan_connectivity(scope, seeds))
     for analysis in asked:
-        with located(analysis.key):
-            if study.has_time and not analysis.over_time:
-                raise InputError("It does not apply to data with a time axis. Remove it.")
-            work = analysis.plan(getattr(settings, analysis.key), scope)
-        contents.notes += work.notes
+        work = _plan_declared(scope, analysis)
         terms = terms or work.map_terms
-        _plan_declared(scope, analysis, work)
         if settings.searchlight and analysis.maps:
             maps.append(searchlights.plan_declared_maps(scope, analysis.key, analysis.maps, work))
-    if maps:
-        searchlights.plan_group_maps(scope, maps, terms)
-    return contents
+    return group_maps.plan_group_maps(scope, maps, terms) if maps else []
 
 
-def _plan_declared(scope: Scope, analysis: Analysis, work: Work) -> None:
+def _plan_declared(scope: Scope, analysis: Analysis) -> Work:
     """Its jobs in each subject's regions, its tables, and its figure."""
     plan, key, files = scope.plan, analysis.key, {}
+    with located(key):
+        if scope.study.has_time and not analysis.over_time:
+            raise InputError("It does not apply to data with a time axis. Remove it.")
+        work = analysis.plan(getattr(scope.settings, key), scope)
+    scope.contents.notes += work.notes
     if not work.combine or (work.in_region and not scope.n_regions):
-        return
-    for subject in filter(plan.rois_of, scope.study.subjects):
-        if work.in_region:
-            rois, exclude = plan.rois_of(subject), scope.study.excluded_of(subject)
-            step = call(declared.in_regions, work.in_region, work.scaled, rois, exclude)
+        return work
+    for subject in scope.study.subjects:
+        if work.in_region and (rois := plan.rois_of(subject, scope.study)):
+            rows = scope.study.rows_of(subject)
+            step = call(declared.in_regions, work.in_region, work.scaled, rois, rows)
             cost = plan.cost_of_regions(subject)
             cost = cost.plus(200e6, 7 * cost.seconds + scope.n_regions * work.region_seconds)
             files[subject] = plan.add(f"{key}_subject", step, cost, subject) / declared.ROWS
-    step = call(declared.combine, work.combine, files, analysis.tables, work.reads)
-    tables = scope.tabulate(key, step, work.cost.plus(seconds=60), analysis.tables)
-    figure = call(steps.draw.declared, call(analysis.draw), tables)
+    schemas, draw, findings, methods = work.variant or (
+        analysis.tables,
+        analysis.draw,
+        analysis.findings,
+        analysis.methods,
+    )
+    step = call(declared.combine, work.combine, files, schemas, work.reads)
+    tables = scope.tabulate(key, step, work.cost.plus(seconds=60), schemas)
+    figure = call(steps.draw.declared, call(draw), tables)
     scope.draw(key, figure, costs.rdms(scope.size, 40 * scope.n_regions), list(tables)[:1])
-    texts = call(analysis.findings), call(analysis.methods), analysis.references
+    texts = call(findings), call(methods), analysis.references
     scope.contents.declared.append(DeclaredText(tables, *texts))
+    return work
+
+
+def _plan_joined_tables(scope: Scope, levels: dict[str, Scope]) -> None:
+    """Each table of all levels in one. Those of the group need not wait for any figure."""
+    names = distinct(name for level in levels.values() for name in level.unjoined)
+    for target, in_group in (("tables", True), ("report", False)):
+        if some := [name for name in names if name.startswith("group/") == in_group]:
+            parts = [
+                {k: v.unjoined[name] for k, v in levels.items() if name in v.unjoined}
+                for name in some
+            ]
+            step = call(steps.levels.join, str(scope.settings.by), parts)
+            folder = scope.plan.add("join_levels", step, scope.reading(1), target=target)
+            for i, name in enumerate(some):
+                scope.plan.publish(name, folder / f"{i}.tsv", parts[i].values())

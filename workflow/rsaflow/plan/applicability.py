@@ -1,7 +1,6 @@
 """Settings that would have no effect in a study. They are refused, so that none misleads."""
 
 from rsa_core.base import InputError, listing
-from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsaflow.analyses.declaration import Analysis
 from rsaflow.config.sections import Section
 from rsaflow.plan.plan import Plan, Scope
@@ -20,16 +19,23 @@ def check_data_settings(plan: Plan) -> None:
         raise InputError("data.surfaces is for data on surfaces, and these are not. Remove it.")
 
 
-def check_analysis_settings(scope: Scope, estimator: str | None, asked: list[Analysis]) -> None:
+def check_analysis_settings(scope: Scope, asked: list[Analysis]) -> None:
     settings, study = scope.settings, scope.study
     used = {key for analysis in asked for key in analysis.follows}
     if not study.rdms or settings.noise == "none":
         used.add("noise")
-    if not study.rdms and estimator in CROSSVALIDATED:
+    if not study.rdms and scope.unbiased:
         used.add("folds")
-    if scope.models.scored and scope.n_regions and not study.has_time:
+    scored = scope.contents.models
+    if scored:
+        used.update(["cells", "combine"])
+    if settings.cells and "identification" in (analysis.key for analysis in asked):
+        raise InputError(
+            "identification takes whole RDMs, not cells. Give it an analysis of its own."
+        )
+    if scored and scope.n_regions and not study.has_time:
         used.update(OF_TABLES)
-    if scope.models.scored and (settings.searchlight or study.has_time):
+    if scored and (settings.searchlight or study.has_time):
         used.update(OF_MAPS)
     if settings.generalize == "subjects":  # as every other test over subjects does
         used.add("generalize")
@@ -41,6 +47,8 @@ def check_analysis_settings(scope: Scope, estimator: str | None, asked: list[Ana
         "transform": "models to compare",
         "sigma_k": "models to compare",
         "generalize": "models to compare",
+        "cells": "models to compare, or contrasts",
+        "combine": "scores to average",
         "tests": "models to compare in regions, without a time axis",
         "correction": "tests in regions; maps and time courses are corrected by their maximum",
     }

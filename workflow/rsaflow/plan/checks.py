@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from rsa_core.base import InputError, limits, listing, match
-from rsa_core.inference.comparison import Scorer
+from rsa_core.inference.comparison import Scorer, by_pairs
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.io.files import read_json
+from rsa_core.patterns import factor_values
 from rsaflow.config.models import Model
 from rsaflow.plan.plan import Plan
 from rsaflow.settings import Settings
@@ -70,23 +71,42 @@ def check_study(settings: Settings, study: Study) -> None:
         raise InputError("window_s needs the times of the samples. Set data.times.")
 
 
-def check_model(name: str, model: Model, study: Study, problems: Problems) -> None:
-    """Read a model's files, which must know all conditions of their subjects."""
+def check_model(name: str, model: Model, study: Study, problems: Problems, whole: bool) -> None:
+    """Read a model's files. If the study is analysed `whole`, they must know all its conditions."""
     for subject in study.subjects if model.by_subject else [""]:
         theirs = model.of(subject)
         wanted = study.of_subject(subject) if subject else study.conditions
         with problems.noted():
-            match(wanted, read_model(name, theirs).conditions, f'{theirs.files[0]}: Model "{name}"')
+            known = read_model(name, theirs).conditions
+            match(wanted if whole else [], known, f'{theirs.files[0]}: Model "{name}"')
 
 
 def check_hypotheses(hypotheses: Hypotheses, study: Study) -> None:
     """Refuse a model that cannot be scored on the study's conditions."""
     (models, comparison), conditions = hypotheses.read(), study.conditions
-    aligned = ModelSet.of(models, conditions, study.subjects)
-    measure = comparison.measure(conditions, np.isfinite(aligned.rdms.values.sum(axis=0)))
-    fixed = aligned.fixed()
-    if (np.ptp(fixed.values[:, measure.present], axis=1) == 0).any():
-        Scorer(measure, fixed.values).refuse_flat(fixed.names)
+    aligned, counts = ModelSet.of(models, conditions, study.subjects), comparison.counts(conditions)
+    for some in map(aligned.only, by_pairs(aligned.known() & counts)):
+        if not (known := some.known().all(axis=0) & counts).any():
+            raise InputError(
+                f"Model {listing(some.names)} has no value for any pair of conditions that counts. "
+                "Correct it, or leave it out of this analysis."
+            )
+        measure, fixed = comparison.measure(conditions, known), some.fixed()
+        if (np.ptp(fixed.values[:, measure.present], axis=1) == 0).any():
+            Scorer(measure, fixed.values).refuse_flat(fixed.names)
+
+
+def check_varies_within_runs(name: str, column: str, study: Study) -> None:
+    """Without cross-validation, a model of whole runs would only measure how runs differ."""
+    for trials in map(study.trials, study.subjects):
+        values = factor_values(trials, column)
+        if len(set(zip(trials.runs, values, strict=True))) > len(set(trials.runs)):
+            return
+    raise InputError(
+        f'The column "{column}" of model "{name}" is confounded with runs: it has one value in '
+        "each. Without repeated conditions, that cannot be told from the runs' own noise. Leave "
+        "the model out."
+    )
 
 
 def check_inputs_stay(plan: Plan) -> None:

@@ -57,7 +57,8 @@ def _plan_glm(plan: Plan, subject: str) -> list[Path]:
             runs[name] = replace(run, compcor_masks=sidecar)
     shown = {label for labels in study.shown.get(subject, {}).values() for label in labels}
     spellings = {rare: usual for rare, usual in study.spellings.items() if rare in shown}
-    labelling = Labelling(data.condition, data.nuisance, data.ignore, spellings)
+    factors = {k: usual for k, usual in study.level_spellings.items() if k in study.factors}
+    labelling = Labelling(data.condition, data.nuisance, data.ignore, spellings, factors)
     step = call(steps.glm.run, runs, labelling, plan.settings.glm, "copies" in data.confirm)
     folder = plan.add("glm", step, costs.glm(plan.checks.size(subject)), subject, "patterns")
     return [folder / name for name in runs]
@@ -69,7 +70,8 @@ def _plan_sheet(plan: Plan, subject: str, regions: dict[str, list[PatternRow]]) 
     for roi, rows in regions.items():
         plan.checks.patterns(subject, rows, mask)
         _doubt(plan, "spaces", other_space(mask, rows[0].paths[0]))
-        files[f"sub-{safe(subject)}" + (f"_roi-{safe(roi)}.npy" if arrays else ".npy")] = rows
+        name = f"sub-{safe(subject)}" + (f"_roi-{safe(roi)}.npy" if arrays else ".npy")
+        files[name] = [_with_factors(row, plan.study.factors) for row in rows]
     data = plan.settings.data
     step = call(sheets.gather, files, mask, data.times, "copies" in data.confirm)
     cost = costs.gather(plan.checks.size(subject))
@@ -77,6 +79,11 @@ def _plan_sheet(plan: Plan, subject: str, regions: dict[str, list[PatternRow]]) 
     for roi, name in zip(regions, files, strict=True) if arrays else ():
         plan.rois[roi][subject] = RoiEntry([folder / name], None)
     return [folder / name for name in files]
+
+
+def _with_factors(row: PatternRow, factors: list[str]) -> PatternRow:
+    """Without the columns that only give models, so that a new model changes no patterns."""
+    return replace(row, factors=tuple(pair for pair in row.factors if pair[0] in factors))
 
 
 def _find_roi(plan: Plan, name: str, roi: Roi) -> dict[str, RoiEntry]:

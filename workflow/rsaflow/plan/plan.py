@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from rsaflow.settings import Settings
 from rsaflow.steps.publish import Result
 from rsaflow.store import layout
 from rsaflow.store.layout import safe
+from rsaflow.store.rdms import region_names
 from rsaflow.store.tables import Schema
 from rsaflow.study.anatomy import Anatomy
 from rsaflow.study.file_checks import FileChecks
@@ -44,12 +45,22 @@ class Plan(Schedule):
     def regions(self) -> list[str]:
         return distinct([*self.rois, *(roi for _, roi in self.study.rdms)])
 
+    @property
+    def region_keys(self) -> dict[str, tuple[str, str]]:
+        """The ROI entry and the parcel of each region, by the name that it has in tables."""
+        keys = ((e, region) for e in self.regions for region in self.checks.names.get(e, [e]))
+        return {name: key for key, name in region_names(keys).items()}
+
     @cached_property
     def anatomy(self) -> Anatomy:
         return Anatomy(self.study, self.settings.data)
 
-    def rois_of(self, subject: str) -> dict[str, RoiEntry]:
-        return {name: entries[subject] for name, entries in self.rois.items() if subject in entries}
+    def rois_of(self, subject: str, part: Study | None = None) -> dict[str, RoiEntry]:
+        """In a `part` of the study, a sheet may list no arrays for some."""
+        rois = {name: entries[subject] for name, entries in self.rois.items() if subject in entries}
+        if part is None or self.study.has_images:
+            return rois
+        return {name: entry for name, entry in rois.items() if (subject, name) in part.patterns}
 
     def cost_of_regions(self, subject: str) -> costs.Cost:
         size, parcels = self.checks.size(subject), self.checks.parcels
@@ -68,14 +79,28 @@ class Plan(Schedule):
 
 @dataclass(kw_only=True)
 class Scope(Context):
-    """One analysis. Its jobs go into the `plan`, and their results into the report's `contents`."""
+    """One analysis, or one `level` of it.
+
+    Its jobs go into the `plan`, and their results into the report's `contents`.
+    """
 
     name: str
     plan: Plan
     contents: Contents
+    level: str | None = None
+    unjoined: dict[str, Path] = field(default_factory=dict)  # a level's tables, by their name to be
 
-    def named(self, template: str, **names: str) -> str:
+    def named(self, template: str, entity: str = "", **names: str) -> str:
+        """A result's name, with the level and any further `entity` before its desc."""
+        entities = [f"level-{safe(self.level)}" if self.level else "", entity, "desc-"]
+        template = template.replace("desc-", "_".join(filter(None, entities)))
         return template.format(analysis=safe(self.name), **{k: safe(v) for k, v in names.items()})
+
+    def leave_out(self, note: str) -> None:
+        """Say what is left out: in the report, and to `check`."""
+        self.contents.left_out.append(note)
+        level = f" at {self.level}" if self.level else ""
+        self.plan.choices.append(f"  Note{level}: {note}")
 
     def tabulate(
         self, rule: str, step: Call, cost: costs.Cost, schemas: list[Schema]
@@ -83,9 +108,19 @@ class Scope(Context):
         folder = self.plan.add(rule, step, cost, target="tables")
         tables = {schema.name: folder / f"{schema.name}.tsv" for schema in schemas}
         for name, file in tables.items():
-            self.plan.publish(self.named(layout.GROUP_TABLE, table=name), file)
-        self.contents.tables |= tables
+            self.publish_table(layout.GROUP_TABLE, name, file)
         return tables
+
+    def publish_table(
+        self, template: str, name: str, file: Path, sources: Iterable[Path] | None = None
+    ) -> None:
+        """That of a level is published later, joined with the other levels'."""
+        published = template.format(analysis=safe(self.name), table=name)
+        self.contents.tables[name] = file
+        if self.level:
+            self.unjoined[published] = file
+        else:
+            self.plan.publish(published, file, sources)
 
     def draw(self, what: str, figures: Call, cost: costs.Cost, names: Iterable[str]) -> Path:
         folder = self.plan.draw(what, figures, cost)

@@ -28,7 +28,7 @@ def make_plan(config: object, place: object) -> Plan:
     with located(place):
         settings = parse_settings(config, None, misspelt)
     problems.found += [f"{place}: {complaint}" for complaint in misspelt]
-    study = discover(settings.data, problems)
+    study = discover(settings.data, problems, settings.factors, settings.columns)
     study.pools_trials = settings.glm.trials == "pooled"
     with problems.noted():
         checks.check_output(settings)
@@ -39,9 +39,10 @@ def make_plan(config: object, place: object) -> Plan:
             check_data_settings(plan)
             plan.participants = _participants(settings.participants, study)
     plan.settings = plan_models(plan, problems)
+    in_parts = any(analysis.by or analysis.cells for analysis in settings.analyses.values())
     for name, model in plan.settings.models.items():
         if model.files and model.files[0].parent not in plan.jobs:
-            checks.check_model(name, model, study, problems)
+            checks.check_model(name, model, study, problems, whole=not in_parts)
     aids: Aids = None, {}
     # An analysis of unsound parts would only repeat their problems.
     if sound := study.shown and len(problems.found) == before:
@@ -52,7 +53,18 @@ def make_plan(config: object, place: object) -> Plan:
     for name in settings.analyses if sound else ():
         with problems.noted(f"analyses.{name}"):
             analyses[name] = plan_analysis(plan, name, aids)
+    scored = {model for contents in analyses.values() for model in contents.models}
     problems.refuse()
+    for name, model in settings.models.items():
+        if (
+            model.reinstatement
+            and name not in scored
+            and not any(a.models for a in settings.analyses.values())
+        ):
+            raise InputError(
+                f"models.{name}: Reinstatement needs an analysis whose cells lie between levels "
+                "that have the same items. Add one, as with cells: {between: phase}."
+            )
     _plan_report(plan, analyses)
     checks.check_inputs_stay(plan)
     return plan

@@ -23,5 +23,5 @@ def prerequisites(config: object, place: object) -> Iterator[tuple[str, list[Pat
     yield "named", [path for path in named if path not in by_subject]
     if sheet := settings.data.patterns or settings.data.rdms:
         yield "listed", listed_files(read_table(sheet, ["subject", "path"]))
-    subjects = discover(settings.data, Problems()).subjects if by_subject else []
+    subjects = discover(settings.data, Problems(), settings.factors).subjects if by_subject else []
     yield "subjects", [path for subject in subjects for path in for_subject(by_subject, subject)]

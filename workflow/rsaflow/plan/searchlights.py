@@ -1,59 +1,79 @@
-"""The jobs of one analysis's searchlights, and of the group's maps."""
+"""The jobs of each subject's searchlights."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from rsa_core.inference.resampling import population
-from rsa_core.inference.terms import Terms
 from rsaflow import costs
-from rsaflow.analyses.declaration import MapKind, Work
+from rsaflow.analyses.declaration import Map, MapKind, Work
 from rsaflow.calls import Call, call
-from rsaflow.config.analysis import Method
 from rsaflow.plan import steps
 from rsaflow.plan.plan import Scope
 from rsaflow.store import layout
 from rsaflow.store.layout import safe
-from rsaflow.store.maps import AT_MASK, GroupTest, GroupTesting, MapFormat, SubjectSpheres
+from rsaflow.store.maps import AT_MASK, GroupTest, MapFormat, SubjectSpheres
+from rsaflow.store.rdms import Seeds
 from rsaflow.study.hypotheses import Hypotheses
+from rsaflow.study.spaces import Warp
+from rsaflow.study.study import Study
 
-Maps = dict[str, dict[str, list[Path]]]  # the files of each title and statistic
 
-
-class Searchlight(NamedTuple):
+@dataclass(frozen=True)
+class Searchlight:
     folders: dict[str, Path]  # by subject
-    titles: list[str]  # of the maps that they hold
+    maps: list[Map]  # that they hold
     tests: dict[str, GroupTest]  # by their part of a file's name
 
 
-def plan_scores(scope: Scope, models: Hypotheses, method: Method) -> Searchlight:
-    folders, names, study, settings = {}, models.scored, scope.study, scope.settings
-    assert settings.searchlight
-    generalize = population(settings.generalize, len(study.subjects), len(study.conditions))
-    relabels = generalize != "subjects" and not scope.plan.anatomy.why_no_group()
-    n = settings.searchlight.n_relabellings if relabels else 0
-    for subject, patterns in scope.plan.patterns.items():
-        theirs = models.of_subject(subject)
-        measure = call(steps.searchlight.scores, theirs, method, n, scope.seed if n else 0)
-        cost = costs.searchlight(scope.plan.checks.size(subject), len(names), n)
-        folders[subject] = folder = _plan_subject(scope, "searchlight", subject, measure, cost)
+def why_no_group(scope: Scope) -> str | None:
+    assert scope.settings.searchlight
+    return None if scope.settings.searchlight.group_space else scope.plan.anatomy.why_no_group()
+
+
+def plan_scores(scope: Scope, models: Hypotheses) -> Searchlight:
+    folders, names = _plan_scoring(scope, models), models.scored
+    maps = [Map("score", name, name) for name in names]
+    for subject, folder in folders.items():
+        patterns, theirs = scope.plan.patterns[subject], models.of_subject(subject)
         for i, name in enumerate(names):
-            stem = scope.named(layout.SCORE_MAP, subject=subject, model=name)
-            _publish(scope, stem, "score", folder / str(i), patterns + theirs.of([name]).files())
+            read = patterns + theirs.of([name]).files()
+            _publish_subject(scope, subject, maps[i], folder / str(i), read)
         if scope.unbiased:
-            stem = scope.named(layout.SUBJECT_MAP, subject=subject)
-            _publish(scope, stem, "distance", folder / "distance", patterns)
-    tests = {
-        f"model-{safe(name)}": GroupTest(name, [i], None, generalize)
-        for i, name in enumerate(names)
-    }
-    for a, b in scope.settings.pairs if len(study.subjects) > 1 else ():
-        which = [names.index(a), names.index(b)]
-        difference = GroupTest(f"{a} − {b}", which, None, "both" if relabels else "subjects")
+            _publish_subject(scope, subject, Map("distance", ""), folder / "distance", patterns)
+    tests = _tests(scope, maps, len(folders))
+    for a, b in scope.settings.pairs if len(folders) > 1 else ():
+        generalize = "both" if _n_relabellings(scope) else "subjects"
+        difference = GroupTest(f"{a} − {b}", [names.index(a), names.index(b)], None, generalize)
         tests[f"pair-{safe(a)}-vs-{safe(b)}"] = difference
-    if scope.unbiased and len(study.subjects) > 1:
+    if scope.unbiased and len(folders) > 1:
         tests["measure-distance"] = GroupTest("mean distance", [])
     scope.contents.searchlights.append("scored the models")
-    return Searchlight(folders, names, tests)
+    return Searchlight(folders, maps, tests)
+
+
+def plan_connectivity(scope: Scope, seeds: Seeds) -> Searchlight:
+    """Of the subjects who have all seeds."""
+    keys = {name: scope.plan.region_keys[region] for name, region in seeds.regions.items()}
+    folders, n, comparison = {}, _n_relabellings(scope), scope.models.of([])
+    for subject in scope.compared.subjects:
+        if all(subject in seeds.halves[0][entry] for entry, _ in keys.values()):
+            theirs = {
+                name: (region, [half[entry][subject] for half in seeds.halves])
+                for name, (entry, region) in keys.items()
+            }
+            how = comparison, scope.method, n, scope.seed if n else 0
+            measure = call(steps.searchlight.connectivity, theirs, *how)
+            cost = costs.searchlight(scope.plan.checks.size(subject), 2 * len(keys), n)
+            where = _spheres(scope, subject, scope.compared)
+            folders[subject] = _plan_job(
+                scope,
+                "connectivity_searchlight",
+                subject,
+                call(steps.searchlight.run, where, measure),
+                cost,
+            )
+    scope.contents.searchlights.append("scored the regions' own RDMs")
+    return _published(scope, folders, [Map("score", name, name) for name in keys])
 
 
 def plan_declared_maps(scope: Scope, key: str, kind: MapKind, work: Work) -> Searchlight:
@@ -61,85 +81,125 @@ def plan_declared_maps(scope: Scope, key: str, kind: MapKind, work: Work) -> Sea
     if not measure:
         assert work.in_region
         measure = call(steps.searchlight.each_sphere, work.in_region, kind.name, work.scaled)
-    for subject in scope.plan.patterns:
-        memory, seconds, each = costs.searchlight(scope.plan.checks.size(subject), 9)
-        cost = costs.Cost(memory, 8 * seconds, 2 * each)
-        folders[subject] = _plan_subject(scope, f"{key}_searchlight", subject, measure, cost)
-        stem = scope.named(layout.SUBJECT_MAP, subject=subject)
-        _publish(scope, stem, kind.name, folders[subject] / "0")
+    scored = _plan_scoring(scope, work.scored) if work.scored else {}
+    for subject in scope.study.subjects:
+        size = scope.plan.checks.size(subject)
+        if work.scored:
+            step = call(
+                steps.searchlight.derive,
+                scored[subject] / AT_MASK,
+                measure,
+                format_of(scope, subject),
+            )
+            cost = costs.stored_maps(size, 2 * len(work.maps), _n_relabellings(scope))
+        else:
+            step = call(steps.searchlight.run, _spheres(scope, subject, scope.study), measure)
+            memory, seconds, each = costs.searchlight(size, 9)
+            cost = costs.Cost(memory, 8 * seconds, 2 * each)
+        folders[subject] = _plan_job(scope, f"{key}_searchlight", subject, step, cost)
     scope.contents.searchlights.append(kind.action)
-    tests = {f"measure-{kind.name}": GroupTest(kind.title, [0])}
-    return Searchlight(folders, [kind.title], tests if len(folders) > 1 else {})
+    return _published(scope, folders, work.maps or [Map(kind.name, kind.title)])
 
 
-def plan_group_maps(scope: Scope, searchlights: list[Searchlight], terms: Terms | None) -> None:
-    """The group's maps and their figure; if there can be none, a figure of one subject's."""
-    anatomy, first = scope.plan.anatomy, scope.study.subjects[0]
-    maps: Maps = {}
-    if reason := anatomy.why_no_group():
-        scope.contents.notes.append(reason)
-        scope.plan.remarks.append(reason)
-    for searchlight in searchlights:
-        if searchlight.tests and not reason:
-            maps |= _plan_tests(scope, searchlight, terms)
-            continue
-        for i, title in enumerate(searchlight.titles):
-            stem = searchlight.folders[first] / str(i)
-            maps[title] = {"effect": _format(scope, first).files(stem)}
-    look = anatomy.surfaces(first), anatomy.template
-    figure = call(steps.draw_maps.run, maps, first, look)
-    folder = scope.draw("maps", figure, costs.maps(scope.size, len(maps)), ["maps"])
-    scope.contents.viewer = folder / "viewer.json"
+def plan_warps(scope: Scope, searchlight: Searchlight, warps: dict[str, Warp]) -> Searchlight:
+    """The same maps, less their chance levels, in the group's space."""
+    assert scope.settings.searchlight
+    folders, space = {}, str(scope.settings.searchlight.group_space)
+    for subject, own in searchlight.folders.items():
+        step = call(steps.warp.run, own / AT_MASK, warps[subject], space, format_of(scope, subject))
+        size, n_maps = scope.plan.checks.size(subject), len(searchlight.maps)
+        cost = costs.stored_maps(size, 3 * n_maps, _n_relabellings(scope)).plus(1.5e9, 60)
+        folders[subject] = _plan_job(scope, "warp_maps", subject, step, cost)
+        for i, map in enumerate(searchlight.maps):
+            stem, entity = folders[subject] / str(i), f"space-{safe(space)}"
+            _publish_subject(scope, subject, map, stem, entity=entity)
+    return replace(searchlight, folders=folders)
 
 
-def _plan_subject(scope: Scope, rule: str, subject: str, measure: Call, cost: costs.Cost) -> Path:
-    plan, format, settings = scope.plan, _format(scope, subject), scope.settings.searchlight
-    assert settings
-    patterns, exclude = plan.patterns[subject], scope.study.excluded_of(subject)
-    surfaces = plan.anatomy.surfaces(subject)
-    where = SubjectSpheres(patterns, exclude, surfaces, settings.radius_mm, format)
-    folder = plan.add(rule, call(steps.searchlight.run, where, measure), cost, subject, "maps")
-    scope.contents.noted[f"sub-{subject}, {rule.replace('_', ' ')}"] = format.files(folder / "0")[0]
+def _generalize(scope: Scope) -> str:
+    cells, study = scope.models.cells, scope.compared
+    units = set(cells.items.values()) if cells and cells.items else study.conditions
+    return population(scope.settings.generalize, len(study.subjects), len(units))
+
+
+def _n_relabellings(scope: Scope) -> int:
+    assert scope.settings.searchlight
+    relabels = _generalize(scope) != "subjects" and not why_no_group(scope)
+    return scope.settings.searchlight.n_relabellings if relabels else 0
+
+
+def _plan_scoring(scope: Scope, models: Hypotheses) -> dict[str, Path]:
+    folders, n = {}, _n_relabellings(scope)
+    for subject in scope.compared.subjects:
+        how = models.of_subject(subject), scope.method, n, scope.seed if n else 0
+        where = _spheres(scope, subject, scope.compared)
+        step = call(steps.searchlight.run, where, call(steps.searchlight.scores, *how))
+        cost = costs.searchlight(scope.plan.checks.size(subject), len(models.scored), n)
+        folders[subject] = _plan_job(scope, "searchlight", subject, step, cost)
+    return folders
+
+
+def _spheres(scope: Scope, subject: str, study: Study) -> SubjectSpheres:
+    assert scope.settings.searchlight
+    plan, radius_mm = scope.plan, scope.settings.searchlight.radius_mm
+    data = plan.patterns[subject], study.rows_of(subject), plan.anatomy.surfaces(subject)
+    return SubjectSpheres(*data, radius_mm, format_of(scope, subject))
+
+
+def _plan_job(scope: Scope, rule: str, subject: str, step: Call, cost: costs.Cost) -> Path:
+    folder = scope.plan.add(rule, step, cost, subject, "maps")
+    first = format_of(scope, subject).files(folder / "0")[0]
+    scope.contents.noted.setdefault(f"sub-{subject}, {rule.replace('_', ' ')}", first)
     return folder
 
 
-def _plan_tests(scope: Scope, searchlight: Searchlight, terms: Terms | None) -> Maps:
-    plan, tests, first = scope.plan, dict(searchlight.tests), scope.study.subjects[0]
-    for i, term in enumerate(terms.names if terms else ()):
-        label = safe(term.replace(": ", "-").replace(" − ", "-vs-"))
-        for name, test in searchlight.tests.items():
-            title = f"{test.title} on {term}"
-            tests[f"{name}_covariate-{label}"] = GroupTest(title, test.models, i)
-    n_flips, format = scope.settings.n_permutations, _format(scope, first)
-    how = GroupTesting(plan.anatomy.surfaces(first), format, terms, n_flips, scope.seed)
-    files = {subject: searchlight.folders[subject] / AT_MASK for subject in scope.study.subjects}
-    step = call(steps.group_map.run, files, list(tests.values()), how)
-    assert scope.settings.searchlight
-    relabels = any(test.generalize != "subjects" for test in tests.values())
-    n = scope.settings.searchlight.n_relabellings if relabels else 0
-    cost = costs.group_maps(scope.size, len(files), n_flips, len(tests), n)
-    folder, maps = plan.add("group_maps", step, cost, target="maps"), {}
-    for i, (name, test) in enumerate(tests.items()):
-        stem = layout.GROUP_MAP.format(test=name, analysis=safe(scope.name))
-        for statistic in layout.STATISTICS:
-            _publish(scope, stem, f"stat-{statistic}_statmap", folder / f"{i}_{statistic}")
-        maps[test.title] = {s: format.files(folder / f"{i}_{s}") for s in ("effect", "logpfwe")}
-        scope.contents.peaks[test.title] = peaks = folder / f"{i}_peaks.tsv"
-        maps[test.title]["peaks"] = [peaks]
-        scope.contents.noted[f"Group map of {test.title}"] = peaks
-        plan.publish(f"{stem}_peaks.tsv", peaks)
-    return maps
+def _published(scope: Scope, folders: dict[str, Path], maps: list[Map]) -> Searchlight:
+    for subject, folder in folders.items():
+        for i, map in enumerate(maps):
+            _publish_subject(scope, subject, map, folder / str(i))
+    return Searchlight(folders, maps, _tests(scope, maps, len(folders)))
 
 
-def _format(scope: Scope, subject: str) -> MapFormat:
+def _tests(scope: Scope, maps: list[Map], n_subjects: int) -> dict[str, GroupTest]:
+    """One subject has tests only where models are relabelled."""
+    tests = {}
+    for i, (kind, title, model, tested) in enumerate(maps):
+        entities = [
+            f"model-{safe(model)}" if model else "",
+            "" if kind == "score" else f"measure-{kind}",
+        ]
+        generalize = _generalize(scope) if model and tested else "subjects"
+        if n_subjects > 1 or (model and tested):
+            tests["_".join(filter(None, entities))] = GroupTest(
+                title, [i], None, generalize, tested
+            )
+    return tests
+
+
+def format_of(scope: Scope, subject: str) -> MapFormat:
     anatomy = scope.plan.anatomy
     return MapFormat(anatomy.extension, anatomy.hemispheres, anatomy.like(subject))
 
 
-def _publish(
+def _publish_subject(
+    scope: Scope,
+    subject: str,
+    map: Map,
+    stem: Path,
+    read: list[Path] | None = None,
+    entity: str = "",
+) -> None:
+    """A map in the group's space, which has an `entity`, is one of effects."""
+    template = layout.SCORE_MAP if map.model else layout.SUBJECT_MAP
+    name = scope.named(template, entity, subject=subject, model=map.model or "")
+    kind = "effect" if entity and map.kind == "score" else map.kind
+    publish_map(scope, name, kind, stem, read)
+
+
+def publish_map(
     scope: Scope, name: str, kind: str, stem: Path, read: list[Path] | None = None
 ) -> None:
     """Publish a map's file, or that of each hemisphere."""
-    format = _format(scope, scope.study.subjects[0])
+    format = format_of(scope, scope.study.subjects[0])
     for hemisphere, file in zip(format.hemispheres, format.files(stem), strict=True):
         scope.plan.publish(f"{name}{hemisphere}_{kind}{format.extension}", file, read)

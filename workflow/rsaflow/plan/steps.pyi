@@ -8,6 +8,8 @@ from rsaflow.steps import (
     estimate as estimate,
     glm as glm,
     group_map as group_map,
+    levels as levels,
     report as report,
     searchlight as searchlight,
+    warp as warp,
 )

@@ -19,7 +19,8 @@ class DeclaredText:
 @dataclass
 class Contents:
     models: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # on what is tested
+    left_out: list[str] = field(default_factory=list)
     noted: dict[str, Path] = field(default_factory=dict)  # results with notes, by their subject
     figures: dict[str, Path] = field(default_factory=dict)
     tables: dict[str, Path] = field(default_factory=dict)
@@ -27,3 +28,5 @@ class Contents:
     searchlights: list[str] = field(default_factory=list)  # what each does
     viewer: Path | None = None
     declared: list[DeclaredText] = field(default_factory=list)
+    by: str | None = None
+    levels: dict[str, "Contents"] = field(default_factory=dict)  # of that factor

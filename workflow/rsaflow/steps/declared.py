@@ -9,6 +9,7 @@ from rsa_core.io.files import read_json
 from rsaflow.calls import Call, Workspace
 from rsaflow.store.pattern_store import StoredPatterns
 from rsaflow.store.rdms import region_names
+from rsaflow.store.rows import Rows
 from rsaflow.store.tables import Schema
 from rsaflow.study.region_files import RoiEntry, stored_regions
 
@@ -16,12 +17,12 @@ ROWS = "regions.json"
 
 
 def in_regions(
-    job: Workspace, measure: Call, scaled: bool, rois: dict[str, RoiEntry], exclude: list[str]
+    job: Workspace, measure: Call, scaled: bool, rois: dict[str, RoiEntry], chosen: Rows
 ) -> None:
     """One subject's patterns, to each region's results, or the reason why it has none."""
     rows = []
     for name, entry in rois.items():
-        stored = StoredPatterns(entry.patterns, exclude)
+        stored = StoredPatterns(entry.patterns, chosen)
         regions = stored_regions(stored, name, entry.roi)[0]
         progress = Progress("Regions", len(regions))
         for label, region in regions.items():

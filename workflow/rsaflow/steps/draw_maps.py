@@ -19,7 +19,7 @@ from rsaflow.store.tables import read_result
 from rsaflow.study.region_files import RoiEntry, painted, read_regions
 
 MOST_IN_VIEWER = 40
-Look = tuple[Surfaces, str | None]  # the meshes, and the template to draw on
+Look = tuple[Surfaces, str | Path | None]  # the meshes, and the template to draw on
 
 
 def run(

@@ -1,5 +1,6 @@
 """The tables of a comparison of models, or of their time courses, to figures."""
 
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 
@@ -32,15 +33,18 @@ def run(
     )
     files.write("models", _comparisons(result, regions, n_models), caption + rest)
 
-    figure, axes = panels(len(regions), 3 if n_models <= 12 else 2, *[3.6 + n_models / 12] * 2)
-    for roi, ax in zip(regions, axes, strict=True):
-        plot_model_map(result, scored, ax, roi=roi)
-    caption = (
-        "The model map. A model lies √(2 − 2 × score) from the data, and similar models lie close "
-        "together. Filled models are above chance. The ring is the noise ceiling, and the dotted "
-        "circle a score of 0."
-    )
-    files.write("modelmap", figure, caption + rest)
+    if "modelmap" in figures:
+        mapped = replace(result, models=result.models[result.models["model"].isin(models.scored)])
+        size = 3.6 + n_models / 12
+        figure, axes = panels(len(regions), 3 if n_models <= 12 else 2, size, size)
+        for roi, ax in zip(regions, axes, strict=True):
+            plot_model_map(mapped, scored, ax, roi=roi)
+        caption = (
+            "The model map. A model lies √(2 − 2 × score) from the data, and similar models lie "
+            "close together. Filled models are above chance. The ring is the noise ceiling, and "
+            "the dotted circle a score of 0."
+        )
+        files.write("modelmap", figure, caption + rest)
 
     if "regions" in figures:
         figure, (ax,) = panels(1, 1, *comparison.grid_size(best.index, names))

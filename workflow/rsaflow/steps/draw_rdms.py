@@ -1,5 +1,6 @@
 """All subjects' RDMs, to their figures and a table of their quality."""
 
+from collections.abc import Mapping
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import natural
+from rsa_core.base import find, natural
 from rsa_core.figures.arrangements import MOST_CATEGORIES, plot_dendrogram, plot_mds
 from rsa_core.figures.layout import panels
 from rsa_core.figures.quality import plot_subjects
@@ -45,7 +46,12 @@ def run(files: FigureFiles, rdms: RdmFiles, halves: Halves, models: Hypotheses, 
         RDMs(mean_rdm(models.rdms(name).reindex(conditions).values), conditions, [f"Model: {name}"])
         for name in fixed[:MOST_PANELS]
     ]
-    groups, pictures = read_categories(categories) if categories else None, read_icons(icons)
+    items, levels = (models.cells.items, models.cells.levels) if models.cells else ({}, {})
+    groups = _of_conditions(read_categories(categories) if categories else {}, conditions, items)
+    groups, pictures = (
+        levels or groups or None,
+        read_icons(_of_conditions(icons, conditions, items)),
+    )
     n_groups = len(set(groups.values())) if groups else 0
     legend = 1.2 * ceil(n_groups / 16) if n_groups <= MOST_CATEGORIES else 0
     labels = 0.05 * min(26, max(map(len, conditions))) - 0.3
@@ -68,6 +74,16 @@ def run(files: FigureFiles, rdms: RdmFiles, halves: Halves, models: Hypotheses, 
         height = float(np.clip(1 + 0.15 * len(conditions), 2.5, 6))
         caption = "Conditions, clustered by average linkage."
         draw("dendrogram", plot_dendrogram, means, height, caption)
+
+
+def _of_conditions(table: Mapping[str, Any], conditions: list[str], items: dict[str, str]) -> Any:
+    """Each condition's entry, or its item's. Nothing, unless all have one."""
+    values = list(table.values())
+    for labels in (conditions, [items.get(condition, condition) for condition in conditions]):
+        rows = [row for row in find(labels, list(table)) if row is not None]
+        if len(rows) == len(conditions):
+            return dict(zip(conditions, (values[row] for row in rows), strict=True))
+    return {}
 
 
 def _draw_quality(table: Any, files: FigureFiles) -> None:

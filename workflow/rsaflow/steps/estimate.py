@@ -13,18 +13,19 @@ from rsaflow.config.analysis import Method
 from rsaflow.store import layout
 from rsaflow.store.pattern_store import StoredPatterns
 from rsaflow.store.rdms import store_halves, store_rdms
+from rsaflow.store.rows import Rows
 from rsaflow.study.region_files import Region, RoiEntry, stored_regions
 
 
 def run(
-    job: Workspace, subject: str, rois: dict[str, RoiEntry], method: Method, exclude: list[str]
+    job: Workspace, subject: str, rois: dict[str, RoiEntry], method: Method, rows: Rows
 ) -> None:
     normalised = (method.noise or ESTIMATORS[method.estimator].default_noise) != "none"
     split, halved = {}, "repetitions" if method.folds == "repetitions" else "runs"
     for name, entry in rois.items():
-        stored = StoredPatterns(entry.patterns, exclude)
+        stored = StoredPatterns(entry.patterns, rows)
         out = job.folder / layout.rdm_file(subject, name)
-        estimation = Estimation(stored, method.estimator, method.noise, method.folds)
+        estimation = Estimation(stored, method.estimator, method.noise, method.folds, method.pairs)
         if stored.times is not None:
             store_rdms(rdm_movie(stored, estimation, method.window_s), out, as_table=False)
             continue

@@ -1,6 +1,7 @@
 """One subject's BOLD and events, to each run's betas and residuals."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from rsa_core.api.first_level import fit_glm
 from rsa_core.base import Array, InputError
-from rsa_core.io.events import Labelling, read_events
+from rsa_core.io.events import Labelling, events_table, read_events
 from rsa_core.io.images import Scan
 from rsa_core.patterns import is_same_scan
 from rsaflow.calls import Workspace
@@ -40,11 +41,12 @@ def run(
 
 def _fit(source: Run, labelling: Labelling, settings: Glm, out: Path) -> Array:
     """Returns a sample of the scan at some sites of its grid."""
-    bold = Scan(source.bold)
+    bold, table = Scan(source.bold), events_table(source.events)
+    in_table = {name: usual for name, usual in labelling.factors.items() if table.has(name)}
     mask = Scan(source.mask).mask_for(bold) if source.mask else bold.whole
     patterns = fit_glm(
         bold,
-        read_events(source.events, labelling),
+        read_events(table, replace(labelling, factors=in_table)),
         source.t_r,
         mask,
         confounds=source.confounds,
@@ -59,6 +61,8 @@ def _fit(source: Run, labelling: Labelling, settings: Glm, out: Path) -> Array:
         run=source.name,
         session=source.session,
     )
+    for name, label in source.entities.items():
+        patterns.factors.setdefault(name, [label] * len(patterns.runs))
     info = settings.model_dump() | {"t_r": source.t_r, "start_time": source.start_time}
     info |= {key: bool(patterns.info.pop(key)) for key in ("own_drift", "non_steady")}
     info["high_pass_s"] = None if info["own_drift"] else settings.high_pass_s

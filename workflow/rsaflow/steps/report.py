@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from rsa_core.base import distinct
 from rsa_core.io.files import read_json
 from rsaflow.calls import Workspace
-from rsaflow.report import findings, methods
+from rsaflow.report import designs, findings, methods
 from rsaflow.report.contents import Contents
 from rsaflow.report.methods import Methods, Used
 from rsaflow.report.page import Picture, Section, grouped, render_report
@@ -36,7 +37,10 @@ def run(
     job: Workspace, study: Overview, analyses: dict[str, Contents], quality: dict[str, Path]
 ) -> None:
     about_study, notes, patterns = study
-    sidecars = {name: _sidecars(analyses[name].noted) for name in analyses}
+    parts = {name: _parts(name, contents) for name, contents in analyses.items()}
+    sidecars = {
+        title: _sidecars(part.noted) for some in parts.values() for title, part in some.items()
+    }
     by_subject = {s: {file.stem: read_sidecar(file) for file in patterns[s]} for s in patterns}
     first_level = {run: about for runs in by_subject.values() for run, about in runs.items()}
     everything = [about for each in (*sidecars.values(), first_level) for about in each.values()]
@@ -46,31 +50,48 @@ def run(
         paragraphs.append(methods.glm(used))
     sections, references, notes = {}, [], notes + _notes(first_level)
     for name, contents in analyses.items():
-        sections[name] = section = _section(contents, sidecars[name])
-        used = _used(sidecars[name])
-        paragraphs += methods.analysis(name, used, contents.models, contents.searchlights)
-        for declared in contents.declared:
-            results = Results.read(declared.tables)
-            paragraphs.append(declared.methods(results))
-            references.append(declared.references)
-            section.findings += declared.findings(results)
-            section.notes += results.notes
-        left_out = section.notes[len(contents.notes) :]  # the plan's notes are on what is tested
-        notes += [f'Analysis "{name}": {note}' for note in left_out]
-        section.findings = section.findings or ["This analysis has no group tests."]
+        used = Used(
+            about["Settings"] for title in parts[name] for about in sidecars[title].values()
+        )
+        first = next(iter(contents.levels.values()), contents)
+        texts = methods.analysis(name, used, contents.models, first.searchlights)
+        texts[1:1] = designs.paragraph(used, contents.by, list(contents.levels))
+        for title, part in parts[name].items():
+            section = _section(part, sidecars[title])
+            for declared in part.declared:
+                results = Results.read(declared.tables)
+                texts.append(declared.methods(results))
+                references.append(declared.references)
+                section.findings += declared.findings(results)
+                section.notes += results.notes
+            left_out = section.notes[len(part.notes) :]  # the plan's notes are on what is tested
+            notes += [f'Analysis "{title}": {note}' for note in left_out]
+            if section.figures or not part.levels:
+                section.findings = section.findings or ["This analysis has no group tests."]
+                sections[title] = section
+        paragraphs += distinct(texts)
     subjects = {
         subject: Section(figures=[_picture(path, small=True)], notes=_notes(by_subject[subject]))
         for subject, path in quality.items()
     }
     text = Methods(paragraphs, references)
     page = render_report(about_study, sections, subjects, notes, text.paragraphs)
-    texts = page, text.markdown(), text.bibtex()
-    for name, content in zip(layout.REPORT_FILES, texts, strict=True):
+    files = page, text.markdown(), text.bibtex()
+    for name, content in zip(layout.REPORT_FILES, files, strict=True):
         (job.folder / name).write_text(content, "utf-8")
 
 
+def _parts(name: str, contents: Contents) -> dict[str, Contents]:
+    """Each level of an analysis, and then what lies across those, by their titles."""
+    levels = {f"{name}: {contents.by} {level}": part for level, part in contents.levels.items()}
+    return levels | {f"{name}: across levels" if levels else name: contents}
+
+
 def _section(contents: Contents, sidecars: Sidecars) -> Section:
-    section, used = Section(notes=contents.notes + _notes(sidecars)), _used(sidecars)
+    section, used = (
+        Section(notes=contents.notes + contents.left_out + _notes(sidecars)),
+        _used(sidecars),
+    )
     section.settings = {key: used.text(key) for key in SHOWN + SHOWN_TOO if used[key]}
     rank = {kind: i - len(FIRST) for i, kind in enumerate(FIRST)} | dict.fromkeys(LAST, 1)
     order = sorted(contents.figures, key=lambda name: rank.get(name.split("-")[0], 0))

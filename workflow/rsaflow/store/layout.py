@@ -31,6 +31,7 @@ SCORE_MAP = "sub-{subject}/searchlight/sub-{subject}_model-{model}_desc-{analysi
 SUBJECT_MAP = "sub-{subject}/searchlight/sub-{subject}_desc-{analysis}"
 GROUP_MAP = "group/searchlight/{test}_desc-{analysis}"
 STATISTICS = ("effect", "t", "logpfwe", "n")
+OF_MEANS = ("effect", "n")  # of a map that is not tested
 
 
 def rdm_file(subject: str, roi: str) -> str:

@@ -12,6 +12,7 @@ from rsa_core.patterns import PatternSource
 from rsa_core.regions.brains import Brain
 from rsa_core.regions.meshes import Mesh
 from rsaflow.config.sections import Surfaces
+from rsaflow.store.rows import Rows
 from rsaflow.store.sidecars import write_sidecar
 
 AT_MASK = "maps.npz"  # a searchlight's values at its mask
@@ -61,7 +62,7 @@ class SubjectSpheres:
     """Where one subject's searchlight goes."""
 
     patterns: list[Path]
-    exclude: list[str]  # conditions
+    rows: Rows
     surfaces: Surfaces
     radius_mm: float
     format: MapFormat
@@ -78,6 +79,7 @@ class GroupTest:
     models: list[int]
     term: int | None = None
     generalize: str = "subjects"
+    tested: bool = True  # or only averaged
 
 
 @dataclass(frozen=True)

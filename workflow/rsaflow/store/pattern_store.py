@@ -5,20 +5,22 @@ NAME.npz, the mask whose sites the records follow. Residuals are 16-bit integers
 times a step for each channel.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rsa_core.base import Array, chunks
+from rsa_core.base import Array, chunks, distinct
 from rsa_core.io.images import check_lattice
-from rsa_core.patterns import Patterns
+from rsa_core.patterns import Patterns, of_rows
 from rsa_core.regions.brains import Brain
 from rsaflow.store.masks import load_at_mask, save_at_mask
+from rsaflow.store.rows import NO_LEVEL, Rows, labels_only
 from rsaflow.store.sidecars import read_sidecar, write_sidecar
 
+LABELS = "conditions", "runs", "sessions"
 STEPS = np.iinfo(np.int16).max
 
 
@@ -49,7 +51,7 @@ def write_patterns(
             file.write(records.data)
     if mask is not None:
         save_at_mask(mask_of(path), mask, **patterns.info, covariances=patterns.covariances)
-    labels = {key: getattr(patterns, key) for key in ("conditions", "runs", "sessions", "dof")}
+    labels = {key: getattr(patterns, key) for key in (*LABELS, "factors", "dof")}
     labels["times"] = None if patterns.times is None else patterns.times.tolist()
     labels |= {"has_mask": mask is not None, "origin": origin.name}
     write_sidecar(path, {**info, **labels}, patterns.notes)
@@ -70,15 +72,12 @@ class StoredPatterns:
     The channels are the sites in any part's mask. A part is NaN where it lacks one.
     """
 
-    def __init__(self, paths: Sequence[Path], exclude_conditions: Iterable[str] = ()) -> None:
-        self.paths = paths
+    def __init__(self, paths: Sequence[Path], rows: Rows | None = None) -> None:
+        self.paths, self.rows = paths, rows or Rows()
         parts = [read_sidecar(path)["Settings"] for path in paths]
-        keys = "conditions", "runs", "sessions"
-        labels = {key: np.concatenate([part[key] for part in parts]) for key in keys}
-        self._kept = ~np.isin(labels["conditions"], list(exclude_conditions))
-        self.conditions: list[str] = labels["conditions"][self._kept].tolist()
-        self.runs: list[str] = labels["runs"][self._kept].tolist()
-        self.sessions: list[str] = labels["sessions"][self._kept].tolist()
+        self._kept, labels = self.rows.of(_joined_labels(parts))
+        self.conditions, self.runs, self.sessions = labels.conditions, labels.runs, labels.sessions
+        self.factors = labels.factors
         self.times = None if parts[0]["times"] is None else np.array(parts[0]["times"])
         self.dof = sum(part["dof"] or 0 for part in parts) or None
 
@@ -97,8 +96,7 @@ class StoredPatterns:
         if not self.dof:  # there was no GLM
             return []
         runs = [load_at_mask(mask_of(path), "covariances")[1][0][0] for path in self.paths]
-        kept = np.split(self._kept, np.cumsum([run.shape[1] for run in runs])[:-1])
-        return [run[:, rows][:, :, rows] for run, rows in zip(runs, kept, strict=True)]
+        return of_rows(runs, self._kept)
 
     @property
     def n_channels(self) -> int:
@@ -115,4 +113,15 @@ class StoredPatterns:
                 residuals.append(records["residuals"] * records["step"][:, None])
         noise = np.hstack(residuals).T if residuals else None
         kept = np.hstack(values).T[self._kept]
-        return Patterns(kept, self.conditions, self.runs, noise, self.dof, (), self.sessions)
+        patterns = Patterns(kept, self.conditions, self.runs, noise, self.dof, (), self.sessions)
+        patterns.factors = self.factors
+        return patterns
+
+
+def _joined_labels(parts: list[dict[str, Any]]) -> Patterns:
+    conditions, runs, sessions = ([x for part in parts for x in part[key]] for key in LABELS)
+    factors = {}
+    for name in distinct(name for part in parts for name in part["factors"]):
+        each = (part["factors"].get(name, [NO_LEVEL] * len(part["runs"])) for part in parts)
+        factors[name] = [level for levels in each for level in levels]
+    return labels_only(conditions, runs, sessions, factors)

@@ -1,18 +1,50 @@
 """Subjects' RDMs in the cache."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from rsa_core.base import natural, repeated
+from rsa_core.base import check_choice, natural, repeated
 from rsa_core.io.rdm_files import read_rdms, write_rdms
 from rsa_core.rdms import RDMs
+from rsaflow.config.analysis import Combined
 from rsaflow.store.sidecars import write_sidecar
 
+T = TypeVar("T")
 RdmFiles: TypeAlias = dict[str, dict[str, Path]]  # by ROI entry and subject
 Halves: TypeAlias = dict[str, Path]  # each subject's RDMs from alternate runs or sessions
+
+
+@dataclass(frozen=True)
+class Seeds:
+    """The region of each model that is one, and all regions' RDMs from each half of the runs."""
+
+    regions: dict[str, str]
+    halves: list[RdmFiles]
+
+
+@dataclass(frozen=True)
+class Regions:
+    """What a comparison of models takes."""
+
+    rdms: RdmFiles
+    combine: Combined
+    seeds: Seeds | None
+
+    @property
+    def halves(self) -> list[RdmFiles]:
+        return self.seeds.halves if self.seeds else []
+
+    @property
+    def seed_regions(self) -> dict[str, str]:
+        return self.seeds.regions if self.seeds else {}
+
+    def info(self) -> dict[str, object]:
+        named = {"combine": self.combine, "seeds": self.seed_regions}
+        return {key: value for key, value in named.items() if value}
 
 
 def store_rdms(rdms: RDMs, path: Path, as_table: bool) -> None:
@@ -55,3 +87,18 @@ def read_group(entries: RdmFiles) -> dict[str, RDMs]:
         about = {subject: rdms.info for subject, rdms in by_subject.items()}
         group[name].info = {"entry": entry, "region": region, "subjects": about}
     return group
+
+
+def with_combined(regions: Mapping[str, T], combine: Combined) -> dict[str, dict[str, T]]:
+    """The parts of each region: itself, or for a combined one those that it averages."""
+    parts = {name: {name: region} for name, region in regions.items()}
+    for name, members in combine.items():
+        for member in members:
+            check_choice("region", member, regions)
+        parts[name] = {member: regions[member] for member in members}
+    return parts
+
+
+def read_movies(entries: RdmFiles) -> dict[str, dict[str, RDMs]]:
+    """Each region's and subject's RDMs over time."""
+    return {roi: {s: read_rdms(f) for s, f in files.items()} for roi, files in entries.items()}

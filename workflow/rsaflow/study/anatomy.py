@@ -80,8 +80,8 @@ class Anatomy:
         cause = self._own_spaces() if shared is None else "data.shared_space is false"
         return cause and (
             f"There is no group map, because {cause}: a place in one subject's map is not the same "
-            "place in another's. Use data in a template space, or if they are in one, set "
-            "data.shared_space to true."
+            "place in another's. Set searchlight.group_space, or use data in a template space; if "
+            "they are in one, set data.shared_space to true."
         )
 
     def _own_spaces(self) -> str | None:

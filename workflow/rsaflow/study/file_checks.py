@@ -110,6 +110,7 @@ class FileChecks:
         self._share: float | None = None  # of the first subject's grid that its mask holds
         self._sizes: dict[str, Size] = defaultdict(Size)
         self.parcels: dict[str, list[float]] = {}  # by ROI entry, as shares of the channels
+        self.names: dict[str, list[str]] = {}  # of those parcels
 
     def size(self, subject: str) -> Size:
         """A subject's size, once its runs or patterns are checked."""
@@ -169,8 +170,9 @@ class FileChecks:
             first = self._first.get(subject)
             if name not in self.parcels and first and first.grid:
                 self.parcels[name], mask = [1], self._mask(subject)
-                regions, n = read_regions(name, roi, mask)[0].values(), mask.data.sum()
-                self.parcels[name] = [min(1, 1.5 * len(each.channels) / n) for each in regions]
+                regions, n = read_regions(name, roi, mask)[0], mask.data.sum()
+                self.parcels[name] = [min(1, 1.5 * len(r.channels) / n) for r in regions.values()]
+                self.names[name] = list(regions)
 
     def whole(self, images: Iterable[Path]) -> None:
         for path in images:

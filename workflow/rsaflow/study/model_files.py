@@ -61,7 +61,7 @@ def with_order(model: Model, order: Order | None, subject: str = "") -> Model:
 
 def read_categories(model: Model) -> dict[str, str]:
     """The category of each condition, in the table's order."""
-    table, conditions, columns = _by_condition(path := model.files[0], model.key)
+    table, conditions, columns = by_condition(path := model.files[0], model.key)
     if model.column is None and len(columns) > 1:
         names = listing(table.header[i] for i in columns)
         raise InputError(f'{path} has the columns {names}. Name one with "column".')
@@ -88,7 +88,7 @@ def _features(path: Path, model: Model) -> tuple[Array, list[str], list[str] | N
         return list(arrays.values())[pick(path, list(arrays), None)], order, None
     if path.suffix.lower() in ARRAYS:
         raise InputError(f'{path} has no labels. Give the conditions of its rows as "order".')
-    table, conditions, columns = _by_condition(path, model.key)
+    table, conditions, columns = by_condition(path, model.key)
     for i, name in ((i, table.header[i]) for i in columns):
         if (name.lower() in NUMBERINGS or (i == 0 and name == "X")) and is_numbering(
             table.column(i)
@@ -100,7 +100,7 @@ def _features(path: Path, model: Model) -> tuple[Array, list[str], list[str] | N
     return table.numbers(columns), conditions, [table.header[i] for i in columns]
 
 
-def _by_condition(path: Path, sheet: str | None) -> tuple[Table, list[str], list[int]]:
+def by_condition(path: Path, sheet: str | None) -> tuple[Table, list[str], list[int]]:
     """A table with a row for each condition: its conditions, and its other columns."""
     check_conditions(path, sheet)
     table = read_table(path, sheet=sheet)

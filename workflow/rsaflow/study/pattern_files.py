@@ -54,7 +54,11 @@ def read_patterns(
     empty = [f"{r.condition} in run {r.run}" for r in compress(rows, ~kept)]
     notes = [f"Left out {counted(len(empty), 'pattern')} without data: {listing(empty, 50)}."]
     values, notes = (values[kept], notes) if empty else (values, [])
-    return Patterns(values, conditions, runs, notes=notes, sessions=sessions, times=seconds), sites
+    patterns = Patterns(values, conditions, runs, notes=notes, sessions=sessions, times=seconds)
+    for row in compress(rows, kept):
+        for name, level in row.factors:
+            patterns.factors.setdefault(name, []).append(level)
+    return patterns, sites
 
 
 def _from_array(path: Path, key: str | None, indices: list[int | None]) -> Array:

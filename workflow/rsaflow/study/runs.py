@@ -17,3 +17,9 @@ class Run:
     volume_times: list[float] | None  # of a sparse design
     start_time: float
     compcor_masks: Path | None = None  # the confounds' sidecar, if the GLM reads it
+
+    @property
+    def entities(self) -> dict[str, str]:
+        """Those that may be factors, such as the task."""
+        pairs = (part.split("-", 1) for part in self.name.split("_"))
+        return {key: label for key, label in pairs if key not in ("sub", "ses", "run")}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
@@ -19,6 +19,7 @@ from rsaflow.study.problems import Problems
 
 WITH_PARTS = (".mat", ".h5", ".hdf5", ".npz", *WORKBOOKS)  # for which a column "key" names one
 ONLY_REGION = "all"  # the name of the region of a sheet that has no roi column
+Levels = tuple[tuple[str, str], ...]  # a row's level of some factors
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class PatternRow:
     paths: tuple[Path, ...]  # one, or a GIFTI file for each hemisphere
     index: int | None
     key: str | None = None  # the variable, in a file that has several
+    factors: Levels = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,12 @@ class RdmRow:
     path: Path
     index: int | None
     key: str | None = None
+    factors: Levels = ()
+
+    @property
+    def run(self) -> str:
+        """What a study counts as one run."""
+        return "/".join([self.session, *(level for _, level in self.factors)])
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class Sheet:
     paths: list[Path]
     indices: list[int | None]
     keys: list[str | None]
+    factors: list[Levels]
 
     def refuse_repeats(self, keys: Iterable[object], what: str, remedy: str) -> None:
         first: dict[object, int] = {}
@@ -68,7 +77,7 @@ def listed_files(table: Table) -> list[Path]:
     return [files[row[at]] for row in table.rows]
 
 
-def _read_sheet(path: Path, needs: list[str]) -> Sheet:
+def _read_sheet(path: Path, needs: list[str], factors: Sequence[str]) -> Sheet:
     table = read_table(path, needs)
     if not table.rows:
         raise InputError(f"{path} has a header but no rows. Add a row for each file.")
@@ -99,7 +108,16 @@ def _read_sheet(path: Path, needs: list[str]) -> Sheet:
         key if key not in MISSING and file.suffix.lower() in WITH_PARTS else None
         for key, file in zip(keys, paths, strict=True)
     ]
-    return Sheet(table, subjects, sessions, rois, paths, indices, parts)
+    return Sheet(table, subjects, sessions, rois, paths, indices, parts, _levels(table, factors))
+
+
+def _levels(table: Table, factors: Sequence[str]) -> list[Levels]:
+    columns = {}
+    for name in factors:
+        if table.has(name) and name not in ("session", "run"):
+            usual = spellings([level] for level in table.levels(name))
+            columns[name] = [usual.get(level, level) for level in table.levels(name)]
+    return [tuple((name, columns[name][i]) for name in columns) for i in range(len(table.rows))]
 
 
 def _identifiers(labels: list[str], prefix: str) -> list[str]:
@@ -111,9 +129,11 @@ def _identifiers(labels: list[str], prefix: str) -> list[str]:
     return [usual[keys[label]] for label in labels]
 
 
-def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
+def read_patterns_sheet(
+    path: Path, factors: Sequence[str]
+) -> dict[tuple[str, str], list[PatternRow]]:
     """The observations of each subject and region."""
-    sheet = _read_sheet(path, ["subject", "run", "condition", "path"])
+    sheet = _read_sheet(path, ["subject", "run", "condition", "path"], factors)
     table, indices = sheet.table, sheet.indices
     files = {file: os.path.realpath(file) for file in set(sheet.paths)}  # under any of its names
     places = map(files.get, sheet.paths), sheet.keys, (index or 0 for index in indices)
@@ -122,7 +142,7 @@ def read_patterns_sheet(path: Path) -> dict[tuple[str, str], list[PatternRow]]:
     runs, conditions = _identifiers(table.labels("run"), "run"), table.labels("condition")
     groups: dict[tuple[str, str], list[PatternRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
-        place = (sheet.paths[i],), indices[i], sheet.keys[i]
+        place = (sheet.paths[i],), indices[i], sheet.keys[i], sheet.factors[i]
         row = PatternRow(sheet.sessions[i], runs[i], conditions[i], *place)
         groups.setdefault(key, []).append(row)
     if len({kind_of(file) for file in sheet.paths}) > 1:
@@ -148,17 +168,21 @@ def _join_hemispheres(rows: list[PatternRow], sheet: Path) -> list[PatternRow]:
     return joined
 
 
-def read_rdm_sheet(path: Path) -> dict[tuple[str, str], list[RdmRow]]:
+def read_rdm_sheet(path: Path, factors: Sequence[str]) -> dict[tuple[str, str], list[RdmRow]]:
     """The RDMs of each subject and region, one for each session."""
-    sheet = _read_sheet(path, ["subject", "path"])
-    keys = zip(sheet.subjects, sheet.sessions, sheet.rois, strict=True)
-    remedy = "Remove one, or tell them apart in a session column."
+    sheet = _read_sheet(path, ["subject", "path"], factors)
+    keys = zip(sheet.subjects, sheet.sessions, sheet.rois, sheet.factors, strict=True)
+    remedy = "Remove one, or tell them apart in a session column, or in a factor named as by."
     sheet.refuse_repeats(keys, "subject and region", remedy)
     groups: dict[tuple[str, str], list[RdmRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
-        row = RdmRow(sheet.sessions[i], sheet.paths[i], sheet.indices[i], sheet.keys[i])
+        place = sheet.paths[i], sheet.indices[i], sheet.keys[i]
+        row = RdmRow(sheet.sessions[i], *place, sheet.factors[i])
         groups.setdefault(key, []).append(row)
-    return {key: sorted(rows, key=lambda row: row.session) for key, rows in groups.items()}
+    return {
+        key: sorted(rows, key=lambda row: (row.session, row.factors))
+        for key, rows in groups.items()
+    }
 
 
 class ListedRdms:

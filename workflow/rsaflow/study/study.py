@@ -1,7 +1,7 @@
 """The study as its tables and file names describe it, before any image is read."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +11,9 @@ from rsa_core.geometry.estimators import CROSSVALIDATED, default_estimator
 from rsa_core.glm.events import Events
 from rsa_core.io.image_kinds import kind_of
 from rsa_core.io.pattern_arrays import PatternArray
+from rsa_core.patterns import Patterns
 from rsaflow.config.analysis import CoreAnalysis
+from rsaflow.store.rows import NO_LEVEL, Rows, labels_only
 from rsaflow.study.runs import Run
 from rsaflow.study.sheets import PatternRow, RdmRow
 
@@ -29,6 +31,14 @@ class Study:
     order: list[str] | None = None  # of RDMs without labels
     shown: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # by subject and run
     spellings: dict[str, str] = field(default_factory=dict)
+    factors: list[str] = field(default_factory=list)  # that tell patterns apart
+    columns: list[str] = field(default_factory=list)  # factors that only give models
+    levels: dict[str, dict[str, list[dict[str, str]]]] = field(default_factory=dict)  # like `shown`
+    level_spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # by column of events
+    of_conditions: dict[str, dict[str, str]] = field(default_factory=dict)  # levels, by factor
+    # Of a study that is a part of another: that one, and how its rows were chosen.
+    whole: "Study | None" = None
+    rows: Rows = field(default_factory=Rows)
     excluded: list[str] = field(default_factory=list)  # conditions
     pools_trials: bool = True  # whether the GLM gives one pattern for a condition in a run
     notes: list[str] = field(default_factory=list)
@@ -76,7 +86,10 @@ class Study:
             )
         if analysis.estimator:
             return analysis.estimator, "the config names it"
-        default = default_estimator(not once, analysis.iid_errors, bool(self.runs))
+        several_runs = all(len(runs) > 1 for runs in self.shown.values())
+        default = default_estimator(not once, analysis.iid_errors, bool(self.runs), several_runs)
+        if once and not analysis.iid_errors:
+            return default, "no conditions are repeated; only pairs from different runs count"
         if once:
             return default, "no conditions are repeated across runs, and iid_errors is set"
         return default, f"conditions are repeated across {analysis.folds}, so it is unbiased"
@@ -85,11 +98,34 @@ class Study:
         labels = {label for run in self.shown[subject].values() for label in run}
         return sorted(set(self._kept(labels)), key=natural)
 
-    def excluded_of(self, subject: str) -> list[str]:
-        """Only a subject's own, so that another subject's conditions change none of its jobs."""
-        runs = self.shown[subject].values() if self.excluded else ()
-        shown = {folded(c) for run in runs for c in run}
-        return [condition for condition in self.excluded if folded(condition) in shown]
+    def rows_of(self, subject: str) -> Rows:
+        """With only a subject's own conditions, so that no other's change any of its jobs."""
+        whole = self.whole or self
+        if not (whole.excluded or whole.of_conditions):
+            return self.rows
+        shown = {folded(c) for run in whole.shown[subject].values() for c in run}
+        exclude = [condition for condition in whole.excluded if folded(condition) in shown]
+        levels = {
+            name: {c: level for c, level in of_condition.items() if folded(c) in shown}
+            for name, of_condition in whole.of_conditions.items()
+            if name in whole.factors
+        }
+        return replace(self.rows, exclude=exclude, of_conditions=levels)
+
+    def trials(self, subject: str) -> Patterns:
+        """A subject's labels and levels, as patterns without channels."""
+        shown, session_of = self.shown[subject], self._sessions(subject)
+        conditions = [self.spellings.get(c, c) for run in shown.values() for c in run]
+        runs = [name for name, run in shown.items() for _ in run]
+        levels = [row for run in self.levels[subject].values() for row in run]
+        names = set(self.factors + self.columns) - {"session", "run"} | set(levels[0])
+        factors = {name: [row.get(name, NO_LEVEL) for row in levels] for name in names}
+        labels = labels_only(conditions, runs, [session_of[run] for run in runs], factors)
+        return Rows(self.excluded, self.of_conditions).of(labels)[1]
+
+    def _sessions(self, subject: str) -> dict[str, str]:
+        of_runs = {run.name: run.session for run in self.runs if run.subject == subject}
+        return {name: of_runs.get(name, name.split("/")[0]) for name in self.shown[subject]}
 
     def folds(self, subject: str, kind: str) -> list[list[str]]:
         """The conditions in each of a subject's runs or sessions, or in two repetitions."""
@@ -100,10 +136,9 @@ class Study:
             return [labels, repeated(labels)]
         if kind == "runs":
             return list(runs.values())
-        session_of = {run.name: run.session for run in self.runs if run.subject == subject}
         sessions: dict[str, list[str]] = {}
-        for name, run in runs.items():
-            sessions.setdefault(session_of.get(name, name.split("/")[0]), []).extend(run)
+        for name, session in self._sessions(subject).items():
+            sessions.setdefault(session, []).extend(runs[name])
         return list(sessions.values())
 
     def _kept(self, labels: Iterable[str]) -> list[str]:

@@ -30,9 +30,9 @@ NOT_CONDITIONS = re.compile(
     r"(?i)onset|duration|sample|response|time|^rt$|^(subj|sess|run)|^trial(_?n[a-z]*)?$"
 )
 NO_REPEATS = (
-    "No condition is repeated across runs, so no estimator is sound, and a run will be refused. "
-    "Betas of one run share noise by their order, which would bias any result. Choose a task or a "
-    "column whose values do repeat."
+    "No condition is repeated across runs. Betas of one run share noise by their order, so only "
+    "pairs of trials from different runs will count. With one run no estimator is sound, and a "
+    "run will be refused. If you can, choose a task or a column whose values do repeat."
 )
 # For each column that may name conditions, its values in each run that has some.
 Columns = dict[str, dict[str, set[str]]]

@@ -1,0 +1,111 @@
+"""Inter-subject RSA (Finn et al. 2020): do people with like traits have like RDMs?"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from rsa_core.base import (
+    Array,
+    InputError,
+    as_numbers,
+    check_choice,
+    checked,
+    counted,
+    listing,
+    pair_indices,
+    stream,
+)
+from rsa_core.base.options import SUBJECTS_TO_RELATE
+from rsa_core.inference.comparison import Comparison, Scorer
+from rsa_core.inference.permutation import relabelled, shuffles
+from rsa_core.inference.sample import common_sample, own_pairs
+from rsa_core.rdms import RDMs
+
+KINDS = ("difference", "mean")
+COLUMNS = ["roi", "column", "likeness", "n", "rho", "p"]
+
+
+@checked
+def intersubject(
+    regions: Mapping[str, RDMs],
+    traits: pd.DataFrame,
+    likeness: str = "difference",
+    comparator: str | Comparison = "whitened_pearson",
+    n_permutations: int = 5000,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Relate how alike two subjects' RDMs are to how alike their traits are.
+
+    Subjects are relabelled, never pairs.
+
+    Parameters
+    ----------
+    regions : dict of RDMs
+        Each region's, named by subject.
+    traits : DataFrame
+        A row for each subject, by name. Of text, two values are alike if they are equal.
+    likeness : {"difference", "mean"}
+        Whether subjects are alike if their traits differ little (a one-sided test), or if both
+        are high or both low (their mean, two-sided).
+    comparator : str
+        How alike two RDMs are.
+    n_permutations, seed : int
+
+    Returns
+    -------
+    DataFrame
+        For each region and column, Spearman's `rho` over pairs of subjects, its `p`, and
+        `p_corrected` by the maximum over all rows. `attrs["notes"]` say who was left out.
+    """
+    check_choice("likeness", likeness, KINDS)
+    traits = traits.rename(index=str)
+    if traits.empty or not regions or not (traits.index.is_unique and traits.columns.is_unique):
+        raise InputError("Give some regions, and traits with one row for each subject.")
+    comparison = Comparison(comparator) if isinstance(comparator, str) else comparator
+    everyone = sorted({name for rdms in regions.values() for name in rdms.names})
+    orders = shuffles(len(everyone), n_permutations, stream(seed, "subjects"))
+    rows, notes, greatest, observed = [], [], np.full(len(orders), -np.inf), []
+    for roi, rdms in regions.items():
+        data = own_pairs(common_sample(rdms)[0])
+        measure = comparison.measure(data.conditions, np.isfinite(data.values.sum(axis=0)))
+        alike = Scorer(measure, data.values).refuse_flat(data.names, "Subject")(data.values)
+        for name, trait in traits.reindex(data.names).items():
+            known = trait.notna().to_numpy()
+            subjects = trait.index[known].tolist()
+            if lacking := sorted(set(everyone) - set(subjects)):
+                who = f"{counted(len(lacking), 'subject')} without {name} or an RDM"
+                notes.append(f"Left out {who}: {listing(lacking, 50)}.")
+            if len(subjects) < SUBJECTS_TO_RELATE or trait.nunique() < 2:
+                raise InputError(
+                    f'"{name}" needs to vary over {SUBJECTS_TO_RELATE} subjects or more.'
+                )
+            brains = _ranks(alike[np.ix_(known, known)][pair_indices(len(subjects))])
+            theirs = np.argsort(np.argsort(orders[:, list(map(everyone.index, subjects))]))
+            theirs[0] = np.arange(len(subjects))
+            batches = relabelled(_ranks(_likeness(trait[known], likeness))[None], theirs)
+            rho = np.concatenate([batch[:, 0] @ brains for batch in batches])
+            tested = np.abs(rho) if likeness == "mean" else rho
+            z = tested / max(rho.std(), 1e-12)
+            rows.append([roi, name, likeness, len(subjects), rho[0], np.mean(z >= z[0] - 1e-9)])
+            greatest = np.maximum(greatest, z)
+            observed.append(z[0])
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    table["p_corrected"] = [np.mean(greatest >= z - 1e-9) for z in observed]
+    table.attrs["notes"] = list(dict.fromkeys(notes))
+    return table
+
+
+def _likeness(trait: pd.Series, kind: str) -> Array:
+    first, second = (trait.to_numpy()[side] for side in pair_indices(len(trait)))
+    if kind == "difference" and any(isinstance(value, str) for value in trait):
+        return first == second
+    first, second = (as_numbers(side, f'values of "{trait.name}"') for side in (first, second))
+    return first + second if kind == "mean" else -np.abs(first - second)
+
+
+def _ranks(values: Array) -> Array:
+    """Centred and of unit length, so that their product is Spearman's ρ."""
+    ranks = rankdata(values) - (len(values) + 1) / 2
+    return ranks / max(float(np.linalg.norm(ranks)), 1e-12)
