@@ -23,6 +23,7 @@ calibration: .venv/.has-test
 	$(BIN)/python -m tests.calibration
 	$(BIN)/python -m tests.calibration.chance
 	$(BIN)/python -m tests.calibration.maps
+	$(BIN)/python -m tests.calibration.designs
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

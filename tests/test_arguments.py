@@ -11,6 +11,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rsa_core as rsa
+from tests.warps import write_composite
 
 RNG, K = np.random.default_rng(0), list("abcdef")
 RUNS, FEATURES = np.repeat([1, 2], 6), RNG.normal(size=(6, 2))
@@ -47,7 +48,23 @@ def sound_calls():
     movies, run = [rsa.estimate_movie(TIMED)] * 2, rsa.fit_glm(BOLD, EVENTS, 2)
     table = pd.DataFrame({"subject": ["1", "2"], "roi": "V1", "x": [0.5, 0.7]})
     rsa.write_rdms(MODEL, "model.tsv")
+    write_composite("warp.h5", np.eye(4), np.zeros((2, 2, 2, 3)), MASK.affine)
+    levels, named = {"hand": list("lr" * 3) + list("rl" * 3)}, dict(zip("ab", movies, strict=True))
+    by_hand = rsa.Patterns(
+        RNG.normal(size=(24, 8)), K * 4, np.arange(24) // 6, factors={"hand": levels["hand"] * 2}
+    )
+    drawn = few | {"n_bootstrap": 2}
     return {
+        "Cells": ([GROUPS], {}),
+        "connectivity": ([[by_hand], [by_hand]], {"n_bootstrap": 2}),
+        "contrast": ([RDMS, RDMS[::-1], TWO], {"n_bootstrap": 2}),
+        "contrast_movies": ([named, named, MODEL], few),
+        "cross_decode": ([by_hand, "hand"], few),
+        "intersubject": ([REGIONS, FRAME], few),
+        "partition_variance": ([RDMS, TWO], drawn),
+        "warp_map": ([maps[0], "warp.h5", MASK], {}),
+        "plot_contrast": ([rsa.contrast(RDMS, RDMS, TWO, n_bootstrap=2)], {}),
+        "plot_estimates": ([rsa.partition_variance(RDMS, TWO, **drawn).models], {}),
         "Patterns": ([PATTERNS.values, K * 2, RUNS, RNG.normal(size=(9, 8))], {}),
         "Patterns.concatenate": ([SUBJECTS[:2]], {}),
         "RDMs": ([MODEL.values, K], {}),

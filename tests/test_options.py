@@ -19,8 +19,9 @@ def test_only_unbiased_distances_get_a_cosine(estimator, expected):
 
 
 def test_the_default_estimator_is_a_sound_one():
-    assert default_estimator(True, False, False) == "crossnobis"
-    assert default_estimator(False, True, True) == "mahalanobis"
-    assert default_estimator(False, True, False) == "euclidean"
+    assert default_estimator(True, False, False, False) == "crossnobis"
+    assert default_estimator(False, True, True, True) == "mahalanobis"
+    assert default_estimator(False, True, False, True) == "euclidean"
+    assert default_estimator(False, False, True, True) == "correlation"
     with pytest.raises(InputError, match="iid_errors"):
-        default_estimator(False, False, True)
+        default_estimator(False, False, True, False)

@@ -2,7 +2,7 @@
 
 A score is nearly a mean over pairs of conditions. Resampling counts what the pairs add beyond their
 conditions two or three times. Leaving out two conditions at a time measures that excess (Efron and
-Stein 1981). Half of it is taken off: with all of it, up to 9% of true nulls were rejected.
+Stein 1981). A third of it is taken off: with half, up to 8% of true nulls would be rejected.
 """
 
 import numpy as np
@@ -49,4 +49,4 @@ def _over_conditions(values: Array, k: int) -> Array:
     jackknife = (k - 1) * less_one.var(axis=0)
     by_pairs = k * whole - (k - 1) * (less_one[first] + less_one[second]) + (k - 2) * less_two
     excess = by_pairs.var(axis=0) * len(first) / (k * (k + 1))
-    return np.maximum(jackknife - excess / 2, jackknife / 2)
+    return np.maximum(jackknife - excess / 3, jackknife / 2)

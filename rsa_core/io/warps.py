@@ -18,8 +18,9 @@ def read_transform(path: Path) -> Any:
     """What takes the template's millimetres to the subject's, as a transform of images needs."""
     import nitransforms as nt
     from nitransforms.io.base import TransformFileError, TransformIOError
+    from scipy.io.matlab import MatReadError
 
-    errors = TransformFileError, TransformIOError, KeyError, IndexError, TypeError
+    errors = TransformFileError, TransformIOError, MatReadError, KeyError, IndexError, TypeError
     with reading(path, "a transform of ANTs or ITK (.h5, .txt, .mat or .nii.gz)", *errors):
         path.stat()
         if path.suffix == ".h5":

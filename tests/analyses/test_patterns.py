@@ -83,7 +83,7 @@ def test_null_data_are_rarely_significant(rng):
         (
             rsa.split_half(noise := study(rng, 0), 99)["p"],
             rsa.decode(noise, None, 39).p,
-            (own := rsa.decode(study(rng, 2), GROUPS, 39)).p,
+            (own := rsa.decode(study(rng, 2), GROUPS, 39, hold_out="runs")).p,
             own.chance,
         )
         for _ in range(150)

@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import binom
 
 from tests.calibration.chance import p_chance
+from tests.calibration.designs import NULLS, p_value
 from tests.calibration.maps import error_rate
 from tests.calibration.studies import Case, fixed_models, rates, weighted_model
 
@@ -60,3 +61,15 @@ def test_six_subjects_and_twelve_conditions_find_an_effect():
 def test_noise_in_a_fixed_order_gives_no_finding(comparator):
     p = [p_chance("fixed order", 4, 24, comparator, number) for number in range(25)]
     assert np.mean(np.less_equal(p, 0.05)) <= bound(25)
+
+
+def test_ranks_leave_no_bend_of_a_control_to_find():
+    p = np.array([p_chance("controlled", 6, 12, "spearman", number) for number in range(150)])
+    assert np.mean(p <= 0.05) <= bound(150)
+
+
+@pytest.mark.parametrize("study", NULLS, ids=lambda study: study.__name__)
+def test_designs_hold_their_level_and_find_an_effect(study):
+    p = np.array([p_value(study, 6, 12, 0, number) for number in range(20)])
+    assert np.mean(p <= 0.05) <= bound(20)
+    assert np.median([p_value(study, 12, 12, 1, number) for number in range(3)]) < 0.05

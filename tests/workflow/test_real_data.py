@@ -80,3 +80,27 @@ def test_objects92_gives_the_reference_values(real_data, tmp_path):
     assert_allclose(models.score[list(expected)], list(expected.values()), atol=5e-5)
     assert_allclose(models[["ceiling_lower", "ceiling_upper"]].iloc[0], [0.3723, 0.6657], atol=5e-5)
     assert set(models.dof) == {3}
+
+
+def test_spikes_transfer_between_positions_as_the_reference_does(real_data, tmp_path):
+    centres = -190 + 20 * np.arange(35)
+    counts = np.load(real_data / "spikes/counts.npy")[..., (centres > 100) & (centres < 500)]
+    np.save(tmp_path / "counts.npy", counts.sum(axis=2, dtype=float))
+    (tmp_path / "patterns.tsv").write_bytes((real_data / "spikes/patterns.tsv").read_bytes())
+    analyses = {"main": {"decoding": {"across": "position"}}}
+    run_here(tmp_path, {"data": {"patterns": "patterns.tsv"}, "analyses": analyses})
+    square = table(tmp_path, "crossdecoding").pivot(
+        index="train", columns="test", values="accuracy"
+    )
+    reference = np.array([[0.96, 0.90, 0.74], [0.87, 0.95, 0.67], [0.81, 0.74, 0.95]])
+    assert (square.to_numpy() > reference - 0.06).all()
+
+
+def test_the_contralateral_hand_has_the_larger_distances(real_data, tmp_path):
+    analyses = {"main": {"by": "hand", "contrasts": {}}}
+    run_here(
+        tmp_path, {"data": {"patterns": real_data / "hands/patterns.tsv"}, "analyses": analyses}
+    )
+    (row,) = table(tmp_path, "contrasts").itertuples()
+    assert (row.a, row.model, row.n) == ("contralateral", "mean distance", 12)
+    assert row.difference > 0 and row.p_corrected < 0.01

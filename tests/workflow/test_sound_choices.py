@@ -107,8 +107,10 @@ def test_init_takes_the_task_that_can_be_analysed(study):
         first_config(study / "bids", task="block")
     with chdir(study):
         assert cli.main(["init", "bids", "--task", "memory", "-o", "first.yaml"]) == 0
+    memory = yaml.safe_load((study / "first.yaml").read_text())
+    assert "only pairs from different runs" in build_here(study, memory).plan.choices[1]
     with pytest.raises(rsa.InputError, match="not repeated across runs"):
-        build_here(study, yaml.safe_load((study / "first.yaml").read_text()))
+        build_here(study, memory | {"data": memory["data"] | {"runs": ["run-01"]}})
     pooled = build_here(study, {"data": {"bids": "bids", "task": ["objects", "block"]}})
     assert 'The tasks "block", "objects" are pooled' in pooled.plan.study.notes[0]
 

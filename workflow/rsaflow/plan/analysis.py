@@ -139,6 +139,7 @@ def _plan_declared(scope: Scope, analysis: Analysis) -> Work:
 def _plan_joined_tables(scope: Scope, levels: dict[str, Scope]) -> None:
     """Each table of all levels in one. Those of the group need not wait for any figure."""
     names = distinct(name for level in levels.values() for name in level.unjoined)
+    notes = [f"{k}: {note}" for k, level in levels.items() for note in level.contents.left_out]
     for target, in_group in (("tables", True), ("report", False)):
         if some := [name for name in names if name.startswith("group/") == in_group]:
             parts = [
@@ -148,4 +149,4 @@ def _plan_joined_tables(scope: Scope, levels: dict[str, Scope]) -> None:
             step = call(steps.levels.join, str(scope.settings.by), parts)
             folder = scope.plan.add("join_levels", step, scope.reading(1), target=target)
             for i, name in enumerate(some):
-                scope.plan.publish(name, folder / f"{i}.tsv", parts[i].values())
+                scope.plan.publish(name, folder / f"{i}.tsv", parts[i].values(), notes)

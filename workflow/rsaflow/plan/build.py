@@ -42,7 +42,9 @@ class Build:
         for result in plan.results.values():
             file = result.file
             assert file
-            result.origin = digest([plan.jobs[file.parent].key, file.name, result.sources])
+            result.origin = digest(
+                [plan.jobs[file.parent].key, file.name, result.sources, result.notes]
+            )
         self._general = {name: Result(None, None, digest(text)) for name, text in DATASET.items()}
         provenance = Result(None, None, digest([self._settings, self.versions]))
         self._general |= dict.fromkeys(() if plan.participants else PROVENANCE, provenance)

@@ -120,7 +120,7 @@ class Scope(Context):
         if self.level:
             self.unjoined[published] = file
         else:
-            self.plan.publish(published, file, sources)
+            self.plan.publish(published, file, sources, self.contents.left_out)
 
     def draw(self, what: str, figures: Call, cost: costs.Cost, names: Iterable[str]) -> Path:
         folder = self.plan.draw(what, figures, cost)

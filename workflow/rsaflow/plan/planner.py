@@ -14,6 +14,7 @@ from rsaflow.plan.patterns import plan_patterns
 from rsaflow.plan.plan import Plan
 from rsaflow.plan.rdms import Aids, figure_aids
 from rsaflow.report.contents import Contents
+from rsaflow.settings import Settings
 from rsaflow.steps.publish import Result
 from rsaflow.store import layout
 from rsaflow.study.discover import discover
@@ -30,6 +31,7 @@ def make_plan(config: object, place: object) -> Plan:
     problems.found += [f"{place}: {complaint}" for complaint in misspelt]
     study = discover(settings.data, problems, settings.factors, settings.columns)
     study.pools_trials = settings.glm.trials == "pooled"
+    study.notes += _pooled_tasks(settings, study)
     with problems.noted():
         checks.check_output(settings)
     plan, before = Plan(settings, study, problems), len(problems.found)
@@ -68,6 +70,21 @@ def make_plan(config: object, place: object) -> Plan:
     _plan_report(plan, analyses)
     checks.check_inputs_stay(plan)
     return plan
+
+
+def _pooled_tasks(settings: Settings, study: Study) -> list[str]:
+    tasks = sorted({run.entities.get("task", "native") for run in study.runs})
+    pooling = [
+        name
+        for name, analysis in settings.analyses.items()
+        if "task" not in (analysis.by, analysis.cells and analysis.cells.factor)
+    ]
+    note = (
+        f"The tasks {listing(tasks)} are pooled in the RDMs of {listing(pooling)}: a label that "
+        "several have is one condition, and its runs of all tasks count as repeats. To keep them "
+        "apart, set by: task."
+    )
+    return [note] if len(tasks) > 1 and pooling else []
 
 
 def _participants(labels: list[str], study: Study) -> list[str] | None:

@@ -51,11 +51,17 @@ class Schedule:
         self.goals[target].append(self.jobs[folder])
         return folder
 
-    def publish(self, name: str, file: Path, sources: Iterable[Path] | None = None) -> None:
+    def publish(
+        self,
+        name: str,
+        file: Path,
+        sources: Iterable[Path] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
         """Name a job's file and its sidecar. Its `sources` default to all that the job reads."""
         sources = self.jobs[file.parent].call.files if sources is None else sources
         self.publish_alone(name, Result(file))
-        described = Result(sidecar_of(file), self._as_users_know(sources))
+        described = Result(sidecar_of(file), self._as_users_know(sources), notes=list(notes))
         self.publish_alone(str(sidecar_of(Path(name))), described)
         self._published[file.parent][sidecar_of(file)] = str(self.output / name)
 

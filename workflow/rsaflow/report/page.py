@@ -50,7 +50,7 @@ def grouped(notes: Mapping[str, Iterable[str]]) -> list[str]:
     """Each note once, with the places that it is about."""
     places: dict[str, list[str]] = {}
     for place, there in notes.items():
-        for note in there:
+        for note in dict.fromkeys(there):
             places.setdefault(note, []).append(place)
     return [f"{'; '.join(where)}: {note}" for note, where in places.items()]
 

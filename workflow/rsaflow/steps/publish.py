@@ -3,7 +3,7 @@
 import logging
 import platform
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ class Result:
     file: Path | None  # None for those that this step writes
     sources: list[str] | None = None  # for a sidecar
     origin: str = ""  # a digest of all that its content follows from
+    notes: list[str] = field(default_factory=list)  # for a sidecar: what the plan left out
 
 
 About = tuple[str, dict[str, Any], list[str]]  # a config's name, its settings, and the user's files
@@ -51,7 +52,7 @@ def run(job: Workspace, results: dict[str, Result], about: About, after: list[Pa
     for name, result in results.items():
         content = result.file or texts[name].encode()
         if result.file and result.sources is not None:
-            content = with_sources(result.file, result.sources)
+            content = with_sources(result.file, result.sources, result.notes)
         new[name] = NewResult(content, result.origin)
     for note in publish(output, config, new):
         logging.getLogger("rsa_core").warning(note)

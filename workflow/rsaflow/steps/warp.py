@@ -26,6 +26,6 @@ def run(job: Workspace, source: Path, warp: Warp, space: str, format: MapFormat)
     grid = coarsened(template or field_of(transform) or MNI_BOX, warp.voxel_mm)
     known = np.asarray(np.isfinite(maps.scores).any(axis=1))
     with located(warp.transform):
-        sites, weights = interpolation(mask, transform, grid, np.isfinite(maps.scores).any(axis=1))
+        sites, weights = interpolation(mask, transform, grid, known)
     warped = resampled(maps, weights)
     store_maps(job.folder, sites, replace(warped, info=maps.info | {"space": space}), format)

@@ -37,5 +37,7 @@ def read_sidecar(path: Path) -> dict[str, Any]:
     return content
 
 
-def with_sources(sidecar: Path, sources: Iterable[object]) -> bytes:
-    return as_json(read_json(sidecar) | {"Sources": list(sources)}).encode()
+def with_sources(sidecar: Path, sources: Iterable[object], notes: Iterable[str] = ()) -> bytes:
+    content = read_json(sidecar)
+    more = {"Notes": [*notes, *content["Notes"]], "Sources": list(sources)}
+    return as_json(content | more).encode()

@@ -105,11 +105,6 @@ class BidsStudy:
         known |= {run: f for run, f in partial.items() if not any(map(f.applies_to, known))}
         kept, self.notes = chosen_runs({run: f.identity for run, f in known.items()}, data)
         series = [file for file in series if file.run in kept]
-        if len(tasks) > 1:
-            self.notes.append(
-                f"The tasks {listing(sorted(map(str, tasks)))} are pooled: a label that several "
-                "have is one condition, and its runs of all tasks count as repeats."
-            )
         if not series:
             raise InputError(
                 f"{self.derived.root} has no BOLD of the chosen subjects. Change them."

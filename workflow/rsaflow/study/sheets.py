@@ -130,7 +130,7 @@ def _identifiers(labels: list[str], prefix: str) -> list[str]:
 
 
 def read_patterns_sheet(
-    path: Path, factors: Sequence[str]
+    path: Path, factors: Sequence[str] = ()
 ) -> dict[tuple[str, str], list[PatternRow]]:
     """The observations of each subject and region."""
     sheet = _read_sheet(path, ["subject", "run", "condition", "path"], factors)
