@@ -11,7 +11,11 @@ from .analyses.power import power as power
 from .analyses.regression import partition_variance as partition_variance
 from .analyses.split_half import split_half as split_half
 from .api.first_level import fit_glm as fit_glm
-from .api.group_maps import group_map as group_map, warp_map as warp_map
+from .api.group_maps import (
+    group_map as group_map,
+    intersubject_searchlight as intersubject_searchlight,
+    warp_map as warp_map,
+)
 from .api.movies import (
     contrast_movies as contrast_movies,
     estimate_movie as estimate_movie,

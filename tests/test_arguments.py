@@ -61,6 +61,10 @@ def sound_calls():
         "contrast_movies": ([named, named, MODEL], few),
         "cross_decode": ([by_hand, "hand"], few),
         "intersubject": ([REGIONS, FRAME], few),
+        "intersubject_searchlight": (
+            [dict(zip(RDMS.names, SUBJECTS, strict=True)), MASK, FRAME["p"]],
+            few,
+        ),
         "partition_variance": ([RDMS, TWO], drawn),
         "warp_map": ([maps[0], "warp.h5", MASK], {}),
         "plot_contrast": ([rsa.contrast(RDMS, RDMS, TWO, n_bootstrap=2)], {}),

@@ -59,7 +59,6 @@ def intersubject(
         For each region and column, Spearman's `rho` over pairs of subjects, its `p`, and
         `p_corrected` by the maximum over all rows. `attrs["notes"]` say who was left out.
     """
-    check_choice("likeness", likeness, KINDS)
     traits = traits.rename(index=str)
     if traits.empty or not regions or not (traits.index.is_unique and traits.columns.is_unique):
         raise InputError("Give some regions, and traits with one row for each subject.")
@@ -77,14 +76,11 @@ def intersubject(
             if lacking := sorted(set(everyone) - set(subjects)):
                 who = f"{counted(len(lacking), 'subject')} without {name} or an RDM"
                 notes.append(f"Left out {who}: {listing(lacking, 50)}.")
-            if len(subjects) < SUBJECTS_TO_RELATE or trait.nunique() < 2:
-                raise InputError(
-                    f'"{name}" needs to vary over {SUBJECTS_TO_RELATE} subjects or more.'
-                )
-            brains = _ranks(alike[np.ix_(known, known)][pair_indices(len(subjects))])
+            predicted = trait_likeness(trait[known], likeness)
+            brains = unit_ranks(alike[np.ix_(known, known)][pair_indices(len(subjects))])
             theirs = np.argsort(np.argsort(orders[:, list(map(everyone.index, subjects))]))
             theirs[0] = np.arange(len(subjects))
-            batches = relabelled(_ranks(_likeness(trait[known], likeness))[None], theirs)
+            batches = relabelled(predicted[None], theirs)
             rho = np.concatenate([batch[:, 0] @ brains for batch in batches])
             tested = np.abs(rho) if likeness == "mean" else rho
             z = tested / max(rho.std(), 1e-12)
@@ -97,15 +93,21 @@ def intersubject(
     return table
 
 
-def _likeness(trait: pd.Series, kind: str) -> Array:
+def trait_likeness(trait: pd.Series, kind: str) -> Array:
+    """How alike each pair of subjects is, as `unit_ranks`."""
+    check_choice("likeness", kind, KINDS)
+    if len(trait) < SUBJECTS_TO_RELATE or trait.nunique() < 2:
+        raise InputError(
+            f'"{trait.name}" needs to vary over {SUBJECTS_TO_RELATE} subjects or more.'
+        )
     first, second = (trait.to_numpy()[side] for side in pair_indices(len(trait)))
     if kind == "difference" and any(isinstance(value, str) for value in trait):
-        return first == second
+        return unit_ranks(first == second)
     first, second = (as_numbers(side, f'values of "{trait.name}"') for side in (first, second))
-    return first + second if kind == "mean" else -np.abs(first - second)
+    return unit_ranks(first + second if kind == "mean" else -np.abs(first - second))
 
 
-def _ranks(values: Array) -> Array:
-    """Centred and of unit length, so that their product is Spearman's ρ."""
-    ranks = rankdata(values) - (len(values) + 1) / 2
-    return ranks / max(float(np.linalg.norm(ranks)), 1e-12)
+def unit_ranks(values: Array) -> Array:
+    """Of each column: centred and of unit length, so that their product is Spearman's ρ."""
+    ranks = rankdata(values, axis=0) - (len(values) + 1) / 2
+    return ranks / np.linalg.norm(ranks, axis=0).clip(1e-12)

@@ -1,6 +1,6 @@
 """Group tests of maps, and the way to a common space."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
@@ -9,15 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rsa_core.api.searchlights import images_of
+from rsa_core.api.searchlights import at_mask, images_of
 from rsa_core.base import Array, InputError, checked, listing
 from rsa_core.base.arguments import converted
+from rsa_core.geometry.estimation import Estimation
+from rsa_core.inference.comparison import Comparison
 from rsa_core.inference.maps import ScoreMaps, relabelled_effects
 from rsa_core.inference.resampling import population
 from rsa_core.io.images import Image, ImageLike, Scan, check_lattice
 from rsa_core.io.map_files import as_images
 from rsa_core.io.map_labels import chance_of, models_of
 from rsa_core.io.mesh_files import read_meshes
+from rsa_core.patterns import Patterns
 from rsa_core.regions.brains import VOLUME, Brain
 
 if TYPE_CHECKING:  # these load pandas, which a searchlight does not need
@@ -111,11 +114,65 @@ def group_map(
             "Saved maps hold no relabellings, so this test is for these conditions."
         )
 
+    return _as_images(result, scans[0])
+
+
+def _as_images(result: "GroupMap", like: Scan) -> "GroupMap":
     def image(name: str, values: Brain) -> Image:
-        images = as_images(values, [name], scans[0].images[0])
+        images = as_images(values, [name], like.images[0])
         return images if len(images) > 1 else images[0]
 
     return replace(result, maps={name: image(name, brain) for name, brain in result.maps.items()})
+
+
+@checked
+def intersubject_searchlight(
+    subjects: Mapping[str, Patterns],
+    mask: ImageLike,
+    trait: Mapping[str, Any],
+    radius_mm: float = 6.0,
+    likeness: str = "difference",
+    estimator: str = "crossnobis",
+    noise: str | None = None,
+    comparator: str = "whitened_pearson",
+    *,
+    surfaces: Any = None,
+    n_permutations: int = 5000,
+    seed: int = 0,
+    threads: int = 1,
+) -> "GroupMap":
+    """The ρ of `intersubject` around each place, tested with TFCE.
+
+    Parameters
+    ----------
+    subjects : dict of Patterns
+        By name, all over the channels of the one `mask`.
+    trait : dict or Series
+        Each subject's value, by name.
+    likeness, n_permutations, seed
+        As for `intersubject`.
+    mask, radius_mm, estimator, noise, comparator, surfaces, threads
+        As for `run_searchlight`.
+
+    Returns
+    -------
+    GroupMap
+        Its `effect` is ρ, and its `t` is ρ over its spread under relabelling.
+    """
+    import pandas as pd
+
+    from rsa_core.analyses.intersubject_maps import intersubject_map, rdm_maps
+
+    if not subjects:
+        raise InputError("Give the patterns of each subject, by name.")
+    maps = {}
+    for name, given in subjects.items():
+        patterns, scan, sites = at_mask(given, mask)
+        meshes, estimation = read_meshes(surfaces, sites), Estimation(patterns, estimator, noise)
+        maps[name] = sites, rdm_maps(patterns, sites, meshes, radius_mm, estimation, threads)
+    values, comparison = pd.Series(trait, name="trait").rename(index=str), Comparison(comparator)
+    options = {"n_permutations": n_permutations, "seed": seed, "threads": threads}
+    return _as_images(intersubject_map(maps, values, likeness, comparison, meshes, **options), scan)
 
 
 @checked

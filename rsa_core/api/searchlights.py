@@ -63,7 +63,7 @@ def run_searchlight(
     With `regression`, the volumes are the models' betas, then each one's unique part (named as in
     "unique shape"), then "r2". See `partition_variance`.
     """
-    patterns, scan, sites = _at_mask(patterns, mask)
+    patterns, scan, sites = at_mask(patterns, mask)
     estimation = Estimation(patterns, estimator, noise, folds, BETWEEN_RUNS if between_runs else ())
     conditions, meshes = estimation.folds.conditions, read_meshes(surfaces, sites)
     comparator = regression_comparator(comparator) if regression else comparator
@@ -103,7 +103,7 @@ def decoding_searchlight(
     """
     from rsa_core.analyses.decoding_maps import accuracy_maps
 
-    patterns, scan, sites = _at_mask(patterns, mask)
+    patterns, scan, sites = at_mask(patterns, mask)
     meshes = read_meshes(surfaces, sites)
     maps = accuracy_maps(
         patterns, sites, meshes, radius_mm, categories, folds, threads, hold_out, across
@@ -111,7 +111,8 @@ def decoding_searchlight(
     return images_of(maps, scan, sites)
 
 
-def _at_mask(patterns: Patterns, mask: ImageLike) -> tuple[Patterns, Scan, Brain]:
+def at_mask(patterns: Patterns, mask: ImageLike) -> tuple[Patterns, Scan, Brain]:
+    """The patterns with their channels in the order of the mask's sites; the mask; those sites."""
     if patterns.times is not None:
         raise InputError("A searchlight needs patterns without a time axis. Pick a time.")
     refuse_copies(patterns)

@@ -1,5 +1,6 @@
 """Cells, contrasts, cross-decoding, connectivity and inter-subject RSA, from Python."""
 
+import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +9,7 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr, ttest_rel
 
 import rsa_core as rsa
-from tests.samples import labels, make_group, make_patterns
+from tests.samples import changed, labels, make_group, make_patterns
 
 QUICK = {"n_bootstrap": 20, "n_permutations": 99}
 
@@ -151,3 +152,20 @@ def test_intersubject_rho_is_spearmans_over_pairs_of_subjects(rng, likeness):
     alike = first + second if likeness == "mean" else -abs(first - second)
     assert_allclose(table["rho"], spearmanr(alike, 1 - pdist(data.values[:8], "correlation"))[0])
     assert table["n"][0] == 8 and data.names[8] in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("comparator", ["whitened_pearson", "spearman", "cosine"])
+def test_a_sphere_gives_the_intersubject_rho_of_its_region(rng, comparator):
+    subjects = {name: make_patterns(rng, n_channels=8) for name in "abcdefg"}
+    subjects["b"] = changed(subjects["b"], slice(None, None, -1))
+    trait, mask = (
+        pd.Series(rng.normal(size=6), list("fedcba")),
+        nib.Nifti1Image(np.ones((2, 2, 2)), np.eye(4)),
+    )
+    found = rsa.intersubject_searchlight(
+        subjects, mask, trait, comparator=comparator, n_permutations=19
+    )
+    region = {name: rsa.estimate_rdms(patterns) for name, patterns in subjects.items()}
+    expected = rsa.intersubject({"all": region}, trait.to_frame(), comparator=comparator)
+    assert_allclose(found.maps["effect"].get_fdata(), expected["rho"][0], atol=1e-5)
+    assert found.peaks["n"][0] == 6 and '"g"' in found.notes[-1]

@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
+import nibabel as nib
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
@@ -155,6 +156,18 @@ def traits(rng, n, k, effect):
     return rsa.intersubject({"roi": data}, frame, n_permutations=499, seed=seed)["p"][0]
 
 
+def trait_maps(rng, n, k, effect):
+    """The family-wise error of its searchlight."""
+    mask, trait = nib.Nifti1Image(np.ones((3, 3, 2)), np.eye(4)), rng.uniform(size=n)
+    (low, high), subjects = 3 * rng.normal(size=(2, k, 18)), {}
+    for name, value in enumerate(effect * trait):
+        truth = (1 - value) * low + value * high
+        subjects[name] = measured(rng, truth, 2, rng.uniform(0.5, 2) * rng.normal(size=(2 * k, 18)))
+    options = {"noise": "none", "n_permutations": 199, "seed": int(rng.integers(2**31))}
+    result = rsa.intersubject_searchlight(subjects, mask, pd.Series(trait), 1.5, **options)
+    return result.peaks["p_fwe"].min() if result.peaks["size"][0] else 1
+
+
 def two_phases(rng, n, k, effect, reinstated=False):
     """Items at two levels, which share a geometry that is unrelated to the model."""
     items, (features, predicted) = labels(k), rng.normal(size=(2, k, 3))
@@ -186,7 +199,7 @@ def own_conditions(rng, n, k, effect):
 
 NULLS = [correlated_model, correlated_ranks, correlated_family, two_levels, interaction]
 NULLS += [mean_distances, independent_codes, new_items, unique_trials, shared_noise, traits]
-NULLS += [two_phases, reinstatement, own_conditions]
+NULLS += [trait_maps, two_phases, reinstatement, own_conditions]
 SIZES = [(6, 12), (20, 16)]
 
 

@@ -93,7 +93,7 @@ def test_changed_content_is_seen_under_the_same_size_and_date(folder):
     [
         ("rsaflow/report/page.html", REPORT),
         ("rsa_core/figures/model_map.py", {"draw_models"} | REPORT),
-        ("rsa_core/inference/permutation.py", TABLES | MAPS),
+        ("rsa_core/inference/permutation.py", TABLES | MAPS | {"draw_rdms"}),
         ("rsaflow/analyses/__init__.py", {"publish"}),
         ("rsaflow/analyses/decoding.py", {"publish"}),
         ("rsaflow/settings.py", {"publish"}),

@@ -236,3 +236,33 @@ def test_a_seed_needs_four_runs(tmp_path):
     write(tmp_path, keep=lambda sheet: sheet.query("run < 4"))
     with pytest.raises(rsa.InputError, match="need four"):
         build_here(tmp_path, config({"seed": {"region": "all"}}))
+
+
+def test_traits_get_a_map_through_a_given_affine(tmp_path):
+    def keep(sheet):
+        nib.save(
+            nib.Nifti1Image(np.random.default_rng(9).normal(size=(3, 3, 2, 48)), np.eye(4)),
+            tmp_path / "04.nii",
+        )
+        return pd.concat([sheet, sheet[:48].assign(subject="04", path="04.nii")])
+
+    _, values = write(tmp_path, (3, 3, 2), keep, images=True)
+    values["04"] = np.moveaxis(nib.load(tmp_path / "04.nii").get_fdata(), -1, 0)
+    trait = pd.Series([3, 1, 4, 9], pd.Index(values, name="participant_id"), name="age")
+    trait.to_csv(tmp_path / "participants.tsv", sep="\t")
+    for subject in values:  # ITK's z points up too, so this takes the template's z + 1
+        (tmp_path / f"{subject}.txt").write_text(
+            "#Insight Transform File V1.0\n#Transform 0\nTransform: AffineTransform_double_3_3\n"
+            "Parameters: 1 0 0 0 1 0 0 0 1 0 0 1\nFixedParameters: 0 0 0\n"
+        )
+    spheres = {"radius_mm": 1.5, "group_space": "mine", "transforms": "{subject}.txt"}
+    settings = config(intersubject=["age"], searchlight=spheres | {"template": "01.nii"})
+    run_here(tmp_path, settings | {"models": {}}, figures=True)
+    mask, subjects = (
+        nib.Nifti1Image(np.ones((3, 3, 2)), np.eye(4)),
+        {s: patterns_of(v) for s, v in values.items()},
+    )
+    expected = rsa.intersubject_searchlight(subjects, mask, trait, 1.5).maps["effect"].get_fdata()
+    name = "measure-intersubject_column-age_desc-main_stat-effect_statmap.nii.gz"
+    ours = nib.load(tmp_path / "results/group/searchlight" / name).get_fdata()
+    assert_allclose(ours[:, :, 0], expected[:, :, 1], atol=1e-5)

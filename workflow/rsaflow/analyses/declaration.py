@@ -18,6 +18,7 @@ from rsaflow.config.analysis import CoreAnalysis, Method, Pairs
 from rsaflow.config.data import Data
 from rsaflow.config.sections import Section
 from rsaflow.costs import Cost, Size
+from rsaflow.store.maps import GroupTest
 from rsaflow.store.rdms import Halves, RdmFiles
 from rsaflow.store.tables import Results, Schema
 from rsaflow.study.hypotheses import Hypotheses
@@ -111,6 +112,8 @@ class Work:
     searchlight: Call | None = None  # from `Spheres` to `ScoreMaps`, if faster than `in_region`
     scored: Hypotheses | None = None  # if given, `searchlight` starts from their `ScoreMaps`
     maps: list[Map] = field(default_factory=list)  # that it gives, if more than one
+    map_tests: dict[str, GroupTest] = field(default_factory=dict)  # if only the group has maps
+    map_bytes: float = 0  # that the searchlight keeps for each channel, for those tests
     map_terms: Terms | None = None  # covariates to test on every group map
     map_contrasts: Pairs = field(default_factory=list)  # levels to contrast in every group map
     variant: Variant | None = None

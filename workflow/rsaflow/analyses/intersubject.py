@@ -1,5 +1,6 @@
 """Whether subjects with like traits have like RDMs."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -8,15 +9,20 @@ from rsa_core.base import InputError
 from rsa_core.base.options import ALPHA, SUBJECTS_TO_RELATE
 from rsaflow import costs
 from rsaflow.analyses import region_tests
-from rsaflow.analyses.declaration import Analysis, Context, Row, Work
+from rsaflow.analyses.declaration import Analysis, Context, MapKind, Row, Work
 from rsaflow.calls import call
+from rsaflow.config.analysis import Method
 from rsaflow.config.sections import Choice, Name, Place, Section, Several
+from rsaflow.store.layout import safe
+from rsaflow.store.maps import GroupTest, Spheres, SubjectMaps
 from rsaflow.store.rdms import RdmFiles, read_group
 from rsaflow.store.tables import Results, Schema
 from rsaflow.study.hypotheses import Hypotheses
 from rsaflow.study.participants import read_covariates
 
 TABLES = [Schema("intersubject", "roi column likeness", "n rho p p_corrected", "time")]
+ACTION = "ran inter-subject RSA [@Finn2020], tested by TFCE and relabelling of the subjects,"
+MAPS = MapKind("intersubject", "inter-subject ρ", ACTION)
 Traits = dict[str, dict[str, float | str]]  # by column and subject
 
 
@@ -31,7 +37,6 @@ class Settings(Section):
 
 
 def plan(settings: Settings, context: Context) -> Work:
-    context.require_regions()
     table, subjects, how = (
         context.participants(settings.table),
         context.compared.subjects,
@@ -55,7 +60,43 @@ def plan(settings: Settings, context: Context) -> Work:
     tables = call(
         combine, context.rdms, context.models.of([]), traits, context.study.has_time, info
     )
-    return Work(tables, cost, reads=[table])
+    tests = {
+        f"measure-intersubject_column-{safe(name)}": GroupTest(
+            f"inter-subject ρ of {name}",
+            [],
+            own=call(group_map, name, values, settings.likeness, context.models.of([])),
+        )
+        for name, values in traits.items()
+    }
+    work = Work(tables if context.rdms else None, cost, reads=[table], map_tests=tests)
+    return replace(
+        work, searchlight=call(searchlight, context.method), map_bytes=2 * context.size.pairs
+    )
+
+
+def searchlight(spheres: Spheres, method: Method) -> Any:
+    from rsa_core.analyses.intersubject_maps import rdm_maps
+    from rsa_core.geometry.estimation import Estimation
+
+    estimation = Estimation(
+        spheres.patterns, method.estimator, method.noise, method.folds, method.pairs
+    )
+    return rdm_maps(*spheres[:4], estimation, spheres.threads)
+
+
+def group_map(
+    group: SubjectMaps, name: str, trait: dict[str, float | str], likeness: str, how: Hypotheses
+) -> Any:
+    import pandas as pd
+
+    from rsa_core.analyses.intersubject_maps import intersubject_map
+    from rsaflow.store.score_maps import load_maps
+
+    maps, values = (
+        {s: load_maps(path) for s, path in group.files.items()},
+        pd.Series(trait, name=name),
+    )
+    return intersubject_map(maps, values, likeness, how.comparison(), group.meshes, **group.options)
 
 
 def combine(
@@ -161,6 +202,7 @@ ANALYSIS = Analysis(
     draw,
     findings,
     methods,
+    MAPS,
     over_time=True,
     references=REFERENCES,
     follows=("transform", "sigma_k", "correction", "cells"),

@@ -100,7 +100,7 @@ def _plan_level(scope: Scope, asked: list[Analysis], aids: rdms.Aids) -> list[Se
         work = _plan_declared(scope, analysis)
         terms = terms or work.map_terms
         if settings.searchlight and analysis.maps:
-            maps.append(searchlights.plan_declared_maps(scope, analysis.key, analysis.maps, work))
+            maps.append(searchlights.plan_declared_maps(scope, analysis, work))
     return group_maps.plan_group_maps(scope, maps, terms) if maps else []
 
 
@@ -112,6 +112,7 @@ def _plan_declared(scope: Scope, analysis: Analysis) -> Work:
             raise InputError("It does not apply to data with a time axis. Remove it.")
         work = analysis.plan(getattr(scope.settings, key), scope)
     scope.contents.notes += work.notes
+    scope.contents.references.append(analysis.references)
     if not work.combine or (work.in_region and not scope.n_regions):
         return work
     for subject in scope.study.subjects:
@@ -131,8 +132,7 @@ def _plan_declared(scope: Scope, analysis: Analysis) -> Work:
     tables = scope.tabulate(key, step, work.cost.plus(seconds=60), schemas)
     figure = call(steps.draw.declared, call(draw), tables)
     scope.draw(key, figure, costs.rdms(scope.size, 40 * scope.n_regions), list(tables)[:1])
-    texts = call(findings), call(methods), analysis.references
-    scope.contents.declared.append(DeclaredText(tables, *texts))
+    scope.contents.declared.append(DeclaredText(tables, call(findings), call(methods)))
     return work
 
 

@@ -61,16 +61,24 @@ def plan_contrasts(scope: Scope, by_level: dict[str, list[Searchlight]], pairs: 
                     test, title=f"{test.title}: {a} − {b}", generalize="subjects"
                 )
                 for name, test in first.tests.items()
-                if test.tested
+                if test.tested and not test.own
             }
+            if not tests:
+                continue
             sides = ({s: side.folders[s] for s in both} for side in (first, second))
             maps |= _plan_tests(scope, next(sides), next(sides), tests, None)
+    if not maps:
+        raise InputError("There are no maps of subjects to contrast. Add a model.")
     _plan_figure(scope, maps)
 
 
 def _of_covariates(searchlight: Searchlight, terms: Terms | None) -> dict[str, GroupTest]:
     tests = {}
-    if terms and (lacking := [s for s in terms.subjects if s not in searchlight.folders]):
+    if (
+        terms
+        and searchlight.maps
+        and (lacking := [s for s in terms.subjects if s not in searchlight.folders])
+    ):
         raise InputError(
             f"Covariates need every subject's map of {searchlight.maps[0].title}, and subject "
             f"{listing(lacking)} has none. Leave them out with data.exclude_subjects."
@@ -78,7 +86,7 @@ def _of_covariates(searchlight: Searchlight, terms: Terms | None) -> dict[str, G
     for i, term in enumerate(terms.names if terms else ()):
         label = safe(term.replace(": ", "-").replace(" − ", "-vs-"))
         for name, test in searchlight.tests.items():
-            if test.tested:
+            if test.tested and not test.own:
                 title = f"{test.title} on {term}"
                 tests[f"{name}_covariate-{label}"] = GroupTest(title, test.models, i)
     return tests
@@ -102,6 +110,11 @@ def _plan_tests(
     relabels = any(test.generalize != "subjects" for test in tests.values())
     n = scope.settings.searchlight.n_relabellings if relabels else 0
     cost = costs.group_maps(scope.size, len(files), n_flips, len(tests), n)
+    if any(test.own for test in tests.values()):  # it holds a value for each pair of subjects
+        cost = cost.plus(
+            20 * len(files) ** 2 * scope.size.channels,
+            2e-8 * len(files) * scope.size.pairs * scope.size.channels * len(tests),
+        )
     folder, maps = plan.add("group_maps", step, cost, target="maps"), {}
     for i, (name, test) in enumerate(tests.items()):
         stem = scope.named(layout.GROUP_MAP.replace("{test}", name))

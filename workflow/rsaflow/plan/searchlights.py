@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rsa_core.base import InputError
 from rsa_core.inference.resampling import population
 from rsaflow import costs
-from rsaflow.analyses.declaration import Map, MapKind, Work
+from rsaflow.analyses.declaration import Analysis, Map, Work
 from rsaflow.calls import Call, call
 from rsaflow.plan import steps
 from rsaflow.plan.plan import Scope
@@ -23,6 +24,7 @@ class Searchlight:
     folders: dict[str, Path]  # by subject
     maps: list[Map]  # that they hold
     tests: dict[str, GroupTest]  # by their part of a file's name
+    bytes: float = 0  # that each channel holds besides those maps
 
 
 def why_no_group(scope: Scope) -> str | None:
@@ -76,8 +78,12 @@ def plan_connectivity(scope: Scope, seeds: Seeds) -> Searchlight:
     return _published(scope, folders, [Map("score", name, name) for name in keys])
 
 
-def plan_declared_maps(scope: Scope, key: str, kind: MapKind, work: Work) -> Searchlight:
-    folders, measure = {}, work.searchlight
+def plan_declared_maps(scope: Scope, analysis: Analysis, work: Work) -> Searchlight:
+    assert analysis.maps
+    folders, measure, kind = {}, work.searchlight, analysis.maps
+    study = scope.compared if "cells" in analysis.follows else scope.study
+    if work.map_tests and (reason := why_no_group(scope)):
+        raise InputError(f"{analysis.key} has maps of the group only. {reason}")
     if not measure:
         assert work.in_region
         measure = call(steps.searchlight.each_sphere, work.in_region, kind.name, work.scaled)
@@ -93,11 +99,13 @@ def plan_declared_maps(scope: Scope, key: str, kind: MapKind, work: Work) -> Sea
             )
             cost = costs.stored_maps(size, 2 * len(work.maps), _n_relabellings(scope))
         else:
-            step = call(steps.searchlight.run, _spheres(scope, subject, scope.study), measure)
+            step = call(steps.searchlight.run, _spheres(scope, subject, study), measure)
             memory, seconds, each = costs.searchlight(size, 9)
-            cost = costs.Cost(memory, 8 * seconds, 2 * each)
-        folders[subject] = _plan_job(scope, f"{key}_searchlight", subject, step, cost)
+            cost = costs.Cost(memory + work.map_bytes * size.channels, 8 * seconds, 2 * each)
+        folders[subject] = _plan_job(scope, f"{analysis.key}_searchlight", subject, step, cost)
     scope.contents.searchlights.append(kind.action)
+    if work.map_tests:
+        return Searchlight(folders, [], work.map_tests, work.map_bytes)
     return _published(scope, folders, work.maps or [Map(kind.name, kind.title)])
 
 
@@ -109,6 +117,7 @@ def plan_warps(scope: Scope, searchlight: Searchlight, warps: dict[str, Warp]) -
         step = call(steps.warp.run, own / AT_MASK, warps[subject], space, format_of(scope, subject))
         size, n_maps = scope.plan.checks.size(subject), len(searchlight.maps)
         cost = costs.stored_maps(size, 3 * n_maps, _n_relabellings(scope)).plus(1.5e9, 60)
+        cost = cost.plus(6 * searchlight.bytes * size.channels)
         folders[subject] = _plan_job(scope, "warp_maps", subject, step, cost)
         for i, map in enumerate(searchlight.maps):
             stem, entity = folders[subject] / str(i), f"space-{safe(space)}"

@@ -13,7 +13,6 @@ class DeclaredText:
     tables: dict[str, Path]
     findings: Call
     methods: Call
-    references: str
 
 
 @dataclass
@@ -28,5 +27,6 @@ class Contents:
     searchlights: list[str] = field(default_factory=list)  # what each does
     viewer: Path | None = None
     declared: list[DeclaredText] = field(default_factory=list)
+    references: list[str] = field(default_factory=list)  # of those, as BibTeX
     by: str | None = None
     levels: dict[str, "Contents"] = field(default_factory=dict)  # of that factor

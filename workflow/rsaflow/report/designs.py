@@ -31,6 +31,10 @@ def paragraph(used: Used, by: str | None, levels: list[str]) -> list[str]:
             "the even ones, and the other way round, so that noise which regions share could not "
             "make them alike [@Henriksson2015]."
         )
+    if used["contrasted"]:
+        sentences.append(
+            "Differences between the levels' maps were tested over subjects, two-sided."
+        )
     for space in used["space"]:
         sentences.append(
             "Searchlights ran in each subject's own space. Their maps, less the chance level, were "

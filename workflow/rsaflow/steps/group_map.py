@@ -8,71 +8,71 @@ import numpy as np
 
 from rsa_core.analyses.covariates import covariate_test
 from rsa_core.base import Array
-from rsa_core.inference.group_maps import group_test, on_first_grid
+from rsa_core.inference.group_maps import GroupMap, group_test, on_first_grid
 from rsa_core.inference.maps import relabelled_effects
 from rsa_core.io.mesh_files import read_meshes
 from rsa_core.rdms import mean_rdm
 from rsa_core.regions.brains import Brain
 from rsaflow.calls import Workspace
 from rsaflow.store import layout
-from rsaflow.store.maps import GroupTest, GroupTesting
-from rsaflow.store.masks import load_at_mask
+from rsaflow.store.maps import GroupTest, GroupTesting, SubjectMaps
+from rsaflow.store.score_maps import load_maps
 from rsaflow.store.tables import PEAKS, Results
+
+Files = dict[str, Path]  # by subject
 
 
 def run(
-    job: Workspace,
-    maps: dict[str, Path],
-    less: dict[str, Path],
-    tests: list[GroupTest],
-    how: GroupTesting,
+    job: Workspace, maps: Files, less: Files, tests: list[GroupTest], how: GroupTesting
 ) -> None:
     """With `less`, each test is of the difference from those maps of the same subjects."""
-    terms, options = how.terms, {"n_permutations": how.n_permutations, "seed": how.seed}
+    options = {"n_permutations": how.n_permutations, "seed": how.seed}
+    meshes = read_meshes(how.surfaces, load_maps(next(iter(maps.values())))[0])
+    group = SubjectMaps(maps, meshes, options | {"threads": job.threads})
     for i, test in enumerate(tests):
-        info = options | {"two_sided": len(test.models) == 2 or bool(less)}
-        subjects, tester = list(maps), dict[str, Any](info)
-        if terms and test.term is not None:
-            subjects = terms.subjects
-            tester = {**options, "tester": covariate_test, "terms": terms, "term": test.term}
-        elif test.generalize != "subjects":
-            tester["generalize"] = test.generalize
-            tester["relabelled"] = (_relabelled(path, test.models) for path in maps.values())
-        effects = [_effect(maps[subject], test.models) for subject in subjects]
-        for (mask, values), path in zip(effects, less.values(), strict=False):
-            other, theirs = _effect(path, test.models)
-            values -= other.spread(theirs).sampled(mask, np.nan)[mask.data]
-        if not test.tested:
-            _write_mean(job.folder / str(i), effects, test, how)
-            continue
-        meshes = read_meshes(how.surfaces, effects[0][0])
-        result = group_test(effects, meshes, threads=job.threads, **tester)
-        about = info | result.info | {"test": test.title}
-        for name in layout.STATISTICS:
+        result = test.own(group) if test.own else _usual(group, less, test, how)
+        about = options | result.info | {"test": test.title}
+        about |= {"contrasted": True} if less else {}
+        for name in layout.STATISTICS if test.tested else layout.OF_MEANS:
             stem = job.folder / f"{i}_{name}"
             how.format.write(stem, result.maps[name], name, about, result.notes)
-        peaks = replace(PEAKS, name=f"{i}_peaks")
-        Results({peaks.name: result.peaks}, about, result.notes).write(job.folder, [peaks])
+        if test.tested:
+            peaks = replace(PEAKS, name=f"{i}_peaks")
+            Results({peaks.name: result.peaks}, about, result.notes).write(job.folder, [peaks])
 
 
-def _write_mean(
-    stem: Path, effects: list[tuple[Brain, Array]], test: GroupTest, how: GroupTesting
-) -> None:
-    mask, values = on_first_grid(effects)
-    means = mean_rdm(values), np.isfinite(values).sum(axis=0)
-    for name, data in zip(layout.OF_MEANS, means, strict=True):
-        mean = mask.spread(data.astype(np.float32))
-        how.format.write(Path(f"{stem}_{name}"), mean, name, {"mean": test.title}, [])
+def _usual(group: SubjectMaps, less: Files, test: GroupTest, how: GroupTesting) -> GroupMap:
+    files, subjects = group.files, list(group.files)
+    tester: dict[str, Any] = {"two_sided": len(test.models) == 2 or bool(less)}
+    if how.terms and test.term is not None:
+        subjects = how.terms.subjects
+        tester = {"tester": covariate_test, "terms": how.terms, "term": test.term}
+    elif test.generalize != "subjects":
+        tester["generalize"] = test.generalize
+        tester["relabelled"] = (_relabelled(path, test.models) for path in files.values())
+    effects = [_effect(files[subject], test.models) for subject in subjects]
+    for subject, (mask, values) in zip(subjects, effects, strict=True) if less else ():
+        other, theirs = _effect(less[subject], test.models)
+        values -= other.spread(theirs).sampled(mask, np.nan)[mask.data]
+    if test.tested:
+        return group_test(effects, group.meshes, **tester, **group.options)
+    mask, stacked = on_first_grid(effects)
+    means = {"effect": mean_rdm(stacked), "n": np.isfinite(stacked).sum(axis=0)}
+    return GroupMap({k: mask.spread(v.astype(np.float32)) for k, v in means.items()}, None, {}, [])
 
 
 def _relabelled(path: Path, models: list[int]) -> tuple[Brain, Array]:
-    mask, steps = load_at_mask(path, *(f"relabelled{i}" for i in models))
+    mask, maps = load_maps(path)
+    assert maps.relabelled is not None
+    steps = [np.asarray(maps.relabelled[:, i]) for i in models]
     return mask, relabelled_effects(steps, _effect(path, models)[1] if len(models) == 2 else None)
 
 
 def _effect(path: Path, models: list[int]) -> tuple[Brain, Array]:
-    mask, (scores, chance, distance) = load_at_mask(path, "scores", "chance", "distance")
+    mask, maps = load_maps(path)
     if not models:
-        return mask, distance
-    baseline = scores[:, models[1]] if len(models) == 2 else np.nan_to_num(chance[:, models[0]])
-    return mask, scores[:, models[0]] - baseline
+        return mask, maps.distance
+    chance = np.nan_to_num(maps.chance[:, models[0]])  # R² has none
+    return mask, maps.scores[:, models[0]] - (
+        maps.scores[:, models[1]] if len(models) == 2 else chance
+    )

@@ -58,10 +58,10 @@ def run(
         texts[1:1] = designs.paragraph(used, contents.by, list(contents.levels))
         for title, part in parts[name].items():
             section = _section(part, sidecars[title])
+            references += part.references
             for declared in part.declared:
                 results = Results.read(declared.tables)
                 texts.append(declared.methods(results))
-                references.append(declared.references)
                 section.findings += declared.findings(results)
                 section.notes += results.notes
             left_out = section.notes[len(part.notes) :]  # the plan's notes are on what is tested

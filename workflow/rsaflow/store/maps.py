@@ -11,6 +11,7 @@ from rsa_core.io.map_labels import label_map
 from rsa_core.patterns import PatternSource
 from rsa_core.regions.brains import Brain
 from rsa_core.regions.meshes import Mesh
+from rsaflow.calls import Call
 from rsaflow.config.sections import Surfaces
 from rsaflow.store.rows import Rows
 from rsaflow.store.sidecars import write_sidecar
@@ -26,6 +27,14 @@ class Spheres(NamedTuple):
     meshes: Mapping[str, Mesh]
     radius_mm: float
     threads: int
+
+
+class SubjectMaps(NamedTuple):
+    """What a test of the group's maps is given."""
+
+    files: dict[str, Path]  # for `load_maps`, by subject
+    meshes: Mapping[str, Mesh]
+    options: dict[str, Any]  # n_permutations, seed and threads
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,7 @@ class GroupTest:
     term: int | None = None
     generalize: str = "subjects"
     tested: bool = True  # or only averaged
+    own: Call | None = None  # a test of another kind: from `SubjectMaps` to a `GroupMap`
 
 
 @dataclass(frozen=True)

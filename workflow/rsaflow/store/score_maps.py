@@ -10,6 +10,8 @@ from rsaflow.store.maps import AT_MASK, MapFormat
 from rsaflow.store.masks import load_at_mask, save_at_mask
 from rsaflow.store.sidecars import read_sidecar, write_sidecar
 
+RELABELLED = "relabelled.npy"
+
 
 def store_maps(folder: Path, mask: Brain, maps: ScoreMaps, format: MapFormat) -> None:
     for i, (name, scores) in enumerate(zip(maps.models, maps.scores.T, strict=True)):
@@ -18,21 +20,19 @@ def store_maps(folder: Path, mask: Brain, maps: ScoreMaps, format: MapFormat) ->
     distance, zero = mask.spread(maps.distance), mask.spread(0 * maps.distance)
     format.write(folder / "distance", distance, "distance", maps.info, maps.notes, zero)
     arrays = {"scores": maps.scores, "chance": maps.chance, "distance": maps.distance}
-    steps = [] if maps.relabelled is None else list(maps.relabelled.swapaxes(0, 1))
-    arrays |= {f"relabelled{i}": model for i, model in enumerate(steps)}
     save_at_mask(folder / AT_MASK, mask, **arrays)
+    if maps.relabelled is not None:
+        np.save(folder / RELABELLED, maps.relabelled.swapaxes(0, 1))
     gram = None if maps.gram is None else maps.gram.tolist()
-    about = {"Maps": maps.models, "Relabelled": len(steps), "Gram": gram}
-    write_sidecar(folder / AT_MASK, maps.info, maps.notes, **about)
+    write_sidecar(folder / AT_MASK, maps.info, maps.notes, Maps=maps.models, Gram=gram)
 
 
 def load_maps(path: Path) -> tuple[Brain, ScoreMaps]:
-    about = read_sidecar(path)
-    names = "scores", "chance", "distance", *(f"relabelled{i}" for i in range(about["Relabelled"]))
-    mask, (scores, chance, distance, *steps) = load_at_mask(path, *names)
-    relabelled, gram = (
-        np.stack(steps, axis=1) if steps else None,
-        about["Gram"] and np.array(about["Gram"]),
+    """Relabelled scores are read only as they are used."""
+    about, steps = read_sidecar(path), path.with_name(RELABELLED)
+    mask, (scores, chance, distance) = load_at_mask(path, "scores", "chance", "distance")
+    relabelled = np.load(steps, mmap_mode="r").swapaxes(0, 1) if steps.exists() else None
+    described, gram = (about["Maps"], about["Settings"], about["Notes"]), about["Gram"]
+    return mask, ScoreMaps(
+        scores, chance, distance, *described, relabelled, gram and np.array(gram)
     )
-    described = about["Maps"], about["Settings"], about["Notes"]
-    return mask, ScoreMaps(scores, chance, distance, *described, relabelled, gram)
