@@ -89,27 +89,27 @@ class Patterns:
     def n_channels(self) -> int:
         return int(self.values.shape[1])
 
-    def select(self, channels: Array | slice) -> "Patterns":
+    def select(self, channels: Array | slice) -> Patterns:
         """The same observations in some of the channels."""
         subset = copy(self)  # labels are not checked again: a searchlight's threads would wait
         subset.values, subset.times, subset.info = self.values[:, channels], None, {}
         subset.residuals = None if self.residuals is None else self.residuals[:, channels]
         return subset
 
-    def where(self, factor: str, level: object) -> "Patterns":
+    def where(self, factor: str, level: object) -> Patterns:
         """The rows at one level of a factor."""
         values, (wanted,) = factor_values(self, factor), given_labels([level], "level")
         check_choice(f"level of {factor} called", wanted, distinct(values))
         return self.rows(np.array(values) == wanted)
 
-    def half(self, which: int) -> "Patterns":
+    def half(self, which: int) -> Patterns:
         """The odd runs for 0, and the even ones for 1."""
         return self.rows(run_numbers(self) % 2 == which)
 
-    def crossed(self, factor: str) -> "Patterns":
+    def crossed(self, factor: str) -> Patterns:
         """With a condition such as "cat_seen" for each level, and the old as the factor "item"."""
         crossed, levels = copy(self), factor_values(self, factor)
-        crossed.conditions = list(map(crossed_label, self.conditions, levels))
+        crossed.conditions = list(map(crossed_label, self.conditions, levels, strict=True))
         crossed.factors = self.factors | {"item": self.conditions}
         return crossed
 
@@ -122,7 +122,7 @@ class Patterns:
             )
         return dict(iter(pairs))
 
-    def rows(self, kept: Array) -> "Patterns":
+    def rows(self, kept: Array) -> Patterns:
         """The rows for which `kept` is true."""
         subset = copy(self)
         subset.values, subset.info = self.values[kept], {}
@@ -135,7 +135,7 @@ class Patterns:
         return subset
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Patterns"]) -> "Patterns":
+    def concatenate(cls, parts: Sequence[Patterns]) -> Patterns:
         """Join runs over the same channels. Parts that share a run label are numbered apart."""
         parts = converted(parts, Sequence[Patterns], "parts")
         if len({(p.n_channels, p.residuals is None, str(p.times)) for p in parts}) != 1:

@@ -49,20 +49,20 @@ class RDMs:
         self.notes = converted(notes, Sequence[str], "notes")
         self.bias: Array | None = None  # like `values`: the part that a GLM's design explains
 
-    def without_bias(self) -> "RDMs":
+    def without_bias(self) -> RDMs:
         """These RDMs less what the design explains, where that is known."""
         if self.bias is None:
             return self
         return RDMs(self.values - self.bias, self.conditions, self.names, self.info, self.notes)
 
-    def _derived(self, change: Callable[[Array], Any], conditions: Any, names: Any) -> "RDMs":
+    def _derived(self, change: Callable[[Array], Any], conditions: Any, names: Any) -> RDMs:
         """Other RDMs, by a linear change that applies to the values and their bias alike."""
         rdms = RDMs(change(self.values), conditions, names, self.info, self.notes)
         rdms.bias = None if self.bias is None else np.array(change(self.bias))
         return rdms
 
     @classmethod
-    def accept(cls, given: Any) -> "RDMs | None":
+    def accept(cls, given: Any) -> RDMs | None:
         """For public functions: from a labelled square data frame, or a list or dict of either."""
         if hasattr(given, "columns"):
             return cls(given, given.index) if given.shape[0] == given.shape[1] else None
@@ -84,12 +84,10 @@ class RDMs:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __iter__(self) -> Iterator["RDMs"]:
+    def __iter__(self) -> Iterator[RDMs]:
         return (self[i] for i in range(len(self)))
 
-    def __getitem__(
-        self, which: str | int | slice | Sequence[int] | Sequence[str] | Array
-    ) -> "RDMs":
+    def __getitem__(self, which: str | int | slice | Sequence[int] | Sequence[str] | Array) -> RDMs:
         """Some of the RDMs, by name or position."""
         if isinstance(which, str):
             check_choice("RDM", which, self.names)
@@ -104,7 +102,7 @@ class RDMs:
         """The RDMs as (n, K, K)."""
         return to_square(self.values, len(self.conditions))
 
-    def reindex(self, conditions: Sequence[str]) -> "RDMs":
+    def reindex(self, conditions: Sequence[str]) -> RDMs:
         """The RDMs over these conditions, in this order. Pairs with an unknown one are NaN."""
         conditions = given_labels(conditions, "conditions")
         if conditions == self.conditions:
@@ -115,7 +113,7 @@ class RDMs:
         pairs = np.where(known, pair_position(i, j, len(self.conditions)), 0)
         return self._derived(lambda v: np.where(known, v[:, pairs], np.nan), conditions, self.names)
 
-    def mean_by_name(self) -> "RDMs":
+    def mean_by_name(self) -> RDMs:
         """One RDM for each name: the mean of the values that its RDMs have."""
         names, group = distinct(self.names), np.array(codes(self.names))
         if len(names) == len(self):
@@ -124,7 +122,7 @@ class RDMs:
         return self._derived(lambda v: [mean_rdm(v[r]) for r in rows], self.conditions, names)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["RDMs"], names: Iterable[object] | None = None) -> "RDMs":
+    def concatenate(cls, parts: Sequence[RDMs], names: Iterable[object] | None = None) -> RDMs:
         """Stack RDMs by label, over every condition that any of them has."""
         if not (parts := converted(parts, Sequence[RDMs], "parts")):
             raise InputError("There are no RDMs to join. Give a list of one or more.")

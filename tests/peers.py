@@ -4,6 +4,8 @@ import numpy as np
 import rsatoolbox
 from nilearn.glm.first_level import FirstLevelModel
 
+from tests.reference import towards_diagonal
+
 COMPARATORS = {
     "whitened_pearson": "corr_cov",
     "whitened_cosine": "cosine_cov",
@@ -27,7 +29,10 @@ def rdm(patterns, estimator, noise):
     precision = None
     if noise != "none":
         residuals = np.array(patterns.residuals, float)
-        precision = rsatoolbox.data.prec_from_residuals(residuals, patterns.dof, NOISES[noise])
+        if noise == "shrinkage" and patterns.dof < len(residuals) - 1:  # it would shrink less
+            precision = np.linalg.inv(towards_diagonal(residuals, patterns.dof))
+        else:
+            precision = rsatoolbox.data.prec_from_residuals(residuals, patterns.dof, NOISES[noise])
     return rsatoolbox.rdm.calc_rdm(
         dataset(patterns), estimator, "condition", noise=precision, cv_descriptor="run"
     )

@@ -12,8 +12,19 @@ def covariance(residuals, dof, method):
 
     if method == "none":
         return np.eye(residuals.shape[1])
-    name = {"diagonal": "diag", "shrinkage": "shrinkage_diag", "ledoit_wolf": "shrinkage_eye"}
+    if method == "shrinkage":
+        return towards_diagonal(np.array(residuals, float), dof)
+    name = {"diagonal": "diag", "ledoit_wolf": "shrinkage_eye"}
     return cov_from_residuals(np.array(residuals, float), dof, name[method])
+
+
+def towards_diagonal(residuals, dof):
+    """Schäfer and Strimmer's intensity, times ((n − 1) / dof)²."""
+    x, n = residuals - residuals.mean(axis=0), len(residuals)
+    z, off = x / x.std(axis=0, ddof=1), ~np.eye(x.shape[1], dtype=bool)
+    r, squares = z.T @ z / (n - 1), (z**2).T @ z**2 / (n - 1)
+    intensity = n / dof**2 * (squares - r**2)[off].sum() / (r**2)[off].sum()
+    return x.T @ x / dof * (1 - np.clip(intensity, 0, 1) * off)
 
 
 def cells(patterns):

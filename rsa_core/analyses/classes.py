@@ -1,7 +1,6 @@
 """The classes of a design that can be decoded."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from rsa_core.base import Array, InputError, as_labels, codes, listing, match, n
 from rsa_core.geometry.folds import fold_labels
 from rsa_core.patterns import PatternSource, factor_values
 
-Categories: TypeAlias = Mapping[str, str] | None  # of each condition; None decodes conditions
+type Categories = Mapping[str, str] | None  # of each condition; None decodes conditions
 
 
 class Classes:

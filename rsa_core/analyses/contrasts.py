@@ -157,7 +157,7 @@ class _Test:
 
     def _scores(self, sides: list[Average], is_pair: bool) -> tuple[Any, list[float], Array, Array]:
         scorings = [side.scoring(min(self.n_draws, MOST_ASSIGNMENTS)) for side in sides]
-        summaries = list(map(Average.summary, sides, scorings))
+        summaries = list(map(Average.summary, sides, scorings, strict=True))
         values = np.array([summary.scores.mean(axis=0) for summary in summaries])
         first, second = np.arange(values.shape[1]), None
         if is_pair:

@@ -93,7 +93,7 @@ class Decoder(Preparation):
         self.new_items = holds_out_items(np.bincount(self.of_item), categories, hold_out)
         item_fold = np.zeros(len(kept), int)
         if self.new_items:  # each class's items are dealt in turn
-            n_folds = min(np.bincount(self.of_item).min(), MOST_ITEM_FOLDS)
+            n_folds = min(int(np.bincount(self.of_item).min()), MOST_ITEM_FOLDS)
             item_fold[np.argsort(self.of_item, kind="stable")] = np.arange(len(kept)) % n_folds
 
         truth, rng = self.of_item[self.item], stream(seed, "decoding")

@@ -117,7 +117,7 @@ def group_map(
     return _as_images(result, scans[0])
 
 
-def _as_images(result: "GroupMap", like: Scan) -> "GroupMap":
+def _as_images(result: GroupMap, like: Scan) -> GroupMap:
     def image(name: str, values: Brain) -> Image:
         images = as_images(values, [name], like.images[0])
         return images if len(images) > 1 else images[0]

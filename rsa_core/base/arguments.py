@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from functools import wraps
 from inspect import signature
 from numbers import Real
-from types import NoneType, UnionType
-from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
+from types import NoneType
+from typing import Any, TypeAliasType, Union, get_args, get_origin
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +14,13 @@ from numpy.typing import ArrayLike
 from rsa_core.base.arrays import Array
 from rsa_core.base.errors import InputError
 
-P = ParamSpec("P")
-T = TypeVar("T")
 MOST_COUNT = 1_000_000
 FROM_ZERO = ("seed", "term", "volume", "values")  # other whole numbers are counts
 WORDS = {int: "a whole number", float: "a finite number", str: "text", bool: "True or False"}
 WORDS |= {Sequence: "a list", Mapping: "a dict", Iterable: "a list"}
 
 
-def checked(function: Callable[P, T]) -> Callable[P, T]:
+def checked[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Let a function take 1e3 for a count, a Series for a list or a dict, and so on.
 
     Any other type raises `InputError`. A class takes part by a class method `accept`, which makes
@@ -42,8 +40,8 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
 
 def converted(value: Any, annotation: Any, name: str) -> Any:
     """The argument `name` as the type of its annotation."""
-    kinds = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
-    if name == "self" or annotation is ArrayLike or Any in kinds or object in kinds:
+    kinds = _alternatives(annotation)
+    if name == "self" or any(kind in kinds for kind in (ArrayLike, Any, object)):
         return value
     classes = {kind: get_origin(kind) or kind for kind in kinds}
     if any(isinstance(value, c) for c in classes.values() if c not in WORDS):
@@ -57,6 +55,14 @@ def converted(value: Any, annotation: Any, name: str) -> Any:
     raise InputError(f"{cause} {getattr(type(value), 'misplaced', '')}".strip())
 
 
+def _alternatives(annotation: Any) -> list[Any]:
+    if isinstance(annotation, TypeAliasType) and annotation is not ArrayLike:
+        return [np.ndarray] if annotation is Array else _alternatives(annotation.__value__)
+    if get_origin(annotation) is Union:
+        return [kind for part in get_args(annotation) for kind in _alternatives(part)]
+    return [annotation]
+
+
 def as_numbers(values: Any, name: str) -> Array:
     """An array of real numbers, which keeps float32. pandas' missing values become NaN."""
     try:
@@ -67,7 +73,7 @@ def as_numbers(values: Any, name: str) -> Array:
         )
         if array.dtype.kind in "biufOU" and values is not None:
             return array if array.dtype in (np.float32, np.float64) else array.astype(float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"The {name} must be real numbers, in rows of one length.")
 

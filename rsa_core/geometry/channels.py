@@ -27,11 +27,11 @@ class Channels:
     def arrays(self) -> list[Array]:
         return [self.x, self.scales, *(noise.residuals for noise in self.noises)]
 
-    def map(self, change: Callable[[Array], Array]) -> "Channels":
+    def map(self, change: Callable[[Array], Array]) -> Channels:
         noises = [Noise(change(noise.residuals), noise.dof, noise.columns) for noise in self.noises]
         return Channels(change(self.x), change(self.scales), noises)
 
-    def select(self, rows: Array) -> "Channels":
+    def select(self, rows: Array) -> Channels:
         return self.map(lambda array: array[rows])
 
 

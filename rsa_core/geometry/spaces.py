@@ -24,14 +24,14 @@ class Points(NamedTuple):
     mixing: Array | None = None  # (draws, N, rows of `values`), where the points are sums of those
 
     @classmethod
-    def plain(cls, values: Array, squares: Array) -> "Points":
+    def plain(cls, values: Array, squares: Array) -> Points:
         nothing = np.zeros((*squares.shape, 0))
         return cls(values, np.where(squares > 0, squares, np.nan), nothing, nothing)
 
-    def take(self, rows: slice) -> "Points":
+    def take(self, rows: slice) -> Points:
         return Points(*(part[:, rows] for part in self[:4]))
 
-    def pick(self, rows: Array) -> "Points":
+    def pick(self, rows: Array) -> Points:
         """Other rows (draws, n) in each draw."""
         return Points(*(part[np.arange(len(part))[:, None], rows] for part in self[:4]))
 
@@ -41,7 +41,7 @@ class Comparator:
     """All that the settings, the mathematics and the methods section know of a comparator."""
 
     name: str
-    kind: "type[Space]"
+    kind: type[Space]
     description: str
     citation: str | None = None  # a BibTeX key
     centred: bool = True

@@ -16,5 +16,5 @@ class Events:
     durations: Array
     conditions: list[str]
     notes: list[str] = field(default_factory=list)
-    nuisance: "Events | None" = None
+    nuisance: Events | None = None
     factors: dict[str, list[str]] = field(default_factory=dict)  # each event's further columns

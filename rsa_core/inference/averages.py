@@ -62,7 +62,7 @@ class Average:
         self.biased = any(group.data.bias is not None for group in groups)
 
     @classmethod
-    def of(cls, parts: dict[str, RDMs], models: Any, how: Comparison, seed: int) -> "Average":
+    def of(cls, parts: dict[str, RDMs], models: Any, how: Comparison, seed: int) -> Average:
         """From each part's RDMs, named by subject."""
         data, notes = aligned_parts(parts)
         groups = [Group(rdms, models, how, seed) for rdms in data]
@@ -77,10 +77,10 @@ class Average:
         """The models, by the pairs that they have. Each set is scored on its own pairs."""
         return self.groups[0].sets()
 
-    def only(self, which: Sequence[int]) -> "Average":
+    def only(self, which: Sequence[int]) -> Average:
         return Average([group.only(which) for group in self.groups])
 
-    def without_bias(self) -> "Average":
+    def without_bias(self) -> Average:
         return Average([group.without_bias() for group in self.groups])
 
     def weighted(self, statistic: Callable[[Group], Statistic]) -> Weighted:
@@ -92,7 +92,7 @@ class Average:
         return self.weighted(lambda group: group.scoring(assignments))
 
     def summary(self, scoring: Weighted) -> Summary:
-        parts = map(Group.summary, self.groups, scoring.parts)
+        parts = map(Group.summary, self.groups, scoring.parts, strict=True)
         scores, chance, ceiling = (np.mean(values, axis=0) for values in zip(*parts, strict=True))
         return Summary(scores, chance, tuple(ceiling))
 

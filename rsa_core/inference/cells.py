@@ -40,7 +40,7 @@ class Cells:
     items: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
-        for name, kind in self.__annotations__.items():
+        for name, kind in type(self).__annotations__.items():
             object.__setattr__(self, name, converted(getattr(self, name), kind, name))
         if (self.between and self.within) or (self.mask is not None and len(self.mask) != 1):
             raise InputError("Give either between or within, and a mask of one RDM.")

@@ -27,14 +27,14 @@ class Relabelled(NamedTuple):
     variances: Array  # (relabellings or fewer, columns), between subjects
 
     @classmethod
-    def of(cls, scores: Array) -> "Relabelled":
+    def of(cls, scores: Array) -> Relabelled:
         """From each subject's scores (relabellings, subjects, columns)."""
         effects = scores - scores.mean(axis=0)
         variances = effects.var(axis=1, ddof=int(scores.shape[1] > 1))
         return cls(effects[0], effects.mean(axis=1), variances)
 
     @classmethod
-    def unchanged(cls, effects: Array) -> "Relabelled":
+    def unchanged(cls, effects: Array) -> Relabelled:
         """For these conditions only, where all that varies is the subjects."""
         zero = np.zeros(effects.shape[1])
         return cls(
@@ -43,7 +43,7 @@ class Relabelled(NamedTuple):
             np.array([effects.var(0, ddof=1), zero]),
         )
 
-    def take(self, columns: Array) -> "Relabelled":
+    def take(self, columns: Array) -> Relabelled:
         return Relabelled(*(part[:, columns] for part in self))
 
 

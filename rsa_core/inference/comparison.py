@@ -82,7 +82,7 @@ class Scorer:
         prepared = measure.prepare(against)
         self.against = self.space.embed(prepared.astype(dtype) if measure.linear else prepared)
 
-    def refuse_flat(self, names: Sequence[str], what: str = "Model") -> "Scorer":
+    def refuse_flat(self, names: Sequence[str], what: str = "Model") -> Scorer:
         if (flat := np.isnan(self.against.squares[0])).any():
             cause = "is the same for every pair of the data's conditions"
             cause += " after the transform" if self.measure.transform else ""

@@ -169,7 +169,11 @@ def _about(
             f"resampled{' and split into folds' if scoring.averaged else ''}."
         )
     if scoring.averaged:
-        rows = [row for some in map(Group.weights, region.groups, scoring.parts) for row in some]
+        rows = [
+            row
+            for some in map(Group.weights, region.groups, scoring.parts, strict=True)
+            for row in some
+        ]
         info["condition_folds"] = scoring.parts[0].condition_folds
         info["subject_folds"] = min(scoring.parts[0].subject_folds, n_subjects)
         first.notes.append(

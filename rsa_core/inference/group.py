@@ -82,12 +82,12 @@ class Group:
         counts = self.comparison.counts(self.data.conditions)
         return by_pairs(self.models.known() & counts & np.isfinite(self.data.values.sum(axis=0)))
 
-    def only(self, which: Sequence[int]) -> "Group":
+    def only(self, which: Sequence[int]) -> Group:
         if list(which) == list(range(len(self.models.names))):
             return self
         return self._with(models=self.models.only(which), is_part=True)
 
-    def controlled(self, which: Sequence[int]) -> "Group":
+    def controlled(self, which: Sequence[int]) -> Group:
         """With just these of the shared models, and the others partialled out."""
         others = [
             self.models.only([i]).rdms for i in range(len(self.models.names)) if i not in which
@@ -96,7 +96,7 @@ class Group:
         comparison = replace(self.comparison, control_for=[*controls, *others])
         return self._with(models=self.models.only(which), comparison=comparison, notes=[])
 
-    def each_subject(self) -> list["Group"]:
+    def each_subject(self) -> list[Group]:
         """A group for each, with the pairs that they have."""
         data, models = self.as_measured or self.data, range(len(self.models.names))
         if not self.as_measured:
@@ -107,7 +107,7 @@ class Group:
             for s in range(len(data))
         ]
 
-    def without_bias(self) -> "Group":
+    def without_bias(self) -> Group:
         """The group whose RDMs lack what the design explains. If there is none, this one."""
         if self.data.bias is None:
             return self
@@ -120,7 +120,7 @@ class Group:
             self.data.values, bias, self.measure.present, self.measure.zero_chance
         )
 
-    def _with(self, **changes: Any) -> "Group":
+    def _with(self, **changes: Any) -> Group:
         group = copy(self)
         vars(group).pop("measure", None)
         vars(group).update(changes)

@@ -24,7 +24,7 @@ class MeanDistance(Statistic):
         self.units = np.arange(len(data.conditions)) if units is None else units
         self.by_subject = data.values[:, self.present].mean(axis=1)
         self.value = float(self.by_subject.mean())
-        self.n_subjects, self.n_conditions = len(data), self.units.max() + 1
+        self.n_subjects, self.n_conditions = len(data), int(self.units.max()) + 1
         self.draws_at_once = int(np.clip(2**24 // len(self.present), 1, 256))
 
     def __call__(self, conditions: Array) -> Callable[[Array], Array]:

@@ -59,7 +59,7 @@ class ModelSet:
     def flexible(self) -> list[int]:
         return [i for i, supports in enumerate(self.supports) if supports is not None]
 
-    def only(self, which: Sequence[int], subject: int | None = None) -> "ModelSet":
+    def only(self, which: Sequence[int], subject: int | None = None) -> ModelSet:
         """Some of the models; with the number of a `subject`, as that one has them."""
         parts = [self.rdms[self.rows[i]] for i in which]
         supports = [self.supports[i] for i in which]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -59,9 +58,9 @@ class SubjectModel:
         return self.rdms[[i for i in found if i is not None]]
 
 
-Fixed: TypeAlias = RDMs | Sequence[RDMs]
-AnyModel: TypeAlias = RDMs | Flexible | SubjectModel
-Models: TypeAlias = AnyModel | Sequence[AnyModel]
+type Fixed = RDMs | Sequence[RDMs]
+type AnyModel = RDMs | Flexible | SubjectModel
+type Models = AnyModel | Sequence[AnyModel]
 
 
 @checked

@@ -34,7 +34,7 @@ class Evaluation:
     # For each row of `models`, its test against chance under draws that all rows share.
     null: list[Array] = field(default_factory=list, repr=False)
 
-    def corrected(self, correction: str) -> "Evaluation":
+    def corrected(self, correction: str) -> Evaluation:
         """With p values corrected over all rows of their table."""
         models = with_corrections(self.models, correction, "holm")
         if correction == "max_fdr" and self.null:
@@ -43,7 +43,7 @@ class Evaluation:
         return replace(self, models=models, pairs=with_corrections(self.pairs, correction, "fdr"))
 
     @classmethod
-    def joined(cls, parts: Sequence["Evaluation"], names: Sequence[str]) -> "Evaluation":
+    def joined(cls, parts: Sequence[Evaluation], names: Sequence[str]) -> Evaluation:
         """The evaluations of one region's models in one, in the order of their `names`."""
         stacked = (pd.concat([getattr(part, name) for part in parts]) for name in TABLES)
         subjects, models, pairs, weights = (in_order(table, names) for table in stacked)
@@ -54,9 +54,7 @@ class Evaluation:
         return cls(subjects, models, pairs, weights, info, notes, parts[0].conditions, draws)
 
     @classmethod
-    def combine(
-        cls, regions: Mapping[str, "Evaluation"], correction: str = "max_fdr"
-    ) -> "Evaluation":
+    def combine(cls, regions: Mapping[str, Evaluation], correction: str = "max_fdr") -> Evaluation:
         """The evaluations of several regions in one, corrected across all of them."""
         regions = converted(regions, Mapping[str, Evaluation], "regions")
         correction = converted(correction, str, "correction")

@@ -18,7 +18,7 @@ class Terms:
     values: list[list[float]]  # (subjects, terms)
 
     @classmethod
-    def of(cls, subjects: Sequence[str], columns: Mapping[str, Sequence[Any]]) -> "Terms":
+    def of(cls, subjects: Sequence[str], columns: Mapping[str, Sequence[Any]]) -> Terms:
         """A column of numbers is a term. Of text, each level is one against the first."""
         import pandas as pd
 

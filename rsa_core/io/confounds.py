@@ -35,7 +35,7 @@ class Confounds(NamedTuple):
     @classmethod
     def of(
         cls, values: Array, place: object, names: Sequence[object], censored: dict[str, Array]
-    ) -> "Confounds":
+    ) -> Confounds:
         """Derivatives lack their first row. A spike regressor becomes a censored volume."""
         values[0] = np.where(np.isnan(values[0]), values[min(1, len(values) - 1)], values[0])
         if len(gaps := np.argwhere(~np.isfinite(values))):

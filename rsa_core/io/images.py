@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from xml.parsers.expat import ExpatError
 
 import nibabel as nib
@@ -19,8 +19,8 @@ from rsa_core.io.image_kinds import hemisphere_of
 from rsa_core.regions.brains import VOLUME, Brain, surface
 from rsa_core.regions.grids import Volume
 
-Image: TypeAlias = Any  # a nibabel image
-ImageLike: TypeAlias = str | PathLike[str] | Image | Sequence[Any]  # several: one per hemisphere
+type Image = Any  # a nibabel image
+type ImageLike = str | PathLike[str] | Image | Sequence[Any]  # several: one per hemisphere
 STRUCTURES = {"L": "CortexLeft", "R": "CortexRight"}
 VOLUMES_AT_ONCE = 16
 ROUNDING = 1e-4  # of a mask's value
@@ -139,7 +139,7 @@ class Scan:
             )
         return self.whole.holding(inside)
 
-    def mask_for(self, scan: "Scan") -> Brain:
+    def mask_for(self, scan: Scan) -> Brain:
         """This mask at the sites of another image."""
         mask = self.mask()
         with located(self.name):

@@ -3,9 +3,11 @@
 from itertools import product
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 from nibabel.affines import apply_affine, voxel_sizes
+from nibabel.filebasedimages import ImageFileError
 from scipy import sparse
 
 from rsa_core.base import Array, InputError
@@ -20,8 +22,10 @@ def read_transform(path: Path) -> Any:
     from nitransforms.io.base import TransformFileError, TransformIOError
     from scipy.io.matlab import MatReadError
 
-    errors = TransformFileError, TransformIOError, MatReadError, KeyError, IndexError, TypeError
-    with reading(path, "a transform of ANTs or ITK (.h5, .txt, .mat or .nii.gz)", *errors):
+    errors: Any = TransformFileError, TransformIOError, MatReadError, ImageFileError
+    errors += KeyError, IndexError, TypeError
+    kind = "a transform of ANTs or ITK (.h5, .txt, .mat or .nii.gz)"
+    with reading(path, kind, *errors), catch_warnings(action="ignore"):  # an affine has no grid
         path.stat()
         if path.suffix == ".h5":
             return nt.TransformChain.from_filename(path, fmt="itk")

@@ -24,7 +24,7 @@ class Brain(NamedTuple):
     grids: dict[str, tuple[tuple[int, ...], Array]]  # each part's shape and affine
 
     @classmethod
-    def of(cls, parts: Mapping[str, Volume]) -> "Brain":
+    def of(cls, parts: Mapping[str, Volume]) -> Brain:
         names = sorted(parts, key=PARTS.index)
         data = np.concatenate([parts[name].data.ravel() for name in names])
         return cls(data, {name: (parts[name].data.shape, parts[name].affine) for name in names})
@@ -35,16 +35,16 @@ class Brain(NamedTuple):
             values = self.data[start : (start := start + int(np.prod(shape)))]
             yield name, Volume(values.reshape(*shape, *self.data.shape[1:]), affine)
 
-    def holding(self, data: Array) -> "Brain":
+    def holding(self, data: Array) -> Brain:
         return Brain(data, self.grids)
 
-    def same_lattice(self, other: "Brain") -> bool:
+    def same_lattice(self, other: Brain) -> bool:
         return list(self.grids) == list(other.grids) and all(
             ours.same_lattice(theirs) if name == VOLUME else ours.data.shape == theirs.data.shape
             for (name, ours), (_, theirs) in zip(self.parts(), other.parts(), strict=True)
         )
 
-    def sampled(self, onto: "Brain", fill: float = 0) -> Array:
+    def sampled(self, onto: Brain, fill: float = 0) -> Array:
         """The value at each site of `onto`: by vertex number, or the nearest voxel's."""
         parts, values = dict(self.parts()), []
         for name, target in onto.parts():
@@ -59,11 +59,11 @@ class Brain(NamedTuple):
             values.append(parts[name].sampled(target, fill).ravel())
         return np.concatenate(values)
 
-    def numbered(self) -> "Brain":
+    def numbered(self) -> Brain:
         """A mask's sites numbered in order, with −1 elsewhere."""
         return self.spread(np.arange(np.count_nonzero(self.data), dtype=np.int32), -1)
 
-    def spread(self, values: Array, fill: float = np.nan) -> "Brain":
+    def spread(self, values: Array, fill: float = np.nan) -> Brain:
         """Values (channels, ...) put at the sites of this mask."""
         data = np.full((len(self.data), *values.shape[1:]), fill, values.dtype)
         data[self.data] = values

@@ -15,7 +15,7 @@ class Volume(NamedTuple):
     data: Array
     affine: Array
 
-    def same_lattice(self, other: "Volume") -> bool:
+    def same_lattice(self, other: Volume) -> bool:
         """Whether both have the same voxels, though perhaps flipped, reordered or cropped."""
         transform = np.linalg.solve(other.affine, self.affine)[:3]
         steps = np.rint(transform)
@@ -23,7 +23,7 @@ class Volume(NamedTuple):
         axes = np.abs(steps[:, :3])
         return bool(drift.max() < TOLERANCE and (axes @ axes.T == np.eye(3)).all())
 
-    def sampled(self, onto: "Volume", fill: float = 0) -> Array:
+    def sampled(self, onto: Volume, fill: float = 0) -> Array:
         """The value nearest to each voxel of `onto`, or `fill` outside this volume."""
         if self.data.shape == onto.data.shape and np.array_equal(self.affine, onto.affine):
             return self.data

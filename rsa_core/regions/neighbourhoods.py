@@ -90,7 +90,7 @@ class Spheres(Neighbourhoods):
         extent = voxels.max(axis=0) + 1
         edges = -(-extent // -(-extent // edge))  # as many cubes, but of even size
         cube, within = np.divmod(voxels, np.minimum(edges + edges % 2, edge))
-        number = np.ravel_multi_index(cube.T, cube.max(axis=0) + 1)
+        number: Array = np.asarray(np.ravel_multi_index(cube.T, cube.max(axis=0) + 1))
         order = np.lexsort([*(within % 2).T[::-1], *(within // 2).T[::-1], number])
         yield from np.split(centres[order], np.flatnonzero(np.diff(number[order])) + 1)
 

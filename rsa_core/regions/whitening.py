@@ -23,7 +23,7 @@ class Columns(NamedTuple):
     n: int
 
     @classmethod
-    def of(cls, x: Array) -> "Columns":
+    def of(cls, x: Array) -> Columns:
         return cls(in_strips([x[:, None]]), x.shape[1])
 
 

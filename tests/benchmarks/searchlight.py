@@ -31,7 +31,7 @@ def make_study(n_conditions=92, n_runs=8, n_times=2400, radii=(17, 21, 16)):
     values = np.tile(0.2 * features[0].astype("f4") @ smooth(6), (n_runs, 1))
     values += smooth(n_runs * n_conditions)
     conditions, runs = labels(n_conditions), np.repeat(range(n_runs), n_conditions)
-    patterns = rsa.Patterns(values, conditions * n_runs, runs, smooth(n_times), n_times - 800)
+    patterns = rsa.Patterns(values, conditions * n_runs, runs, smooth(n_times))
     models = [rsa.feature_model(f, conditions, str(i)) for i, f in enumerate(features)]
     return patterns, mask, rsa.RDMs.concatenate(models)
 

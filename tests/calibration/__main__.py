@@ -3,6 +3,7 @@
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 
 from threadpoolctl import threadpool_limits
 
@@ -28,7 +29,7 @@ def row(n_studies, case):
 def main(n_studies=1000):
     print(f"| generalize | S × K | comparator | {' | '.join(COLUMNS)} |\n" + "|---" * 12 + "|")
     valid = True
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
         for case, found in zip(CASES, pool.map(partial(row, n_studies), CASES), strict=True):
             name = (
                 f"{case.generalize} | {case.n_subjects} × {case.n_conditions} | {case.comparator}"

@@ -124,7 +124,10 @@ def unique_trials(rng, n, k, effect):
         for run in names
     ]
     for noise in lfilter([1], [1, -0.3], rng.normal(size=(n, 3, 64, len(times)))):
-        runs, code = list(map(fit, np.float32(noise), designs)), rng.normal(size=(k, 64))
+        runs, code = (
+            list(map(fit, np.float32(noise), designs, strict=True)),
+            rng.normal(size=(k, 64)),
+        )
         for run in runs:
             run.values = run.values + effect * code[block]
         rdms.append(

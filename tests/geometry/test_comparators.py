@@ -93,7 +93,8 @@ def test_a_condition_covariance_matches_rsatoolbox(rng, comparator):
     data, models = make_group(rng)
     sigma_k = np.cov(rng.normal(size=(10, 30)))
     method = peers.COMPARATORS[comparator]
-    expected = rsatoolbox.rdm.compare(data.values, models.values, method, sigma_k)
+    both = (rsatoolbox.rdm.RDMs(rdms.values) for rdms in (data, models))
+    expected = rsatoolbox.rdm.compare(*both, method, sigma_k=sigma_k)
     assert_allclose(rsa.compare(data, models, comparator, sigma_k=sigma_k), expected, atol=1e-4)
     labelled = pd.DataFrame(sigma_k, labels(10), labels(10)).iloc[::-1, rng.permutation(10)]
     assert_allclose(rsa.compare(data, models, comparator, sigma_k=labelled), expected, atol=1e-4)

@@ -43,9 +43,25 @@ def test_correlation_under_noise_matches_its_definition(rng, noise, n_channels):
 def test_mahalanobis_from_repeats_matches_rsatoolbox(rng):
     patterns = changed(make_patterns(rng, n_times=0), slice(-2))
     data = peers.dataset(patterns)
-    precision = rsatoolbox.data.noise.prec_from_unbalanced(data, "condition")
-    expected = rsatoolbox.rdm.calc_rdm(data, "mahalanobis", "condition", noise=precision)
-    assert_allclose(rsa.estimate_rdms(patterns, "mahalanobis").values, expected.dissimilarities)
+    conditions = np.array(patterns.conditions)
+    means = np.array([patterns.values[conditions == label].mean(axis=0) for label in conditions])
+    precisions = {
+        "ledoit_wolf": rsatoolbox.data.noise.prec_from_unbalanced(
+            data, "condition", method="shrinkage_eye"
+        ),
+        "shrinkage": np.linalg.inv(reference.towards_diagonal(patterns.values - means, 22 - 6)),
+    }
+    for noise, precision in precisions.items():
+        expected = rsatoolbox.rdm.calc_rdm(data, "mahalanobis", "condition", noise=precision)
+        ours = rsa.estimate_rdms(patterns, "mahalanobis", noise)
+        assert_allclose(ours.values, expected.dissimilarities)
+
+
+def test_with_all_degrees_of_freedom_shrinkage_is_rsatoolboxs(rng):
+    patterns = make_patterns(rng)
+    patterns.dof = len(patterns.residuals) - 1
+    expected = peers.rdm(patterns, "crossnobis", "shrinkage").dissimilarities
+    assert_allclose(rsa.estimate_rdms(patterns).values, expected)
 
 
 @pytest.mark.parametrize("missing", [[], [8, 9, 15, 28]], ids=["complete", "missing"])

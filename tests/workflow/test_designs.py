@@ -255,8 +255,9 @@ def test_traits_get_a_map_through_a_given_affine(tmp_path):
             "#Insight Transform File V1.0\n#Transform 0\nTransform: AffineTransform_double_3_3\n"
             "Parameters: 1 0 0 0 1 0 0 0 1 0 0 1\nFixedParameters: 0 0 0\n"
         )
+    nib.save(nib.Nifti1Image(np.ones((3, 3, 2)), np.eye(4)), tmp_path / "template.nii")
     spheres = {"radius_mm": 1.5, "group_space": "mine", "transforms": "{subject}.txt"}
-    settings = config(intersubject=["age"], searchlight=spheres | {"template": "01.nii"})
+    settings = config(intersubject=["age"], searchlight=spheres | {"template": "template.nii"})
     run_here(tmp_path, settings | {"models": {}}, figures=True)
     mask, subjects = (
         nib.Nifti1Image(np.ones((3, 3, 2)), np.eye(4)),

@@ -2,7 +2,7 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - charset-normalizer==3.5.3
@@ -15,16 +15,16 @@ dependencies:
       - nilearn==0.13.1
       - nitransforms==25.1.0
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - pandas==3.1.2
       - pydantic==2.14.4
       - pymatreader==1.3.2
       - python-calamine==0.12.0
       - pyyaml==6.0.5
-      - scipy==1.17.1
+      - scipy==1.18.1
       - snakemake[reports]==9.27.2
       - tfce==0.1.0
       - threadpoolctl==3.8.0
-      - timm==1.0.32
-      - torch==2.14.1
-      - torchvision==0.29.1
+      - timm==1.1.0
+      - torch==2.16.0
+      - torchvision==0.29.2

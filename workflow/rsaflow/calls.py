@@ -4,17 +4,17 @@ Every `Path` among a call's arguments is a file that it reads. So a job's inputs
 listed, and none can be forgotten.
 """
 
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, is_dataclass
 from functools import cached_property
 from importlib import import_module
 from inspect import signature
 from pathlib import Path
-from typing import Any, Concatenate, NamedTuple, ParamSpec
+from typing import Any, Concatenate, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter
 
-P = ParamSpec("P")
 FILE = " file"  # no label starts with a space, so no user's mapping has this key
 
 
@@ -41,12 +41,16 @@ class Call:
     def _typed(self) -> tuple[Callable[..., Any], list[Any]]:
         """Arguments come back from JSON as the types that the function declares."""
         function = getattr(import_module(self.module), self.function)
-        _, *parameters = signature(function).parameters.values()
+        _, *parameters = signature(
+            function, annotation_format=Format.FORWARDREF
+        ).parameters.values()
         pairs = zip(parameters, self.arguments, strict=False)
         return function, [TypeAdapter(p.annotation).validate_python(value) for p, value in pairs]
 
 
-def call(step: Callable[Concatenate[Any, P], Any], *arguments: P.args, **named: P.kwargs) -> Call:
+def call[**P](
+    step: Callable[Concatenate[Any, P], Any], *arguments: P.args, **named: P.kwargs
+) -> Call:
     """Plan a call of a module's function. mypy checks the arguments against it."""
     assert not named, "Give the arguments in order."
     return Call(step.__module__, step.__name__, arguments)

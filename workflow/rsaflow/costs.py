@@ -24,7 +24,7 @@ class Cost(NamedTuple):
         base, each = ceil((BASE_BYTES + 1.25 * self.bytes) / 1e6), ceil(self.bytes_per_thread / 1e6)
         return threads if each else 1, base, each, 2 + ceil(self.seconds / 20)
 
-    def plus(self, bytes: float = 0, seconds: float = 0) -> "Cost":
+    def plus(self, bytes: float = 0, seconds: float = 0) -> Cost:
         return Cost(self.bytes + bytes, self.seconds + seconds, self.bytes_per_thread)
 
 

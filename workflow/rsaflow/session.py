@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 LAUNCH = ["-P", str(Path(__file__).with_name("launch.py")), str(Path(rsa_core.__file__).parent)]
 
-_sessions: dict[tuple[int, Path], "Session"] = {}  # by workflow and output folder
+_sessions: dict[tuple[int, Path], Session] = {}  # by workflow and output folder
 
 
 class Session:
@@ -119,7 +119,7 @@ class Session:
         return self.target(target)(wildcards)
 
     @property
-    def build(self) -> "Build":
+    def build(self) -> Build:
         """Planned when a rule first asks, so that a workflow which does not is left alone."""
         if self._build is None:
             try:
@@ -128,7 +128,7 @@ class Session:
                 sys.exit(f"Error: {error}")
         return self._build
 
-    def _plan(self) -> "Build":
+    def _plan(self) -> Build:
         workflow = self.workflow
         if executes := workflow.executor_plugin and not (workflow.dryrun or workflow.touch):
             self._warm_up()

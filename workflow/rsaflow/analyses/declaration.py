@@ -46,7 +46,7 @@ class Context:
     rdms: RdmFiles = field(default_factory=dict)
     halves: Halves = field(default_factory=dict)
     scores: Path | None = None  # the table of each subject's scores
-    levels: Mapping[str, "Context"] = field(default_factory=dict)  # for an analysis across those
+    levels: Mapping[str, Context] = field(default_factory=dict)  # for an analysis across those
 
     @property
     def unbiased(self) -> bool:

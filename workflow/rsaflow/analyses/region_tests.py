@@ -26,9 +26,7 @@ def require_repeats(context: Context) -> None:
         raise InputError(f"It needs patterns that repeat across {folds}. Remove it.")
 
 
-def with_means(
-    table: "pd.DataFrame", combine: Combined, keys: Sequence[str] = ()
-) -> "pd.DataFrame":
+def with_means(table: pd.DataFrame, combine: Combined, keys: Sequence[str] = ()) -> pd.DataFrame:
     """With each subject's mean over the parts of each combined region. Those have no own `p`."""
     import pandas as pd
 
@@ -42,12 +40,12 @@ def with_means(
 
 
 def group_means(
-    table: "pd.DataFrame",
+    table: pd.DataFrame,
     columns: list[str],
-    effect: "pd.Series",
+    effect: pd.Series,
     correction: str,
     keys: Sequence[str] = (),
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Each region's means, with a t test across subjects; for one subject, that subject's test."""
     from rsa_core.inference.results import with_corrections
     from rsa_core.inference.significance import p_greater
@@ -66,7 +64,7 @@ def at_most(sentences: list[str], n: int = 8) -> list[str]:
     return [*sentences[:n], f"The table has {rest} more."] if rest > 1 else sentences
 
 
-def above_chance(group: "pd.DataFrame", what: str, column: str) -> list[str]:
+def above_chance(group: pd.DataFrame, what: str, column: str) -> list[str]:
     top = group.loc[group[column].idxmax()]
     return [
         f"{what} is significantly above chance in {(group['p_corrected'] < ALPHA).sum()} of "

@@ -77,7 +77,7 @@ class Model(Section):
     def by_subject(self) -> bool:
         return any("{subject}" in str(path) for path in self.files)
 
-    def of(self, subject: str) -> "Model":
+    def of(self, subject: str) -> Model:
         paths = {key: value for key, value in self if isinstance(value, Path)}
         filled = {key: Path(str(path).replace("{subject}", subject)) for key, path in paths.items()}
         return self.model_copy(update=filled)

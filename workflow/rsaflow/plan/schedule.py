@@ -20,7 +20,7 @@ class Job:
     call: PackedCall
     cost: Cost
     folder: Path  # stands for its cache entry, whose name is known only with its fingerprint
-    needs: list["Job"]
+    needs: list[Job]
     reads: list[Path]  # the user's files
     key: str = ""  # that name
 

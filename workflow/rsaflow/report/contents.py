@@ -29,4 +29,4 @@ class Contents:
     declared: list[DeclaredText] = field(default_factory=list)
     references: list[str] = field(default_factory=list)  # of those, as BibTeX
     by: str | None = None
-    levels: dict[str, "Contents"] = field(default_factory=dict)  # of that factor
+    levels: dict[str, Contents] = field(default_factory=dict)  # of that factor

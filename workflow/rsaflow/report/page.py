@@ -23,7 +23,7 @@ class Picture(NamedTuple):
     caption: str
 
     @classmethod
-    def of(cls, png: Path, caption: str, small: bool = False) -> "Picture":
+    def of(cls, png: Path, caption: str, small: bool = False) -> Picture:
         """`small` takes few colours, for pictures of which a report may hold hundreds."""
         data, image = png.read_bytes(), Image.open(png)
         if small:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +13,8 @@ from rsa_core.rdms import RDMs
 from rsaflow.config.analysis import Combined
 from rsaflow.store.sidecars import write_sidecar
 
-T = TypeVar("T")
-RdmFiles: TypeAlias = dict[str, dict[str, Path]]  # by ROI entry and subject
-Halves: TypeAlias = dict[str, Path]  # each subject's RDMs from alternate runs or sessions
+type RdmFiles = dict[str, dict[str, Path]]  # by ROI entry and subject
+type Halves = dict[str, Path]  # each subject's RDMs from alternate runs or sessions
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ def read_group(entries: RdmFiles) -> dict[str, RDMs]:
     return group
 
 
-def with_combined(regions: Mapping[str, T], combine: Combined) -> dict[str, dict[str, T]]:
+def with_combined[T](regions: Mapping[str, T], combine: Combined) -> dict[str, dict[str, T]]:
     """The parts of each region: itself, or for a combined one those that it averages."""
     parts = {name: {name: region} for name, region in regions.items()}
     for name, members in combine.items():

@@ -47,7 +47,7 @@ QUALITY = Schema("regions", "subject roi", "channels channels_left_out reliabili
 class Results:
     """Tables by name, with the settings that were used and notes on what was left out."""
 
-    tables: dict[str, "pd.DataFrame"]
+    tables: dict[str, pd.DataFrame]
     info: dict[str, Any]
     notes: list[str] = field(default_factory=list)
 
@@ -63,13 +63,13 @@ class Results:
             write_sidecar(path, self.info, self.notes, Columns=types)
 
     @classmethod
-    def read(cls, paths: Mapping[str, Path]) -> "Results":
+    def read(cls, paths: Mapping[str, Path]) -> Results:
         about = read_sidecar(next(iter(paths.values())))
         tables = {name: read_result(path) for name, path in paths.items()}
         return cls(tables, about["Settings"], about["Notes"])
 
 
-def read_result(path: Path) -> "pd.DataFrame":
+def read_result(path: Path) -> pd.DataFrame:
     """A table whose labels stay text, even such as 01 or NA."""
     import pandas as pd
 

@@ -33,7 +33,7 @@ class File:
     extension: str
 
     @classmethod
-    def parse(cls, path: Path) -> "File":
+    def parse(cls, path: Path) -> File:
         name = path.name
         for old, new in OLD_NAMES:
             name = old.sub(new, name) if old.search(name) else name

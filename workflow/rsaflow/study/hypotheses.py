@@ -47,7 +47,7 @@ class Column:
         names = [subject or name for subject in self.values]
         return RDMs.concatenate(parts, names).reindex(self.conditions)
 
-    def of_subject(self, subject: str) -> "Column":
+    def of_subject(self, subject: str) -> Column:
         return Column(
             self.conditions, {SHARED: self.values.get(subject, self.values.get(SHARED, {}))}
         )
@@ -85,7 +85,7 @@ class Hypotheses:
         info["cells"] = self.cells and self.cells.info()
         return {key: value for key, value in info.items() if value}
 
-    def of(self, scored: Sequence[str]) -> "Hypotheses":
+    def of(self, scored: Sequence[str]) -> Hypotheses:
         """The same for just these models, so that a job depends on no others."""
         needed = {*scored, *self.control_for}
         needed.update(part for name in scored for part in self.models[name].components)
@@ -95,14 +95,14 @@ class Hypotheses:
         changes: dict[str, Any] = {"models": models, "by_subject": by_subject, "columns": columns}
         return replace(self, scored=list(scored), **changes)
 
-    def fixed(self) -> "Hypotheses":
+    def fixed(self) -> Hypotheses:
         return self.of([name for name in self.scored if self.models[name].fixed])
 
-    def shared(self) -> "Hypotheses":
+    def shared(self) -> Hypotheses:
         """The same for the fixed models that all subjects share."""
         return self.of([name for name in self.fixed().scored if name not in self.by_subject])
 
-    def of_subject(self, subject: str) -> "Hypotheses":
+    def of_subject(self, subject: str) -> Hypotheses:
         versions = {name: each[subject] for name, each in self.by_subject.items()}
         columns = {name: column.of_subject(subject) for name, column in self.columns.items()}
         return replace(self, models=self.models | versions, by_subject={}, columns=columns)

@@ -2,15 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import TypeVar
 
 from rsa_core.base import InputError, counted, distinct, find, listing, natural
 from rsaflow.config.data import Data
 
-Key = TypeVar("Key")
 
-
-def chosen_runs(runs: Mapping[Key, Mapping[str, str]], data: Data) -> tuple[set[Key], list[str]]:
+def chosen_runs[Key](
+    runs: Mapping[Key, Mapping[str, str]], data: Data
+) -> tuple[set[Key], list[str]]:
     """Those that the settings keep of some runs, given with their entities; and notes."""
     bare = {key: {(k, plain(v)) for k, v in run.items() if v} for key, run in runs.items()}
     names = {key: "_".join(f"{k}-{v}" for k, v in run.items() if v) for key, run in runs.items()}

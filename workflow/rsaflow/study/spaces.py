@@ -30,10 +30,8 @@ class Warp:
 def find_warps(anatomy: Anatomy, settings: Searchlight) -> dict[str, Warp]:
     """Each subject's. All lead to one grid, with voxels about as large as the first subject's."""
     transforms = _find_transforms(anatomy, settings)
-    if settings.template and kind_of(settings.template) != "nifti":
-        raise InputError(f"The template {settings.template} must be a volume. Name a NIfTI file.")
-    if settings.template:
-        Scan(settings.template)
+    if (image := settings.template) and (kind_of(image) != "nifti" or Scan(image).n_volumes > 1):
+        raise InputError(f"The template {image} must be one volume. Name such a NIfTI file.")
     _, affine = Scan(anatomy.first[anatomy.study.subjects[0]]).whole.grids[VOLUME]
     voxel_mm = round(abs(float(np.linalg.det(affine[:3, :3]))) ** (1 / 3), 3)
     return {s: Warp(path, settings.template, voxel_mm) for s, path in transforms.items()}

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from rsa_core.base import InputError, folded, listing, natural, options, repeated
 from rsa_core.geometry.estimators import CROSSVALIDATED, default_estimator
@@ -16,8 +15,6 @@ from rsaflow.config.analysis import CoreAnalysis
 from rsaflow.store.rows import NO_LEVEL, Rows, labels_only
 from rsaflow.study.runs import Run
 from rsaflow.study.sheets import PatternRow, RdmRow
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -37,7 +34,7 @@ class Study:
     level_spellings: dict[str, dict[str, str]] = field(default_factory=dict)  # by column of events
     of_conditions: dict[str, dict[str, str]] = field(default_factory=dict)  # levels, by factor
     # Of a study that is a part of another: that one, and how its rows were chosen.
-    whole: "Study | None" = None
+    whole: Study | None = None
     rows: Rows = field(default_factory=Rows)
     excluded: list[str] = field(default_factory=list)  # conditions
     pools_trials: bool = True  # whether the GLM gives one pattern for a condition in a run
@@ -146,7 +143,7 @@ class Study:
         return [c for label in labels if (c := self.spellings.get(label, label)) not in excluded]
 
 
-def by_subject(rows: Mapping[tuple[str, str], T]) -> dict[str, dict[str, T]]:
+def by_subject[T](rows: Mapping[tuple[str, str], T]) -> dict[str, dict[str, T]]:
     """A sheet's rows by subject, and then by region."""
     nested: dict[str, dict[str, T]] = {}
     for subject, roi in sorted(rows):
