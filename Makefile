@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark calibration
+.PHONY: demo test test-slow lint benchmark calibration
 
 demo: .venv/.has-demo
 	$(BIN)/rsaflow run config/config.yaml
 
 test: .venv/.has-test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+test-slow: .venv/.has-test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile -m "slow and not conda"
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .

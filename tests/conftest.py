@@ -12,6 +12,8 @@ settings.load_profile("seeded")
 # Tests run side by side, where BLAS threads only wait for each other.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 threadpool_limits(1)
+# Hundreds of commands would each compile the sources again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from rsa_core.base import (
     check_choice,
     checked,
     counted,
+    distinct,
     listing,
     pair_indices,
     stream,
@@ -24,7 +25,7 @@ from rsa_core.inference.sample import common_sample, own_pairs
 from rsa_core.rdms import RDMs
 
 KINDS = ("difference", "mean")
-COLUMNS = ["roi", "column", "likeness", "n", "rho", "p"]
+COLUMNS = ["roi", "column", "likeness", "n", "rho"]
 
 
 @checked
@@ -65,32 +66,46 @@ def intersubject(
     comparison = Comparison(comparator) if isinstance(comparator, str) else comparator
     everyone = sorted({name for rdms in regions.values() for name in rdms.names})
     orders = shuffles(len(everyone), n_permutations, stream(seed, "subjects"))
-    rows, notes, greatest, observed = [], [], np.full(len(orders), -np.inf), []
+    rows, null, notes, reasons = [], [], [], []
     for roi, rdms in regions.items():
-        data = own_pairs(common_sample(rdms)[0])
-        measure = comparison.measure(data.conditions, np.isfinite(data.values.sum(axis=0)))
-        alike = Scorer(measure, data.values).refuse_flat(data.names, "Subject")(data.values)
-        for name, trait in traits.reindex(data.names).items():
-            known = trait.notna().to_numpy()
-            subjects = trait.index[known].tolist()
-            if lacking := sorted(set(everyone) - set(subjects)):
-                who = f"{counted(len(lacking), 'subject')} without {name} or an RDM"
-                notes.append(f"Left out {who}: {listing(lacking, 50)}.")
-            predicted = trait_likeness(trait[known], likeness)
-            brains = unit_ranks(alike[np.ix_(known, known)][pair_indices(len(subjects))])
-            theirs = np.argsort(np.argsort(orders[:, list(map(everyone.index, subjects))]))
-            theirs[0] = np.arange(len(subjects))
-            batches = relabelled(predicted[None], theirs)
-            rho = np.concatenate([batch[:, 0] @ brains for batch in batches])
-            tested = np.abs(rho) if likeness == "mean" else rho
-            z = tested / max(rho.std(), 1e-12)
-            rows.append([roi, name, likeness, len(subjects), rho[0], np.mean(z >= z[0] - 1e-9)])
-            greatest = np.maximum(greatest, z)
-            observed.append(z[0])
-    table = pd.DataFrame(rows, columns=COLUMNS)
-    table["p_corrected"] = [np.mean(greatest >= z - 1e-9) for z in observed]
-    table.attrs["notes"] = list(dict.fromkeys(notes))
+        try:
+            alike = _similarities(rdms, comparison)
+            for name, trait in traits.reindex(alike.index).items():
+                trait = trait.dropna()
+                rho = _relabelled(
+                    alike, trait, likeness, orders[:, trait.index.map(everyone.index)]
+                )
+                rows.append([roi, name, likeness, len(trait), rho[0]])
+                null.append((np.abs(rho) if likeness == "mean" else rho) / max(rho.std(), 1e-12))
+                if lacking := sorted(set(everyone) - set(trait.index)):
+                    who = f"{counted(len(lacking), 'subject')} without {name} or an RDM"
+                    notes.append(f"Left out {who}: {listing(lacking, 50)}.")
+        except InputError as reason:
+            reasons.append(f"{roi}: No inter-subject RSA. {reason}")
+    if not rows:
+        raise InputError(reasons[0])
+    table, z = pd.DataFrame(rows, columns=COLUMNS), np.array(null)
+    table["p"] = np.mean(z >= z[:, :1] - 1e-9, axis=1)
+    table["p_corrected"] = np.mean(z.max(axis=0) >= z[:, :1] - 1e-9, axis=1)
+    table.attrs["notes"] = distinct(reasons + notes)
     return table
+
+
+def _similarities(rdms: RDMs, comparison: Comparison) -> pd.DataFrame:
+    """The score of each subject's RDM for each other's."""
+    data = own_pairs(common_sample(rdms)[0])
+    measure = comparison.measure(data.conditions, np.isfinite(data.values.sum(axis=0)))
+    scorer = Scorer(measure, data.values).refuse_flat(data.names, "Subject")
+    return pd.DataFrame(scorer(data.values), data.names, data.names)
+
+
+def _relabelled(alike: pd.DataFrame, trait: pd.Series, likeness: str, keys: Array) -> Array:
+    """Spearman's ρ as it is, and then with the subjects ordered by each further row of `keys`."""
+    predicted, square = trait_likeness(trait, likeness), alike.loc[trait.index, trait.index]
+    brains = unit_ranks(square.to_numpy()[pair_indices(len(trait))])
+    orders = np.argsort(np.argsort(keys))
+    orders[0] = np.arange(len(trait))
+    return np.concatenate([batch[:, 0] @ brains for batch in relabelled(predicted[None], orders)])
 
 
 def trait_likeness(trait: pd.Series, kind: str) -> Array:

@@ -147,11 +147,12 @@ def test_connectivity_scores_each_half_against_the_other(rng):
 def test_intersubject_rho_is_spearmans_over_pairs_of_subjects(rng, likeness):
     data, _ = make_group(rng, 9)
     trait = pd.DataFrame({"empathy": [*rng.normal(size=8), np.nan]}, data.names)
-    table = rsa.intersubject({"V1": data}, trait[::-1], likeness, "pearson", 99)
+    table = rsa.intersubject({"V1": data, "few": data[:3]}, trait[::-1], likeness, "pearson", 99)
     first, second = trait["empathy"].to_numpy()[np.array(np.triu_indices(8, 1))]
     alike = first + second if likeness == "mean" else -abs(first - second)
     assert_allclose(table["rho"], spearmanr(alike, 1 - pdist(data.values[:8], "correlation"))[0])
-    assert table["n"][0] == 8 and data.names[8] in table.attrs["notes"][0]
+    assert table["n"][0] == 8 and data.names[8] in table.attrs["notes"][1]
+    assert table.attrs["notes"][0].startswith("few: No inter-subject RSA")
 
 
 @pytest.mark.parametrize("comparator", ["whitened_pearson", "spearman", "cosine"])

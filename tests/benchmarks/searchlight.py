@@ -65,7 +65,8 @@ def rows():
         estimator, noise, comparator = method
         search = partial(rsa.run_searchlight, patterns, mask, models, 6, *method)
         maps, time = timed(partial(search, generalize="subjects"))
-        longer = timed(search)[1] / time
+        relabelling = timed(search)[1]
+        longer, regression = relabelling / time, timed(partial(search, regression=True))[1]
         centres, regions = spheres(mask, n_centres)
         if estimator == "correlation":
             peer, function = "mne-rsa", partial(with_mne_rsa, means, regions, models)
@@ -80,6 +81,7 @@ def rows():
             peer,
             peer_time / n_centres,
             target,
-            f"scores within {error:.0e}; with relabellings {longer:.2f}× as long",
+            f"scores within {error:.0e}; relabellings {longer:.2f}×, "
+            f"regression {regression / relabelling:.2f}× that",
             error < 1e-4,
         )

@@ -29,6 +29,7 @@ def test_false_positives_are_rare_and_effects_are_found(case):
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.slow
 def test_thirty_random_components_stay_at_chance(case):
     assert rates(weighted_model, case, 100, n_bootstrap=50)["weighted"] <= bound(100)
 

@@ -146,6 +146,7 @@ def test_a_covered_text_would_be_noticed():
 
 
 @pytest.mark.parametrize(("n_models", "k", "n_parcels"), [(2, 4, 400), (30, 500, 1), (5, 30, 2)])
+@pytest.mark.slow
 def test_no_text_is_covered_or_cut(rng, tmp_path, monkeypatch, n_models, k, n_parcels):
     names = [*ODD, *(f"A rather long name of a model, layer {i}" for i in range(30))][:n_models]
     conditions = [*ODD, *(f"stimuli/a very long condition label {i}.jpg" for i in range(k - 3))]

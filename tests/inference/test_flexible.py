@@ -129,6 +129,7 @@ def test_folds_equal_fitting_on_copies(rng, comparator):
     assert_allclose(ours, np.mean(scores), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_cross_validated_errors_match_rsatoolbox(rng):
     data, parts = mixture(rng, np.array([0.5, 0.3, 0.2]), 6, 20, noise=2)
     ours = rsa.evaluate(data, [rsa.weighted_model(parts), parts[0]], "cosine", n_bootstrap=3000)

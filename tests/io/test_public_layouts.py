@@ -81,6 +81,7 @@ def complete(root, task):
 
 
 @pytest.mark.parametrize("name", DATASETS)
+@pytest.mark.slow
 def test_runs_conditions_and_frame_times(rng, real_data, tmp_path, name):
     task, column, n_subjects, n_runs = DATASETS[name]
     root = tmp_path / "bids"

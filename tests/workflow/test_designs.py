@@ -205,6 +205,7 @@ REFUSED = [
     ({"decoding": {"hold_out": "conditions"}}, "Give categories"),
     ({"by": "hand", "decoding": {"across": "hand"}}, "needs from 2"),
     ({"cells": {"within": "hand"}, "identification": {}}, "whole RDMs"),
+    ({"cells": {"within": "hand"}, "power": {}}, "Power is simulated for whole RDMs"),
 ]
 
 

@@ -12,6 +12,8 @@ import yaml
 from tests.workflow.running import BIN, command, dates, run_here
 from tests.workflow.studies import CONFIG, write_study
 
+pytestmark = pytest.mark.slow
+
 FULL = CONFIG | {"analyses": {"main": {"n_bootstrap": 20, "searchlight": {"radius_mm": 4}}}}
 
 

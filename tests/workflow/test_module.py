@@ -14,6 +14,8 @@ from rsaflow import bundle
 from tests.workflow.running import command, dates, table
 from tests.workflow.studies import MODEL, SHEET, betas, score, write_arrays, write_sheet
 
+pytestmark = pytest.mark.slow
+
 OTHER_MODEL = rsa.RDMs(MODEL.values[:, ::-1], MODEL.conditions)
 
 

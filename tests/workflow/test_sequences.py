@@ -14,6 +14,8 @@ from tests.workflow.running import command, dates, due, results, run, run_here
 from tests.workflow.studies import MODEL, SHEET, betas, changed, write_arrays
 from tests.workflow.test_interruptions import start
 
+pytestmark = pytest.mark.slow
+
 N_SEQUENCES = int(os.environ.get("RSAFLOW_TEST_SEQUENCES", "2"))
 N_CHANNELS = 1500  # for files that go by their stamps
 

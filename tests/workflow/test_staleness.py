@@ -26,6 +26,8 @@ from tests.workflow.studies import (
     write_study,
 )
 
+pytestmark = pytest.mark.slow
+
 OTHER = changed(SHEET, estimator="correlation")
 LARGE = 2000  # channels, for files that go by their stamps
 

@@ -89,7 +89,7 @@ def plan(settings: Settings, context: Context) -> Work:
     if timed:
         variant = Variant(OVER_TIME, courses.draw, courses.findings, methods_over_time)
         return Work(call(over_time, asked, courses.about(context)), cost, variant=variant)
-    notes = ["A region as a model has no contrasts."] if context.seeds else []
+    notes = ["A region as a model is not in the table of contrasts."] if context.seeds else []
     maps = levels if how.searchlight else []
     return Work(tables if context.rdms else None, cost, map_contrasts=maps, notes=notes)
 

@@ -37,6 +37,8 @@ def plan(settings: Settings, context: Context) -> Work:
 
 def how(analysis: CoreAnalysis) -> tuple[str, str | None, str]:
     """What simulated studies take over from the analysis, besides its comparison."""
+    if analysis.cells:
+        raise InputError("Power is simulated for whole RDMs, not cells. Give it its own analysis.")
     if "poisson" in (estimator := analysis.estimator or "crossnobis"):
         raise InputError(f"Power is simulated with normal noise, which {estimator} cannot take.")
     return estimator, analysis.generalize, analysis.correction

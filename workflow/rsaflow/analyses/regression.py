@@ -43,6 +43,8 @@ class Settings(Section):
 
 def plan(settings: Settings, context: Context) -> Work:
     models = context.models.fixed()
+    # The others have no value in the cells that reinstatement is about.
+    models = models.of([name for name in models.scored if not models.models[name].reinstatement])
     if not models.scored:
         raise InputError("It needs fixed models. Add some.")
     models = replace(models, comparator=regression_comparator(models.comparator))
@@ -58,7 +60,11 @@ def plan(settings: Settings, context: Context) -> Work:
     others = listing(
         name for name in (*context.models.scored, *context.seeds) if name not in models.scored
     )
-    notes = [f"The regression leaves out {others}: it takes fixed models only."] if others else []
+    notes = (
+        [f"The regression leaves out {others}: it takes no fitted model, region or reinstatement."]
+        if others
+        else []
+    )
     work = Work(
         None, searchlight=call(searchlight, families), scored=models, maps=maps, notes=notes
     )

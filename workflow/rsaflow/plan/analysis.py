@@ -1,5 +1,6 @@
 """The jobs of one analysis: at each of its levels, and across those."""
 
+from collections import Counter
 from dataclasses import replace
 
 from rsa_core.base import InputError, check_choice, distinct, located
@@ -46,6 +47,9 @@ def _scope(plan: Plan, name: str, design: Design, level: str | None) -> Scope:
     if level:
         plan.choices.append(f"  Level {level} of {settings.by}:")
     plan.choices.append(f"  Estimator: {method.estimator}, because {reason}.")
+    if (cells := design.cells) and cells.levels:
+        sizes = ", ".join(f'"{k}" ({n})' for k, n in Counter(cells.levels.values()).items())
+        plan.choices.append(f"  Cells: {cells.kind} these levels, of so many conditions: {sizes}.")
     models, seeds, are_read = choose_models(plan, settings, design, method)
     largest = max(map(plan.checks.size, compared.subjects), key=lambda size: size.channels)
     size = replace(largest, conditions=len(compared.conditions))

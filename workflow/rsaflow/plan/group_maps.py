@@ -36,7 +36,7 @@ def plan_group_maps(
     maps: Maps = {}
     for searchlight in searchlights:
         if searchlight.tests and not reason:
-            tests = searchlight.tests | _of_covariates(searchlight, terms)
+            tests = searchlight.tests | _of_covariates(scope, searchlight, terms)
             maps |= _plan_tests(scope, searchlight.folders, {}, tests, terms)
             continue
         first, folder = next(iter(searchlight.folders.items()))
@@ -72,17 +72,20 @@ def plan_contrasts(scope: Scope, by_level: dict[str, list[Searchlight]], pairs: 
     _plan_figure(scope, maps)
 
 
-def _of_covariates(searchlight: Searchlight, terms: Terms | None) -> dict[str, GroupTest]:
+def _of_covariates(
+    scope: Scope, searchlight: Searchlight, terms: Terms | None
+) -> dict[str, GroupTest]:
     tests = {}
     if (
         terms
         and searchlight.maps
         and (lacking := [s for s in terms.subjects if s not in searchlight.folders])
     ):
-        raise InputError(
-            f"Covariates need every subject's map of {searchlight.maps[0].title}, and subject "
-            f"{listing(lacking)} has none. Leave them out with data.exclude_subjects."
+        titles = listing(map.title for map in searchlight.maps)
+        scope.leave_out(
+            f"The map of {titles} has no covariates: subject {listing(lacking)} lacks it."
         )
+        return {}
     for i, term in enumerate(terms.names if terms else ()):
         label = safe(term.replace(": ", "-").replace(" − ", "-vs-"))
         for name, test in searchlight.tests.items():

@@ -47,7 +47,8 @@ def make_plan(config: object, place: object) -> Plan:
             checks.check_model(name, model, study, problems, whole=not in_parts)
     aids: Aids = None, {}
     # An analysis of unsound parts would only repeat their problems.
-    if sound := study.shown and len(problems.found) == before:
+    lacks_factors = before and (settings.factors or settings.columns)
+    if sound := study.shown and len(problems.found) == before and not lacks_factors:
         with problems.noted("figures"):
             aids = figure_aids(plan.settings, study.conditions)
     plan_patterns(plan, problems)

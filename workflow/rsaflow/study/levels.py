@@ -56,8 +56,8 @@ def designs_of(study: Study, settings: CoreAnalysis) -> dict[str, Design]:
     for level, part in parts.items():
         if not part.shown:
             raise InputError(
-                f'No subject has two conditions at the level "{level}" of {by}. Leave it out, or '
-                "to compare conditions across levels, use cells."
+                f'No subject has two conditions at the level "{level}" of {by}. Correct it, or '
+                "leave it out with data.exclude_conditions. To compare across levels, use cells."
             )
         compared, cells = with_cells(part, settings.cells) if settings.cells else (part, None)
         designs[level] = Design(
