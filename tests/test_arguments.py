@@ -182,3 +182,9 @@ def test_series_and_data_frames_go_by_their_index():
     assert_allclose(by_series["estimate"], np.polyfit(FRAME["q"], FRAME["p"], 1)[0])
     with pytest.raises(rsa.InputError, match="hold nan"):
         rsa.Patterns(frame, about["label"].where(about["label"] != "a"))
+
+
+def test_text_is_a_path_where_a_list_could_stand_too(tmp_path):
+    np.save(tmp_path / "bare.npy", MODEL.values[0])
+    (tmp_path / "order.txt").write_text("\n".join(K))
+    assert rsa.read_rdms(str(tmp_path / "bare.npy"), str(tmp_path / "order.txt")).conditions == K

@@ -44,6 +44,8 @@ def converted(value: Any, annotation: Any, name: str) -> Any:
     if name == "self" or any(kind in kinds for kind in (ArrayLike, Any, object)):
         return value
     classes = {kind: get_origin(kind) or kind for kind in kinds}
+    if type(value) is str and str in kinds:  # a path, say, and not a list of one
+        return value
     if any(isinstance(value, c) for c in classes.values() if c not in WORDS):
         return value
     for kind in sorted(kinds, key=lambda kind: classes[kind] not in WORDS):

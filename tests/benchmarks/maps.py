@@ -21,7 +21,7 @@ def group_map():
     effects = gaussian_filter(rng.standard_normal((20, *BRAIN[0]), "f4"), 1.5, axes=(1, 2, 3))
     effects += 0.1 * ellipsoid(BRAIN[0], (8, 8, 8)).get_fdata()
     images = [nib.Nifti1Image(np.where(inside, own, np.nan), AFFINE) for own in effects]
-    ours, time = timed(lambda: rsa.group_map(images, n_permutations=499), 1)
+    ours, time = timed(lambda: rsa.group_map(images, n_permutations=499, chance=0), 1)
     peer = partial(permuted_ols, np.ones((20, 1)), effects[:, inside], model_intercept=False)
     options = {"masker": NiftiMasker(mask).fit(), "tfce": True, "two_sided_test": False}
     theirs, slow = timed(lambda: peer(n_perm=19, random_state=0, **options), 1)

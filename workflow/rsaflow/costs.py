@@ -107,7 +107,11 @@ def group(
     n = n_subjects + n_models
     seconds = n_regions * n_draws * size.pairs * n * (10 + (400 if slow else 0)) / FLOPS
     held = rdms(size, n_subjects * n_regions).bytes + 4 * n_relabellings * n_regions * n_models
-    return Cost(held, 5 + n_regions * 0.5 + seconds, 200e6 + 40 * n * size.pairs)
+    return Cost(
+        held,
+        5 + n_regions * 0.5 + seconds,
+        250e6 + min(300e6, 2000 * size.pairs) + 80 * n * size.pairs,
+    )
 
 
 def group_maps(

@@ -62,7 +62,9 @@ class Context:
         fitted = not all(model.fixed for model in models.models.values())
         slow = fitted or not models.comparator.endswith(("pearson", "cosine"))
         n_regions = self.n_regions + sum(map(len, self.settings.combine.values()))
-        sizes = len(self.study.subjects), n_times * n_regions, len(models.models)
+        n_subjects = len(self.study.subjects)
+        n_rdms = len(models.models) + n_subjects * (len(models.by_subject) + len(self.seeds))
+        sizes = n_subjects, n_times * n_regions, n_rdms
         relabellings = self.settings.n_permutations * (4 if n_times > 1 else 1)
         return costs.group(self.size, *sizes, self.settings.n_bootstrap, relabellings, slow)
 

@@ -55,7 +55,7 @@ def plan(settings: Settings, context: Context) -> Work:
     info |= {"seed": context.seed, "correction": how.correction}
     n = costs.USUAL_TIMES if context.study.has_time else 1
     cost = context.reading(3 * n).plus(
-        seconds=1e-7 * n * context.n_regions * how.n_permutations * len(subjects) ** 2
+        150e6, seconds=1e-7 * n * context.n_regions * how.n_permutations * len(subjects) ** 2
     )
     tables = call(
         combine, context.rdms, context.models.of([]), traits, context.study.has_time, info
