@@ -65,23 +65,28 @@ def intersubject(
         raise InputError("Give some regions, and traits with one row for each subject.")
     comparison = Comparison(comparator) if isinstance(comparator, str) else comparator
     everyone = sorted({name for rdms in regions.values() for name in rdms.names})
-    orders = shuffles(len(everyone), n_permutations, stream(seed, "subjects"))
+    # All rows share these, so that their maximum allows for how alike the rows are.
+    shuffled = shuffles(len(everyone), n_permutations, stream(seed, "subjects"))
+    orders = pd.DataFrame(shuffled, columns=everyone)
     rows, null, notes, reasons = [], [], [], []
     for roi, rdms in regions.items():
         try:
             alike = _similarities(rdms, comparison)
-            for name, trait in traits.reindex(alike.index).items():
-                trait = trait.dropna()
-                rho = _relabelled(
-                    alike, trait, likeness, orders[:, trait.index.map(everyone.index)]
-                )
-                rows.append([roi, name, likeness, len(trait), rho[0]])
-                null.append((np.abs(rho) if likeness == "mean" else rho) / max(rho.std(), 1e-12))
-                if lacking := sorted(set(everyone) - set(trait.index)):
-                    who = f"{counted(len(lacking), 'subject')} without {name} or an RDM"
-                    notes.append(f"Left out {who}: {listing(lacking, 50)}.")
         except InputError as reason:
             reasons.append(f"{roi}: No inter-subject RSA. {reason}")
+            continue
+        for name in traits:
+            trait = traits[name].reindex(alike.index).dropna()
+            try:
+                rho = _relabelled_rho(alike, trait, likeness, orders[trait.index])
+            except InputError as reason:
+                reasons.append(f"{roi}: No inter-subject RSA. {reason}")
+                continue
+            rows.append([roi, name, likeness, len(trait), rho[0]])
+            null.append((np.abs(rho) if likeness == "mean" else rho) / max(rho.std(), 1e-12))
+            if lacking := sorted(set(everyone) - set(trait.index)):
+                who = f"{counted(len(lacking), 'subject')} without {name} or an RDM"
+                notes.append(f"Left out {who}: {listing(lacking, 50)}.")
     if not rows:
         raise InputError(reasons[0])
     table, z = pd.DataFrame(rows, columns=COLUMNS), np.array(null)
@@ -99,11 +104,13 @@ def _similarities(rdms: RDMs, comparison: Comparison) -> pd.DataFrame:
     return pd.DataFrame(scorer(data.values), data.names, data.names)
 
 
-def _relabelled(alike: pd.DataFrame, trait: pd.Series, likeness: str, keys: Array) -> Array:
-    """Spearman's ρ as it is, and then with the subjects ordered by each further row of `keys`."""
+def _relabelled_rho(
+    alike: pd.DataFrame, trait: pd.Series, likeness: str, places: pd.DataFrame
+) -> Array:
+    """Spearman's ρ as it is, and then under each further row of the subjects' shuffled `places`."""
     predicted, square = trait_likeness(trait, likeness), alike.loc[trait.index, trait.index]
     brains = unit_ranks(square.to_numpy()[pair_indices(len(trait))])
-    orders = np.argsort(np.argsort(keys))
+    orders = rankdata(places, "ordinal", axis=1).astype(int) - 1  # among just these subjects
     orders[0] = np.arange(len(trait))
     return np.concatenate([batch[:, 0] @ brains for batch in relabelled(predicted[None], orders)])
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, listing
+from rsa_core.base import Array, InputError, listing, pair_indices
 from rsa_core.geometry.comparators import Measure
 from rsa_core.geometry.design_bias import unbiased_share
 from rsa_core.inference.comparison import Comparison, Scorer, by_pairs, score_each
@@ -59,7 +59,8 @@ class Group:
             pairs = f"{lacking:,} of {counts.sum():,} pairs of conditions"
             whose = f" for {listing(self.models.names)}" if self.is_part else ""
             self.notes.append(
-                f"Left out {pairs}{whose} that a subject or a model has no value for."
+                f"Left out {pairs}{whose} that a subject or a model has no value for: "
+                f"{_pair_names(self.data.conditions, counts & ~measure.present)}."
             )
         Scorer(measure, self.data.values).refuse_flat(self.data.names, "The RDM of subject")
         if len(fixed := self.models.fixed()):
@@ -183,3 +184,8 @@ class Group:
                     "other weights may fit as well."
                 )
         return rows
+
+
+def _pair_names(conditions: list[str], chosen: Array) -> str:
+    first, second = (side[chosen] for side in pair_indices(len(conditions)))
+    return listing(f"{conditions[i]} – {conditions[j]}" for i, j in zip(first, second, strict=True))

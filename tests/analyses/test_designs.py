@@ -40,6 +40,8 @@ def test_a_models_missing_cells_change_no_other_model(rng):
     alone = rsa.evaluate(data, models[0], **QUICK).models
     models.values[1, :20] = np.nan
     together = rsa.evaluate(data, models, **QUICK)
+    assert '20 of 66 pairs of conditions for "other"' in together.notes[0]
+    assert '"c000 – c001", "c000 – c002"' in together.notes[0]
     columns = ["score", "se", "p_chance", "ceiling_lower"]
     assert_allclose(together.models[columns][:1], alone[columns], rtol=1e-6)
     shared = rsa.evaluate(data, models[:2], "pearson", **QUICK).pairs["difference"][0]
@@ -170,3 +172,10 @@ def test_a_sphere_gives_the_intersubject_rho_of_its_region(rng, comparator):
     expected = rsa.intersubject({"all": region}, trait.to_frame(), comparator=comparator)
     assert_allclose(found.maps["effect"].get_fdata(), expected["rho"][0], atol=1e-5)
     assert found.peaks["n"][0] == 6 and '"g"' in found.notes[-1]
+
+
+def test_a_trait_that_does_not_vary_costs_the_others_nothing(rng):
+    data, _ = make_group(rng)
+    traits = pd.DataFrame({"flat": 1, "age": rng.normal(size=6)}, data.names)
+    table = rsa.intersubject({"V1": data}, traits, n_permutations=19)
+    assert table["column"].tolist() == ["age"] and '"flat" needs to vary' in table.attrs["notes"][0]

@@ -268,3 +268,16 @@ def test_traits_get_a_map_through_a_given_affine(tmp_path):
     name = "measure-intersubject_column-age_desc-main_stat-effect_statmap.nii.gz"
     ours = nib.load(tmp_path / "results/group/searchlight" / name).get_fdata()
     assert_allclose(ours[:, :, 0], expected[:, :, 1], atol=1e-5)
+
+
+@pytest.mark.parametrize("typed", ["left.", "lef", "ｌｅｆｔ"])
+def test_a_misspelt_level_does_not_change_the_cells(tmp_path, typed):
+    def keep(sheet):
+        sheet.loc[0, "hand"] = typed
+        return sheet
+
+    write(tmp_path, keep=keep)
+    settings = config(cells={"between": "hand"})
+    with pytest.raises(rsa.InputError, match=r'means "left".*add levels to data.confirm'):
+        build_here(tmp_path, settings)
+    build_here(tmp_path, settings | {"data": BASE["data"] | {"confirm": "levels"}})

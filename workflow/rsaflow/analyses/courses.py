@@ -43,18 +43,23 @@ def _titled(results: Results) -> list[Any]:
 
 
 def draw(results: Results) -> tuple[Any, str]:
+    from rsa_core.analyses.contrasts import DISTANCE
     from rsa_core.figures.layout import panels
     from rsa_core.figures.timecourses import plot_timecourses
     from rsa_core.inference.timecourses import TimeCourses
     from rsaflow.store.figure_files import shown
 
     by_time, peaks = _titled(results)
+    for table in (by_time, peaks):  # distances have another scale than scores
+        table.loc[table["model"] == DISTANCE, "roi"] += f": {DISTANCE}"
     least = by_time.groupby("roi", sort=False)["p_fwe"].min()
     titles, rest = shown(least.index.tolist(), -least, "panels", "with the least p")
-    figure, axes = panels(len(titles), 1, 7, 3.2)
+    figure, axes = panels(len(titles), 1 if len(titles) < 4 else 2, 6, 3)
     for name, ax in zip(titles, axes, strict=True):
         courses = TimeCourses(by_time, by_time, peaks, results.info, [])
         plot_timecourses(courses, ax, roi=name, unit=results.info["unit"])
+        if name.endswith(DISTANCE):
+            ax.set_ylabel("Difference in distance")
     return figure, (
         "Means over subjects ± standard error. Bars span the significant times, corrected over "
         f"time. A triangle marks the peak.{rest}"

@@ -13,7 +13,7 @@ Rows = Annotated[
     dict[str, Several[Name]],
     BeforeValidator(lambda v: v if isinstance(v, Mapping) else {} if v in (None, []) else {"": v}),
 ]
-Suspicion = Literal["tr", "onsets", "spaces", "rows", "copies"]
+Suspicion = Literal["tr", "onsets", "spaces", "rows", "copies", "levels"]
 SOURCES = ("bids", "patterns", "spm", "feat", "rdms")
 
 

@@ -17,6 +17,8 @@ from rsaflow.plan.searchlights import Searchlight
 from rsaflow.report.contents import Contents, DeclaredText
 from rsaflow.steps import declared
 from rsaflow.study.levels import Design, designs_of
+from rsaflow.study.problems import refusal
+from rsaflow.study.suspicions import misspelt_level
 
 
 def plan_analysis(plan: Plan, name: str, aids: rdms.Aids) -> Contents:
@@ -48,7 +50,10 @@ def _scope(plan: Plan, name: str, design: Design, level: str | None) -> Scope:
         plan.choices.append(f"  Level {level} of {settings.by}:")
     plan.choices.append(f"  Estimator: {method.estimator}, because {reason}.")
     if (cells := design.cells) and cells.levels:
-        sizes = ", ".join(f'"{k}" ({n})' for k, n in Counter(cells.levels.values()).items())
+        n_conditions = Counter(cells.levels.values())
+        if (cause := misspelt_level(n_conditions)) and "levels" not in plan.settings.data.confirm:
+            raise InputError(refusal("levels", cause))
+        sizes = ", ".join(f'"{name}" ({n})' for name, n in n_conditions.items())
         plan.choices.append(f"  Cells: {cells.kind} these levels, of so many conditions: {sizes}.")
     models, seeds, are_read = choose_models(plan, settings, design, method)
     largest = max(map(plan.checks.size, compared.subjects), key=lambda size: size.channels)

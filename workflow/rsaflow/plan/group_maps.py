@@ -123,7 +123,8 @@ def _plan_tests(
         stem = scope.named(layout.GROUP_MAP.replace("{test}", name))
         for statistic in layout.STATISTICS if test.tested else layout.OF_MEANS:
             publish_map(scope, stem, f"stat-{statistic}_statmap", folder / f"{i}_{statistic}")
-        maps[test.title] = {"effect": format.files(folder / f"{i}_effect")}
+        title = test.title if test.tested else f"{test.title} (not tested)"
+        maps[title] = {"effect": format.files(folder / f"{i}_effect")}
         if test.tested:
             scope.contents.peaks[test.title] = peaks = folder / f"{i}_peaks.tsv"
             maps[test.title] |= {"logpfwe": format.files(folder / f"{i}_logpfwe"), "peaks": [peaks]}

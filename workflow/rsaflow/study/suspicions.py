@@ -1,9 +1,11 @@
 """Inputs that seem to contradict each other. The user confirms sound ones with data.confirm."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -81,4 +83,13 @@ def _turned_array(study: Study) -> str:
                 f"{path} has {n_rows} rows and {n_columns} columns, and the sheet lists "
                 f"{n_columns} patterns in it. Transpose it, so that each pattern is a row."
             )
+    return ""
+
+
+def misspelt_level(n_conditions: Mapping[str, int]) -> str:
+    """A level of one condition, beside a larger one of nearly the same name."""
+    usual = [level for level, n in n_conditions.items() if n > 1]
+    for level in n_conditions.keys() - usual:
+        for similar in get_close_matches(normalize("NFKC", level), usual, n=1, cutoff=0.75):
+            return f'The level "{level}" has one condition. Correct it, if it means "{similar}".'
     return ""
