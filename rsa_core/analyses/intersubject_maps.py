@@ -100,6 +100,7 @@ def _similarities(
         for mask, m in subjects
     ]
     sites, channels = on_first_grid(numbered)
+    # Joining RDMs of positions matches the subjects' pairs by label.
     positions = RDMs.concatenate([_positions(maps) for _, maps in subjects])
     present = np.isfinite(positions.values.sum(axis=0))
     form = LinearForm(comparison.measure(positions.conditions, present))
@@ -118,6 +119,7 @@ def _similarities(
         duals = form.data_duals(rdms).reshape(-1, n, len(present))
         if form.measure.transform:
             rdms = form.measure.transform(rdms, form.present)
+        # A dual times an RDM is their score times that RDM's length, which the diagonal holds.
         products = duals @ np.nan_to_num(rdms).reshape(duals.shape).mT
         alike[:, shared[part]] = (products[:, first, second] / products[:, second, second]).T
         progress(len(products))

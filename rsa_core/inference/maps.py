@@ -35,7 +35,8 @@ class ScoreMaps:
     models: list[str]
     info: dict[str, Any]
     notes: list[str]
-    relabelled: Array | None = None  # (channels, models, relabellings + 1), in `STEP`s
+    # (channels, models, relabellings + 1), in `STEP`s. Inter-subject RSA keeps its RDMs here.
+    relabelled: Array | None = None
     gram: Array | None = None  # the models' scores for each other, if they have the same pairs
 
 

@@ -41,9 +41,8 @@ class Call:
     def _typed(self) -> tuple[Callable[..., Any], list[Any]]:
         """Arguments come back from JSON as the types that the function declares."""
         function = getattr(import_module(self.module), self.function)
-        _, *parameters = signature(
-            function, annotation_format=Format.FORWARDREF
-        ).parameters.values()
+        declared = signature(function, annotation_format=Format.FORWARDREF)
+        _, *parameters = declared.parameters.values()
         pairs = zip(parameters, self.arguments, strict=False)
         return function, [TypeAdapter(p.annotation).validate_python(value) for p, value in pairs]
 

@@ -107,11 +107,8 @@ def group(
     n = n_subjects + n_models
     seconds = n_regions * n_draws * size.pairs * n * (10 + (400 if slow else 0)) / FLOPS
     held = rdms(size, n_subjects * n_regions).bytes + 4 * n_relabellings * n_regions * n_models
-    return Cost(
-        held,
-        5 + n_regions * 0.5 + seconds,
-        250e6 + min(300e6, 2000 * size.pairs) + 80 * n * size.pairs,
-    )
+    relabelled = min(300e6, 2000 * size.pairs)  # the batch of RDMs that a thread holds
+    return Cost(held, 5 + n_regions * 0.5 + seconds, 250e6 + relabelled + 80 * n * size.pairs)
 
 
 def group_maps(

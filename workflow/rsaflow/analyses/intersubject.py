@@ -37,11 +37,8 @@ class Settings(Section):
 
 
 def plan(settings: Settings, context: Context) -> Work:
-    table, subjects, how = (
-        context.participants(settings.table),
-        context.compared.subjects,
-        context.settings,
-    )
+    table = context.participants(settings.table)
+    subjects, how = context.compared.subjects, context.settings
     traits: Traits = {}
     for name, values in read_covariates(table, settings.columns, subjects).items():
         traits[name] = known = {s: v for s, v in zip(subjects, values, strict=True) if v == v}
@@ -92,10 +89,8 @@ def group_map(
     from rsa_core.analyses.intersubject_maps import intersubject_map
     from rsaflow.store.score_maps import load_maps
 
-    maps, values = (
-        {s: load_maps(path) for s, path in group.files.items()},
-        pd.Series(trait, name=name),
-    )
+    maps = {subject: load_maps(path) for subject, path in group.files.items()}
+    values = pd.Series(trait, name=name)
     return intersubject_map(maps, values, likeness, how.comparison(), group.meshes, **group.options)
 
 

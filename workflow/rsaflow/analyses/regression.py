@@ -60,11 +60,8 @@ def plan(settings: Settings, context: Context) -> Work:
     others = listing(
         name for name in (*context.models.scored, *context.seeds) if name not in models.scored
     )
-    notes = (
-        [f"The regression leaves out {others}: it takes no fitted model, region or reinstatement."]
-        if others
-        else []
-    )
+    note = f"The regression leaves out {others}: it takes no fitted model, region or reinstatement."
+    notes = [note] if others else []
     work = Work(
         None, searchlight=call(searchlight, families), scored=models, maps=maps, notes=notes
     )

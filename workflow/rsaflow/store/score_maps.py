@@ -32,7 +32,6 @@ def load_maps(path: Path) -> tuple[Brain, ScoreMaps]:
     about, steps = read_sidecar(path), path.with_name(RELABELLED)
     mask, (scores, chance, distance) = load_at_mask(path, "scores", "chance", "distance")
     relabelled = np.load(steps, mmap_mode="r").swapaxes(0, 1) if steps.exists() else None
-    described, gram = (about["Maps"], about["Settings"], about["Notes"]), about["Gram"]
-    return mask, ScoreMaps(
-        scores, chance, distance, *described, relabelled, gram and np.array(gram)
-    )
+    gram = None if about["Gram"] is None else np.array(about["Gram"])
+    names, info, notes = about["Maps"], about["Settings"], about["Notes"]
+    return mask, ScoreMaps(scores, chance, distance, names, info, notes, relabelled, gram)

@@ -27,10 +27,8 @@ class Design:
         """How RDMs are estimated, and the reason for the estimator."""
         estimator, reason = self.compared.estimator(settings)
         crossvalidated = estimator in CROSSVALIDATED
-        folds, pairs = (
-            settings.folds if crossvalidated else "runs",
-            self.pairs(settings, crossvalidated),
-        )
+        folds = settings.folds if crossvalidated else "runs"
+        pairs = self.pairs(settings, crossvalidated)
         return Method(estimator or "none", settings.noise, folds, settings.window_s, pairs), reason
 
     def pairs(self, settings: CoreAnalysis, crossvalidated: bool) -> list[tuple[str, str]]:
@@ -123,19 +121,18 @@ def _repeated_pairs(trials: Patterns, folds: str) -> Array:
 def _why_empty(
     design: Design, settings: CoreAnalysis, pairs: list[tuple[str, str]], crossvalidated: bool
 ) -> str:
-    study, folds = design.compared, settings.folds if crossvalidated else "runs"
-    if (crossvalidated or BETWEEN_RUNS[0] in pairs) and not any(
-        has_repeats(study.folds(s, folds)) if crossvalidated else len(study.shown[s]) > 1
-        for s in study.subjects
-    ):
+    study, between_runs = design.compared, BETWEEN_RUNS[0] in pairs
+    if crossvalidated:
+        folds = settings.folds
+        confounded = not any(has_repeats(study.folds(s, folds)) for s in study.subjects)
+    else:
+        folds = "runs"
+        confounded = between_runs and all(len(runs) == 1 for runs in study.shown.values())
+    if confounded:
         return (
             f"The factor is confounded with {folds}: a level needs two {folds} or more, since "
-            f"patterns of one share their noise. If conditions repeat within a run, set folds: "
+            "patterns of one share their noise. If conditions repeat within a run, set folds: "
             "repetitions (from BOLD, with glm.trials: lsa). Otherwise name another factor."
         )
-    also = (
-        " Without repeats, only pairs from different runs count."
-        if BETWEEN_RUNS[0] in pairs
-        else ""
-    )
+    also = " Without repeats, only pairs from different runs count." if between_runs else ""
     return f"The cells select none.{also} Choose other cells."
