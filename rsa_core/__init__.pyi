@@ -5,8 +5,13 @@ from .analyses.contrasts import contrast as contrast
 from .analyses.covariates import regress as regress
 from .analyses.cross_decoding import cross_decode as cross_decode
 from .analyses.decoding import decode as decode
+from .analyses.encoding.encode import encode as encode
+from .analyses.encoding.remixing import remix as remix
+from .analyses.encoding.significance import evaluate_encoding as evaluate_encoding
 from .analyses.identification import identify as identify
 from .analyses.intersubject import intersubject as intersubject
+from .analyses.pcm.comparison import fit_pcm as fit_pcm
+from .analyses.pcm.correlation import pcm_correlation as pcm_correlation
 from .analyses.power import power as power
 from .analyses.regression import partition_variance as partition_variance
 from .analyses.split_half import split_half as split_half
@@ -24,8 +29,10 @@ from .api.movies import (
 from .api.networks import network_model as network_model
 from .api.searchlights import (
     decoding_searchlight as decoding_searchlight,
+    pcm_searchlight as pcm_searchlight,
     run_searchlight as run_searchlight,
 )
+from .api.text_networks import text_model as text_model
 from .base.errors import InputError as InputError
 from .geometry.estimation import estimate_rdms as estimate_rdms
 from .geometry.transforms import Transform as Transform, transform_rdms as transform_rdms

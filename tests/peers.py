@@ -79,3 +79,30 @@ def crossvalidation(data, components, fixed, n_draws, folds):
         folds["subject_folds"],
         n_draws,
     )
+
+
+def himalaya_predictions(spaces, y, fold):
+    """Held-out predictions: of kernel ridge with 20 penalties, or for several spaces banded."""
+    from himalaya.kernel_ridge import KernelRidgeCV, MultipleKernelRidgeCV
+
+    y, predicted = y.astype(np.float32), np.zeros(y.shape, np.float32)
+    for held_out in (fold == f for f in np.unique(fold)):
+        centred = [(x - x[~held_out].mean(axis=0)).astype(np.float32) for x in spaces]
+        kernels = np.array([x @ x[~held_out].T / np.mean(x**2) / x.shape[1] for x in centred])
+        mean, alphas = y[~held_out].mean(axis=0), np.logspace(-3, 4, 20)
+        if len(spaces) == 1:
+            model, kernels = KernelRidgeCV(alphas, "precomputed"), kernels[0]
+        else:
+            search = {"n_iter": 20, "alphas": alphas, "progress_bar": False}
+            model = MultipleKernelRidgeCV("precomputed", solver_params=search, random_state=0)
+        model.fit(kernels[..., ~held_out, :], y[~held_out] - mean)
+        predicted[held_out] = model.predict(kernels[..., held_out, :]) + mean
+    return predicted
+
+
+def pcm_dataset(patterns, conditions):
+    from PcmPy.dataset import Dataset
+
+    design = np.equal.outer(patterns.conditions, conditions).astype(float)
+    runs = np.unique(patterns.runs, return_inverse=True)[1]
+    return Dataset(patterns.values, obs_descriptors={"cond_vec": design, "part_vec": runs})

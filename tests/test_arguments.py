@@ -54,7 +54,18 @@ def sound_calls():
         RNG.normal(size=(24, 8)), K * 4, np.arange(24) // 6, factors={"hand": levels["hand"] * 2}
     )
     drawn = few | {"n_bootstrap": 2}
+    twelve = pd.DataFrame(RNG.normal(size=(12, 2)), list("abcdefghijkl"))
+    many = [rsa.Patterns(RNG.normal(size=(12, 4)), twelve.index, np.arange(12) // 3)]
+    encoded = rsa.encode(PATTERNS, {"m": MODEL}, 2)
     return {
+        "encode": ([PATTERNS, {"m": pd.DataFrame(FEATURES, K)}, 2], {}),
+        "evaluate_encoding": ([[encoded] * 2], few),
+        "remix": ([many, {"m": twelve}], drawn),
+        "plot_remixing": ([rsa.remix(many, {"m": twelve}, **drawn).models], {}),
+        "fit_pcm": ([SUBJECTS[:2], MODEL, ["individual"]], {}),
+        "pcm_correlation": ([[by_hand], "hand"], {}),
+        "pcm_searchlight": ([PATTERNS, MASK, MODEL], {}),
+        "text_model": (["no/such-model", {"a": "cat", "b": "dog"}], {}),
         "Cells": ([GROUPS], {}),
         "connectivity": ([[by_hand], [by_hand]], {"n_bootstrap": 2}),
         "contrast": ([RDMS, RDMS[::-1], TWO], {"n_bootstrap": 2}),
@@ -144,7 +155,7 @@ def test_wrong_shapes_and_types_raise_only_input_errors(calls, name):
     sound, rng, faults = signature.bind(*arguments, **named).arguments, np.random.default_rng(1), []
     if "ax" in signature.parameters:
         sound["ax"] = pyplot.figure().add_subplot()
-    if name != "network_model":
+    if name not in ("network_model", "text_model"):
         function(**sound)
     for parameter in signature.parameters:
         for value in [*WRONG, *wrong_arrays(rng)]:

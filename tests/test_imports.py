@@ -55,7 +55,9 @@ def test_the_library_knows_no_config_and_its_mathematics_no_files():
         packages = {used.split(".")[0] for used in imports(module)}
         assert not packages & {"rsaflow", "snakemake", "pydantic", "yaml"}, module
         assert level(module) > len(MATHEMATICS) or "nibabel" not in packages, module
-        assert module.endswith("networks") or not packages & {"torch", "timm"}, module
+        assert module.endswith("networks") or not packages & {"torch", "timm", "transformers"}, (
+            module
+        )
 
 
 def test_fingerprints_can_follow_every_import():

@@ -1,4 +1,4 @@
-"""The layers of a pretrained network as models. Only this module needs PyTorch."""
+"""The layers of a pretrained network of pictures as models. It needs PyTorch."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -14,9 +14,7 @@ from rsa_core.geometry.features import BY_PRODUCTS, VALUES_AT_ONCE, distances_by
 from rsa_core.io.stimuli import read_picture
 from rsa_core.rdms import RDMs
 
-NEEDS_EXTRA = (
-    'Networks need PyTorch and timm. Install rsaflow with the extra: pip install ".[networks]"'
-)
+NEEDS_EXTRA = 'Networks need PyTorch. Install rsaflow with the extra: pip install ".[networks]"'
 BATCH = 16
 
 

@@ -111,6 +111,39 @@ def decoding_searchlight(
     return images_of(maps, scan, sites)
 
 
+@checked
+def pcm_searchlight(
+    patterns: Patterns,
+    mask: ImageLike,
+    models: Fixed,
+    radius_mm: float = 6.0,
+    noise: str | None = None,
+    threads: int = 1,
+    *,
+    surfaces: Any = None,
+    project: bool = False,
+) -> Image:
+    """Each fixed model's log likelihood less that of "equal", around each place.
+
+    Parameters
+    ----------
+    patterns, mask, models, radius_mm, threads, surfaces
+        As for `run_searchlight`.
+    noise, project
+        As for `fit_pcm`.
+
+    Returns
+    -------
+    image
+        Like that of `run_searchlight`, with a volume for each model.
+    """
+    from rsa_core.analyses.pcm.maps import gain_maps
+
+    patterns, scan, sites = at_mask(patterns, mask)
+    where = patterns, sites, read_meshes(surfaces, sites), radius_mm, threads
+    return images_of(gain_maps(*where, models, noise, project), scan, sites)
+
+
 def at_mask(patterns: Patterns, mask: ImageLike) -> tuple[Patterns, Scan, Brain]:
     """The patterns with their channels in the order of the mask's sites; the mask; those sites."""
     if patterns.times is not None:

@@ -13,6 +13,7 @@ TestName = Literal["bootstrap", "permutation", "signed_rank"]
 ModelScale = Literal["ratio", "interval", "ordinal"]
 Generalize = Literal["both", "subjects", "conditions"]
 Correction = Literal["max_fdr", "holm_fdr", "bonferroni"]
+PcmFit = Literal["individual", "group", "crossvalidated"]
 MatrixKind = Literal["dissimilarity", "similarity", "confusion"]
 
 ALPHA = 0.05  # the level at which figures, peaks and findings call a test significant
@@ -22,6 +23,7 @@ CONDITIONS_TO_GENERALIZE = 12
 ITEMS_TO_HOLD_OUT = 3  # in each category, from which on that is the default
 SUBJECTS_TO_RELATE = 4  # for inter-subject RSA
 MAP_RELABELLINGS = 127
+REMIXING_VERSIONS = ("fixed", "reweighted", "remixed")
 BETWEEN_RUNS = [("between", "run")]  # the pairs that share no noise
 POPULATIONS = {
     "both": "new subjects and new conditions",

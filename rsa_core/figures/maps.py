@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgb
@@ -13,7 +14,17 @@ from rsa_core.base import Array, InputError, checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.labelling import add_colourbar
 from rsa_core.figures.layout import panels
-from rsa_core.figures.style import COLOURS, DARK, DIVERGING, SMALL, axes, styled, wrapped
+from rsa_core.figures.style import (
+    COLOURS,
+    DARK,
+    DIVERGING,
+    SMALL,
+    add_legend,
+    axes,
+    shortened,
+    styled,
+    wrapped,
+)
 from rsa_core.figures.views import Scene, Shown, View, mni_template
 from rsa_core.io.images import Scan
 from rsa_core.io.mesh_files import read_meshes
@@ -93,7 +104,9 @@ def draw_maps(scene: Scene, maps: Mapping[str, Shown], label: str) -> Figure:
 
 def draw_map(scene: Scene, shown: Shown, ax: Axes, label: str, title: str = "") -> Axes:
     """Values at a scene's sites. Where some are marked, the others fade."""
-    values, marked, _ = shown
+    if shown.classes:
+        return _draw_classes(scene, shown, ax, title)
+    values, marked = shown.values, shown.marked
     limit = np.nanmax(np.abs(values), initial=1e-30)
     colours = ScalarMappable(Normalize(-limit, limit), DIVERGING)
     sites, grey = _side_by_side(scene.views(shown.interest()), ax)
@@ -105,6 +118,20 @@ def draw_map(scene: Scene, shown: Shown, ax: Axes, label: str, title: str = "") 
         ax.contour(inside, [0.5], colors=DARK, linewidths=0.6)
     ax.set_title(wrapped(title, 50))
     add_colourbar(ax, colours, label)
+    return ax
+
+
+def _draw_classes(scene: Scene, shown: Shown, ax: Axes, title: str) -> Axes:
+    numbers, n = np.nan_to_num(shown.values).round().astype(int) - 1, len(shown.classes)
+    palette = COLOURS[:n] if n <= len(COLOURS) else colormaps["turbo"](np.linspace(0, 1, n))
+    palette = np.array(list(map(to_rgb, palette)))
+    sites, grey = _side_by_side(scene.views(scene.centrality(numbers >= 0)), ax)
+    pixels = np.append(numbers, -1)[sites]
+    _paint(ax, grey, palette[pixels], 1.0 * (pixels >= 0), bool(scene.surfaces))
+    for name, colour in zip(shown.classes, palette, strict=True):
+        ax.plot([], [], "s", color=colour, label=f" {shortened(name)}")
+    ax.set_title(wrapped(title, 50))
+    add_legend(ax)
     return ax
 
 

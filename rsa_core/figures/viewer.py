@@ -40,7 +40,7 @@ def viewer_data(scene: Scene, maps: Mapping[str, Shown]) -> dict[str, Any]:
         data["grids"].append({"title": title, "shape": grid_sites.shape} | packed)
     data["maps"] = []
     for name, shown in maps.items():
-        values, marked, _ = shown
+        values, marked = shown.values, shown.marked
         limit = float(np.nanmax(np.abs(values), initial=1e-30))
         levels = np.nan_to_num((values[sites] / limit * STEPS).round(), nan=-2 * STEPS)
         levels = 2 * levels + (0 if marked is None else marked[sites])

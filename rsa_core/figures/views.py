@@ -1,6 +1,6 @@
 """Flat views of a brain: for each pixel, the site that it shows, and a grey backdrop."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from itertools import product
 from typing import Any, NamedTuple
@@ -27,11 +27,15 @@ class View(NamedTuple):
 
 
 class Shown(NamedTuple):
-    """A map over a scene's sites, with those that are significant and that of its peak."""
+    """A map over a scene's sites, with those that are significant and that of its peak.
+
+    With `classes`, the values are their numbers, from 1.
+    """
 
     values: Array
     marked: Array | None = None
     peak: int | None = None
+    classes: Sequence[str] = ()
 
     def interest(self) -> Array:
         """Largest at the peak. Without one, at the largest significant effect, or else value."""

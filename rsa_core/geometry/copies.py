@@ -1,10 +1,11 @@
 """Patterns that stand in two runs. They share their noise, which cross-validation would keep."""
 
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 
 import numpy as np
 
-from rsa_core.base import InputError, counted, repeated
+from rsa_core.base import InputError, counted, located, repeated
 from rsa_core.patterns import Patterns, run_numbers
 
 DISTINCT_VALUES = 8  # patterns with fewer, such as sparse counts, may be equal by chance
@@ -36,3 +37,26 @@ def refuse_copies(patterns: Patterns, simulated_runs: int = 2) -> None:
             f"of one in run {patterns.runs[source]} ({counted(len(copies), 'pattern')} in all), so "
             "these runs are not independent. Remove or replace what is stored twice."
         )
+
+
+def check_plain(patterns: Patterns, analysis: str) -> None:
+    """Refuse a Python user's patterns if they are empty, have a time axis, or hold copies."""
+    if not (patterns.conditions and patterns.n_channels):
+        raise InputError("The patterns have no rows or no channels. Give some values.")
+    if patterns.times is not None:
+        raise InputError(f"{analysis} needs patterns without a time axis. Pick a time.")
+    refuse_copies(patterns)
+
+
+def by_subject(
+    subjects: Sequence[Patterns] | Mapping[str, Patterns], analysis: str
+) -> dict[str, Patterns]:
+    """Plain patterns by name. Those of a list are named "1", "2" and so on, as RDMs are."""
+    named = subjects.items() if isinstance(subjects, Mapping) else enumerate(subjects, 1)
+    patterns = {str(name): own for name, own in named}
+    if not patterns:
+        raise InputError("There are no subjects. Give a list with the patterns of each.")
+    for name, own in patterns.items():
+        with located(f"Subject {name}"):
+            check_plain(own, analysis)
+    return patterns

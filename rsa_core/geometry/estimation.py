@@ -13,7 +13,6 @@ from rsa_core.base import (
     counted,
     limits,
     listing,
-    options,
 )
 from rsa_core.base.options import BETWEEN_RUNS
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
@@ -21,12 +20,11 @@ from rsa_core.geometry.copies import refuse_copies
 from rsa_core.geometry.design_bias import DesignBias
 from rsa_core.geometry.estimators import ESTIMATORS
 from rsa_core.geometry.folds import Folds, fold_labels, kept_pairs
-from rsa_core.geometry.noise import FULL, LEAST_DOF, Noise, Repeats
+from rsa_core.geometry.noise import FULL
+from rsa_core.geometry.noise_sources import NoiseSource
 from rsa_core.geometry.sums import Gathered
 from rsa_core.patterns import Patterns, PatternSource, run_labels
 from rsa_core.rdms import RDMs
-
-MOST_NOISE_ESTIMATES = 16  # one for each of many runs would cost their number squared
 
 
 class Estimation(Preparation):
@@ -58,22 +56,24 @@ class Estimation(Preparation):
         if pairs and not self.estimator.measurable.any():
             wanted = " and ".join(f"{kind} levels of {factor}" for kind, factor in pairs)
             raise InputError(f"No pair of conditions lies {wanted}. Choose other pairs.")
-        self.noise: str = ESTIMATORS[estimator].default_noise if noise is None else noise
-        check_choice("noise model", self.noise, options.names(options.NoiseName))
-        if self.noise != "none" and not self.estimator.takes_noise:
+        default, crossvalidated = ESTIMATORS[estimator].default_noise, self.estimator.crossvalidated
+        if noise not in (None, "none") and not self.estimator.takes_noise:
             raise InputError(f'The estimator {estimator} has its own noise model. Remove "noise".')
-        self.notes: list[str] = []
-        self.repeats: list[Repeats] = []
-        self.columns = [slice(None)]  # for each noise estimate, the columns that it normalises
-        source = "residuals"
-        if self.noise != "none" and patterns.dof is None:
-            source = self._use_repeats(requested=noise is not None)
+        has_residuals = patterns.dof is not None
+        self.source = NoiseSource(self.folds, noise, default, has_residuals, crossvalidated)
+        self.noise, self.notes = self.source.name, list[str]()
+        if self.source.lacking:
+            self.notes.append(f"Distances are not normalised by the noise: {self.source.lacking}.")
+        # For each noise estimate, the columns that it normalises.
+        of_run = self.estimator.columns_of_run
+        self.columns = [slice(of_run[b[0]].start, of_run[b[-1]].stop) for b in self.source.blocks]
+        self.columns = self.columns or [slice(None)]
         self.full = self.noise in FULL
         self.info: dict[str, Any] = {"estimator": estimator, "noise": self.noise}
         if self.estimator.crossvalidated:
             self.info["folds"] = folds
         if self.noise != "none":
-            self.info["noise_from"] = source
+            self.info["noise_from"] = self.source.origin
         if pairs:
             self.info["pairs_kept"] = [f"{kind} {factor}" for kind, factor in pairs]
         self.bias: DesignBias | None = None
@@ -92,52 +92,9 @@ class Estimation(Preparation):
             which = f"{counted(len(names), 'condition')} in one {folds[:-1]} only"
             self.notes.append(f"No distances for {which}: {listing(names)}.")
 
-    def _use_repeats(self, requested: bool) -> str:
-        """Without residuals, noise comes from repeats, and never from the run under test."""
-        folds, crossvalidated = self.folds, self.estimator.crossvalidated
-        n_blocks = min(folds.n_runs, MOST_NOISE_ESTIMATES)
-        runs = np.arange(folds.n_runs)
-        blocks = np.array_split(runs, n_blocks) if crossvalidated else [np.zeros(0)]
-        rows = [np.flatnonzero(~np.isin(folds.run_of_row, held_out)) for held_out in blocks]
-        repeats = [Repeats(folds, training, run_effects=crossvalidated) for training in rows]
-        if min(estimate.dof for estimate in repeats) >= LEAST_DOF:
-            self.repeats = repeats
-            if crossvalidated:
-                of_run = self.estimator.columns_of_run
-                self.columns = [slice(of_run[b[0]].start, of_run[b[-1]].stop) for b in blocks]
-        else:
-            cause = "there are no residuals, and too few repeats to estimate the noise from"
-            if requested:
-                raise InputError(
-                    f'Noise "{self.noise}" is not possible: {cause}. Give residuals or more runs, '
-                    'or set noise to "none".'
-                )
-            self.noise = "none"
-            self.notes.append(f"Distances are not normalised by the noise: {cause}.")
-        return "training runs" if crossvalidated else "repeats"
-
     def _prepare(self, patterns: Patterns, dtype: type, keep_zeros: bool) -> tuple[Array, Channels]:
         usable, values = self._finite(patterns, keep_zeros)
-
-        samples: list[tuple[Array, float]] = [(r.residuals(values), r.dof) for r in self.repeats]
-        if self.noise != "none" and patterns.residuals is not None and patterns.dof is not None:
-            samples = [(patterns.residuals, patterns.dof)]
-        scales = np.ones((len(usable), len(self.columns)))
-        rounding = 1e-12 * np.abs(values).max(axis=0) if self.repeats else 0
-        noises = []
-        for i, (residuals, dof) in enumerate(samples):
-            with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-                z = residuals.T.astype(np.result_type(residuals, dtype), order="K")
-                z -= z[:, :1].copy()  # so that a constant channel has no variance at all
-                z -= z.mean(axis=1, keepdims=True)
-                deviation = np.sqrt(np.einsum("it,it->i", z, z) / dof)
-                usable &= np.isfinite(deviation) & (deviation > rounding)
-                if self.noise != "ledoit_wolf":
-                    scales[:, i] = deviation
-                if self.full:
-                    z /= scales[:, i, None].astype(z.dtype)
-                    noises.append(Noise(z.astype(dtype, copy=False), dof, self.columns[i]))
-
+        scales, noises = self.source.estimate(patterns, values, usable, self.columns, dtype)
         x = self.estimator.arrange(values).T
         x = x if self.estimator.needs_float64 else x.astype(dtype, copy=False)
         return usable, Channels(x, scales.astype(x.dtype), noises)

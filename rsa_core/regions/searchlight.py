@@ -21,6 +21,11 @@ SCORED_VALUES = 2**20
 STEP = 1 / 30_000
 
 
+def as_steps(scores: Array) -> Array:
+    """Scores as whole numbers of a `STEP`, within 16 bits."""
+    return np.rint(np.fmax(np.fmin(scores / np.float32(STEP), 32767), -32767))
+
+
 class Searchlight:
     """`score` turns what a route gives, such as RDMs (regions, pairs), into (regions, n_scores).
 
@@ -62,8 +67,7 @@ class Searchlight:
     def _keep(self, centres: Array, found: Array) -> None:
         self.scores[centres] = found[:, : self.scores.shape[1]]
         if self.steps.size:
-            coarse = found[:, self.scores.shape[1] :] / np.float32(STEP)
-            self.steps[centres] = np.rint(np.fmax(np.fmin(coarse, 32767), -32767))
+            self.steps[centres] = as_steps(found[:, self.scores.shape[1] :])
 
     def _block(self, part: Neighbourhoods, block: Array, first: int, pool: Executor) -> None:
         wanted, route = part.reached(block), self.route(part)

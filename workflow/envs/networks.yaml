@@ -28,3 +28,4 @@ dependencies:
       - timm==1.1.0
       - torch==2.16.0
       - torchvision==0.29.2
+      - transformers==5.27.1

@@ -37,6 +37,8 @@ class Size:
     rows: int = 0  # patterns
     conditions: int = 0
     volumes: dict[str, int] = field(default_factory=dict)  # by run
+    value_bytes: int = 4  # of a sheet's patterns, once they are read
+    in_parts: bool = True  # whether those are read a part at a time
     streamed: bool = True  # whether images are read a volume at a time
 
     @property
@@ -62,7 +64,8 @@ def glm(size: Size) -> Cost:
 
 
 def gather(size: Size) -> Cost:
-    held = 16 * size.rows * size.channels + 200 * size.sites
+    n = size.rows * size.channels
+    held = size.value_bytes * (n + min(3 * n, 2**28) if size.in_parts else 3 * n) + 200 * size.sites
     return Cost(held, 5e-8 * size.rows * (size.sites or size.channels))
 
 
@@ -124,3 +127,42 @@ def group_maps(
 def maps(size: Size, n_maps: int) -> Cost:
     """To draw some maps."""
     return Cost(100e6 + size.index_bytes + size.sites * (60 + 6 * n_maps), 30 + 3 * n_maps)
+
+
+def encoding(size: Size, widths: list[int], fold_bytes: float, n_fits: int, n_draws: int) -> Cost:
+    """`widths` are the spaces' numbers of features, or else of conditions."""
+    k, n_models = size.conditions, len(widths) + 1
+    held = fold_bytes + 8 * k * sum(widths) + 24 * k * max(widths) + size.index_bytes
+    held += size.channels * (n_models * (150 + 8 * n_draws) + 500 + 12 * n_draws)
+    rank = min(k, sum(widths))
+    flops = n_fits * (size.channels * (3 * k * rank + 100 * size.rows) + 20 * k * rank**2)
+    block = 1024 * (24 * size.columns + 4 * n_fits * min(k, 2 * rank) / 5 + 8 * n_models * k)
+    return Cost(held, flops / FLOPS, 20e6 + block)
+
+
+def encoding_tests(
+    size: Size, n_subjects: int, n_models: int, n_regions: int, n_draws: int
+) -> Cost:
+    parts = n_subjects * n_models * n_regions * size.conditions
+    held = 100e6 + 60 * parts + n_draws * (32 * size.conditions + 32 * n_subjects * n_models)
+    return Cost(held, 2 * n_draws * parts / FLOPS + 4e-6 * n_draws * n_regions * n_models**2)
+
+
+def remixing(size: Size, n_spaces: int, n_regions: int) -> Cost:
+    """Beyond the RDMs of one subject's regions."""
+    k, held = size.conditions, size.pairs * (2 * n_spaces + 1) * (100 + 8 * n_regions)
+    flops = 56 * n_spaces * k * k * (20 * k * n_regions + 3 * size.channels)
+    return Cost(100e6 + held, 0.1 * n_spaces * n_regions + flops / FLOPS)
+
+
+def pcm_design(size: Size) -> float:
+    """The bytes of one subject's contrasts."""
+    return 100e6 + 40 * size.rows * (size.conditions + size.rows / max(len(size.volumes), 4))
+
+
+def pcm(size: Size, n_subjects: int, n_regions: int, n_fits: int, n_shared: int) -> Cost:
+    """`n_fits` are those of each subject alone, and `n_shared` those of a group."""
+    product = 1e-4 + 2 * size.conditions**3 / FLOPS
+    steps = n_subjects * (60 * n_fits + 300 * n_shared)
+    held = size.pairs * (n_subjects * (32 * n_regions + 100) + 1000)
+    return Cost(100e6 + held, n_regions * steps * product)

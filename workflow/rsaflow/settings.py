@@ -58,8 +58,13 @@ class Settings(Section):
 
     @property
     def columns(self) -> list[str]:
-        """The factors that models are made from."""
-        return distinct(filter(None, (model.factor for model in self.models.values())))
+        """The factors that only describe conditions, such as those that models are made from."""
+        names = [model.factor for model in self.models.values()]
+        for analysis in self.analyses.values():
+            for declared in ANALYSES:
+                if settings := getattr(analysis, declared.key):
+                    names += declared.columns(settings)
+        return distinct(filter(None, names))
 
     @model_validator(mode="after")
     def _known_models(self) -> Self:

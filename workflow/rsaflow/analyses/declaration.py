@@ -7,7 +7,7 @@ the functions that need them.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from rsa_core.base import InputError
 from rsa_core.geometry.estimators import CROSSVALIDATED
@@ -21,10 +21,19 @@ from rsaflow.costs import Cost, Size
 from rsaflow.store.maps import GroupTest
 from rsaflow.store.rdms import Halves, RdmFiles
 from rsaflow.store.tables import Results, Schema
+from rsaflow.study.feature_spaces import Spaces
 from rsaflow.study.hypotheses import Hypotheses
 from rsaflow.study.study import Study
 
 Row = dict[str, Any]  # `subject`, `roi`, and what `in_region` gave there
+
+
+class Library(Protocol):
+    """Models by name, or for None those of the analysis; and whether the plan can read them."""
+
+    def hypotheses(self, names: list[str] | None) -> tuple[Hypotheses, bool]: ...
+
+    def spaces(self, names: list[str] | None, project: bool) -> tuple[Spaces, bool]: ...
 
 
 @dataclass
@@ -43,6 +52,11 @@ class Context:
     compared: Study  # the study as the RDMs have it
     seeds: dict[str, str]  # the models that are a region's own RDM, and those regions
     are_read: bool  # whether the plan can read the models, which no job has yet to make
+    region_cost: Callable[[str], Cost]  # of estimating a subject's RDMs
+    size_of: Callable[[str], Size]
+    library: Library  # all of the config's models, for analyses that choose their own
+    # What the tests of maps generalise to, and their relabellings; None if there can be no maps.
+    map_tests: Callable[[], tuple[str, int] | None] = lambda: None
     rdms: RdmFiles = field(default_factory=dict)
     halves: Halves = field(default_factory=dict)
     scores: Path | None = None  # the table of each subject's scores
@@ -75,6 +89,12 @@ class Context:
         )
         return int(next(given, settings).n_permutations)
 
+    def require_patterns(self) -> None:
+        if self.study.rdms:
+            raise InputError("It needs patterns, and the data are RDMs. Remove it.")
+        if self.settings.cells:
+            raise InputError("It takes whole patterns, not cells. Give it an analysis of its own.")
+
     def require_regions(self) -> None:
         if not self.n_regions:
             raise InputError("It needs regions. Add some under rois.")
@@ -89,8 +109,11 @@ class Map(NamedTuple):
 
     kind: str  # in file names
     title: str
-    model: str | None = None  # a model's map is tested as `generalize` says
+    model: str | None = None
     tested: bool = True  # or only averaged
+    relabelled: bool = True  # whether a model's map is tested as `generalize` says
+    grouped: bool = True  # whether it has a mean over subjects at all
+    classes: tuple[str, ...] = ()  # if its values are their numbers, from 1
 
 
 class Variant(NamedTuple):
@@ -111,10 +134,14 @@ class Work:
     in_region: Call | None = None  # from one subject's `Patterns` in one region, to a dict
     scaled: bool = False  # whether those patterns are in units of their noise
     region_seconds: float = 0
+    # In place of `in_region`: for a subject, a call from `SubjectRegions` to a list, and its cost.
+    in_regions: Callable[[str], tuple[Call, Cost]] | None = None
     searchlight: Call | None = None  # from `Spheres` to `ScoreMaps`, if faster than `in_region`
+    own_maps: Callable[[str], tuple[Call, Cost]] | None = None  # the same, for a subject
+    by_channel: bool = False  # whether its maps need no searchlight
     scored: Hypotheses | None = None  # if given, `searchlight` starts from their `ScoreMaps`
     maps: list[Map] = field(default_factory=list)  # that it gives, if more than one
-    map_tests: dict[str, GroupTest] = field(default_factory=dict)  # if only the group has maps
+    map_tests: dict[str, GroupTest] = field(default_factory=dict)  # beyond those of each map
     map_bytes: float = 0  # that the searchlight keeps for each channel, for those tests
     map_terms: Terms | None = None  # covariates to test on every group map
     map_contrasts: Pairs = field(default_factory=list)  # levels to contrast in every group map
@@ -122,11 +149,16 @@ class Work:
     notes: list[str] = field(default_factory=list)
     reads: list[Path] = field(default_factory=list)  # files from which the plan took arguments
 
+    def has_maps(self, searchlight: bool) -> bool:
+        """Given whether the analysis asks for a searchlight."""
+        can = self.own_maps or self.searchlight or self.in_region
+        return bool(can and (searchlight or self.by_channel))
+
 
 class MapKind(NamedTuple):
     name: str  # in file names, and the key of the value that `in_region` gives
     title: str
-    action: str  # "A searchlight ... around each place"
+    action: str  # "A searchlight ... around each place"; empty for maps of single channels
 
 
 @dataclass(frozen=True)
@@ -144,5 +176,7 @@ class Analysis:
     over_time: bool = False  # whether it applies to data with a time axis
     references: str = ""
     follows: tuple[str, ...] = ()  # the analysis's own settings, such as "folds", that it applies
+    needs_rdms: bool = True
     across_levels: bool = False  # whether it runs once under `by`, and not for each level
     factors: Callable[[Any], list[str]] = lambda settings: []  # that its settings name
+    columns: Callable[[Any], list[str]] = lambda settings: []  # those that tell no patterns apart

@@ -195,5 +195,6 @@ ANALYSIS = Analysis(
     methods,
     MAPS,
     follows=("folds", "correction", "combine"),
+    needs_rdms=False,
     factors=lambda settings: [settings.across],
 )

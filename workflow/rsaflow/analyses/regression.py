@@ -167,14 +167,8 @@ def searchlight(maps: Any, families: Families) -> Any:
 
 
 def draw(results: Results) -> tuple[Any, str]:
-    from rsa_core.figures.designs import plot_estimates
-    from rsa_core.figures.layout import panels
-    from rsa_core.figures.style import wrapped
-    from rsaflow.store.figure_files import shown
-
     group, shared = results.tables["regressiongroup"], results.tables["commonality"]
     r2 = group.groupby("roi", sort=False)["r2"].first()
-    regions, rest = shown(r2.index.tolist(), r2, "regions", "with the highest R²")
     parts = group.rename(columns={"model": "part", "unique": "share"})[["roi", "part", "share"]]
     if len(shared):
         parts = (
@@ -182,22 +176,12 @@ def draw(results: Results) -> tuple[Any, str]:
             .agg(share="mean", se="sem")
             .reset_index()
         )
-    n_rows = max(len(parts), len(group)) / len(r2)
-    figure, axes = panels(
-        2 * len(regions),
-        2 if len(regions) < 3 else 4,
-        3.8 if len(regions) < 3 else 3.2,
-        min(8, 1.1 + 0.22 * n_rows),
-    )
-    for roi, left, right in zip(regions, axes[::2], axes[1::2], strict=True):
-        plot_estimates(group[group["roi"] == roi].dropna(subset="beta"), "beta", left)
-        plot_estimates(parts[parts["roi"] == roi], "share", right, by="part")
-        left.set_title(wrapped(roi))
-        right.set(title=f"R² = {r2[roi]:.3f}", xlabel="Part of R²")
-    for column in (axes[::2], axes[1::2]):
-        limits = np.array([ax.get_xlim() for ax in column])
-        for ax in column:
-            ax.set_xlim(limits.min(), limits.max())
+    columns = [(group.dropna(subset="beta"), "beta", "model", "Beta")]
+    columns.append((parts, "share", "part", "Part of R²"))
+    figure, axes, rest = region_tests.estimate_panels(columns, r2, "with the highest R²")
+    for roi, (_, right) in axes.items():
+        right.set_title(f"R² = {r2[roi]:.3f}")
+    region_tests.share_scales(axes)
     what = (
         "that just the named models explain"
         if len(shared)

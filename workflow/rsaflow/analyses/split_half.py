@@ -69,5 +69,6 @@ ANALYSIS = Analysis(
     draw,
     findings,
     methods,
-    follows=("folds", "correction", "combine"),
+    follows=("noise", "folds", "correction", "combine"),
+    needs_rdms=False,
 )

@@ -80,6 +80,7 @@ class Inference(Section):
 class CoreAnalysis(Inference):
     """The keys of an analysis that are not those of a declared one."""
 
+    rdms: bool = True
     model_scale: Choice[options.ModelScale] = "interval"
     iid_errors: bool = False
     estimator: Choice[EstimatorName] | None = None
@@ -96,6 +97,11 @@ class CoreAnalysis(Inference):
     cells: CellChoice | None = None
     combine: Named[Annotated[Several[Name], Field(min_length=2)]] = {}
     searchlight: Switched[Searchlight] = None
+
+    @property
+    def mapping(self) -> Searchlight:
+        """How maps reach the group, also those that take no searchlight."""
+        return self.searchlight or Searchlight()
 
     @property
     def inference(self) -> Inference:

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from rsa_core.base import options
 from rsaflow.config.sections import Choice, Name, Order, Place, Section, Several
 
+TABLES = (".tsv", ".csv", ".txt", ".xlsx", ".xls", ".ods")
 LetterCase = Choice[Literal["counts", "ignored"]] | None  # in the names of categories
 
 
@@ -36,12 +37,17 @@ class Model(Section):
             raise ValueError('"weighted: true" weighs the columns of "features". Add that table.')
         weighted = [] if self.weighted is True else ["weighted"]
         kinds = ["rdm", "features", "categories", "network", "region", "reinstatement"]
-        if not (self.categories or self.rdm or self.features):
+        if not (self.categories or self.rdm or self.features or self.network):
             kinds.append("column")
         self.one_of(*kinds, "select", "manifold", *weighted)
         self.only_with("network", "stimuli", "layers")
-        if self.network and not (self.stimuli and self.layers):
-            raise ValueError('A network needs "stimuli", a folder of pictures, and its "layers".')
+        if self.network and not (self.reads_text or (self.stimuli and self.layers)):
+            raise ValueError(
+                'A network needs "stimuli", a folder of pictures, and its "layers". A language '
+                'model needs a table as "stimuli", or a "column" of text.'
+            )
+        if self.network and self.weighted and not self.layers:
+            raise ValueError('"weighted: true" weighs the "layers" of a network. Name some.')
         self.only_with("rdm", "kind")
         if self.categories and self.order:
             raise ValueError('A table of categories names its conditions. Remove "order".')
@@ -71,7 +77,14 @@ class Model(Section):
     @property
     def factor(self) -> str | None:
         """The column of the events or the sheet that it is made from."""
-        return None if self.files else self.column
+        is_label = self.network and self.column == "condition"
+        return None if self.files or self.stimuli or is_label else self.column
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether it is a language model."""
+        in_table = self.stimuli and self.stimuli.suffix.lower() in TABLES
+        return bool(self.network and (self.column or in_table))
 
     @property
     def by_subject(self) -> bool:

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from rsa_core.base import InputError, check_choice, distinct, located
 from rsaflow import costs
 from rsaflow.analyses import ANALYSES
 from rsaflow.analyses.declaration import Analysis, Work
-from rsaflow.calls import call
+from rsaflow.calls import Call, call
 from rsaflow.config.analysis import CoreAnalysis
 from rsaflow.plan import comparison, group_maps, rdms, searchlights, steps
 from rsaflow.plan.applicability import check_analysis_settings
-from rsaflow.plan.hypotheses import choose_models, notes_on_models
+from rsaflow.plan.hypotheses import Library, choose_models, notes_on_models
 from rsaflow.plan.plan import Plan, Scope
 from rsaflow.plan.searchlights import Searchlight
 from rsaflow.report.contents import Contents, DeclaredText
@@ -48,14 +49,16 @@ def _scope(plan: Plan, name: str, design: Design, level: str | None) -> Scope:
     method, reason = design.method(settings)
     if level:
         plan.choices.append(f"  Level {level} of {settings.by}:")
-    plan.choices.append(f"  Estimator: {method.estimator}, because {reason}.")
+    if settings.rdms:
+        plan.choices.append(f"  Estimator: {method.estimator}, because {reason}.")
     if (cells := design.cells) and cells.levels:
         n_conditions = Counter(cells.levels.values())
         if (cause := misspelt_level(n_conditions)) and "levels" not in plan.settings.data.confirm:
             raise InputError(refusal("levels", cause))
         sizes = ", ".join(f'"{name}" ({n})' for name, n in n_conditions.items())
         plan.choices.append(f"  Cells: {cells.kind} these levels, of so many conditions: {sizes}.")
-    models, seeds, are_read = choose_models(plan, settings, design, method)
+    library = Library(plan, settings, design, method)
+    models, seeds, are_read = choose_models(library)
     largest = max(map(plan.checks.size, compared.subjects), key=lambda size: size.channels)
     size = replace(largest, conditions=len(compared.conditions))
     n_regions = sum(len(plan.checks.parcels.get(roi, [0])) for roi in plan.regions)
@@ -64,11 +67,13 @@ def _scope(plan: Plan, name: str, design: Design, level: str | None) -> Scope:
     scope = Scope(
         *context,
         *(models, method, regions, compared, seeds, are_read),
+        *(plan.cost_of_regions, plan.checks.size, library),
         name=name,
         plan=plan,
         contents=Contents([*models.scored, *seeds]),
         level=level,
     )
+    scope.map_tests = partial(searchlights.map_tests, scope)
     for note in design.notes:
         scope.leave_out(note)
     return scope
@@ -89,10 +94,13 @@ def _plan_level(scope: Scope, asked: list[Analysis], aids: rdms.Aids) -> list[Se
     settings, study, models, contents = scope.settings, scope.study, scope.models, scope.contents
     fixed = models.fixed() if settings.searchlight or study.has_time else models
     nothing_to_map = settings.searchlight and not any(analysis.maps for analysis in asked)
+    if not (settings.rdms or asked):
+        raise InputError("With rdms: false there is nothing to do. Add an analysis of patterns.")
     if not (fixed.scored or scope.seeds) and (nothing_to_map or (study.has_time and models.scored)):
         raise InputError("Searchlights and time courses need a fixed model to score. Add one.")
     contents.notes += notes_on_models(models, fixed)
-    scope.rdms, scope.halves = rdms.plan_rdms(scope)
+    if settings.rdms:
+        scope.rdms, scope.halves = rdms.plan_rdms(scope)
     seeds = rdms.plan_seeds(scope)
     if scope.rdms and contents.models and study.has_time:
         scope.scores = contents.noted["Group"] = comparison.plan_time_courses(scope, fixed, seeds)
@@ -108,7 +116,7 @@ def _plan_level(scope: Scope, asked: list[Analysis], aids: rdms.Aids) -> list[Se
     for analysis in asked:
         work = _plan_declared(scope, analysis)
         terms = terms or work.map_terms
-        if settings.searchlight and analysis.maps:
+        if analysis.maps and work.has_maps(bool(settings.searchlight)):
             maps.append(searchlights.plan_declared_maps(scope, analysis, work))
     return group_maps.plan_group_maps(scope, maps, terms) if maps else []
 
@@ -119,17 +127,18 @@ def _plan_declared(scope: Scope, analysis: Analysis) -> Work:
     with located(key):
         if scope.study.has_time and not analysis.over_time:
             raise InputError("It does not apply to data with a time axis. Remove it.")
+        if analysis.needs_rdms and not scope.settings.rdms:
+            raise InputError("It needs the RDMs. Remove it, or remove rdms: false.")
         work = analysis.plan(getattr(scope.settings, key), scope)
     scope.contents.notes += work.notes
     scope.contents.references.append(analysis.references)
-    if not work.combine or (work.in_region and not scope.n_regions):
+    by_region = work.in_region or work.in_regions
+    if not work.combine or (by_region and not scope.n_regions):
         return work
     for subject in scope.study.subjects:
-        if work.in_region and (rois := plan.rois_of(subject, scope.study)):
-            rows = scope.study.rows_of(subject)
-            step = call(declared.in_regions, work.in_region, work.scaled, rois, rows)
-            cost = plan.cost_of_regions(subject)
-            cost = cost.plus(200e6, 7 * cost.seconds + scope.n_regions * work.region_seconds)
+        if by_region and (rois := plan.rois_of(subject, scope.study)):
+            measure, cost = _in_regions(scope, work, subject)
+            step = call(declared.in_regions, measure, rois, scope.study.rows_of(subject))
             files[subject] = plan.add(f"{key}_subject", step, cost, subject) / declared.ROWS
     schemas, draw, findings, methods = work.variant or (
         analysis.tables,
@@ -143,6 +152,15 @@ def _plan_declared(scope: Scope, analysis: Analysis) -> Work:
     scope.draw(key, figure, costs.rdms(scope.size, 40 * scope.n_regions), list(tables)[:1])
     scope.contents.declared.append(DeclaredText(tables, call(findings), call(methods)))
     return work
+
+
+def _in_regions(scope: Scope, work: Work, subject: str) -> tuple[Call, costs.Cost]:
+    if work.in_regions:
+        return work.in_regions(subject)
+    assert work.in_region
+    cost = scope.region_cost(subject)
+    cost = cost.plus(200e6, 7 * cost.seconds + scope.n_regions * work.region_seconds)
+    return call(declared.each_region, work.in_region, work.scaled), cost
 
 
 def _plan_joined_tables(scope: Scope, levels: dict[str, Scope]) -> None:

@@ -22,9 +22,9 @@ def check_data_settings(plan: Plan) -> None:
 def check_analysis_settings(scope: Scope, asked: list[Analysis]) -> None:
     settings, study = scope.settings, scope.study
     used = {key for analysis in asked for key in analysis.follows}
-    if not study.rdms or settings.noise == "none":
+    if (settings.rdms and not study.rdms) or settings.noise == "none":
         used.add("noise")
-    if not study.rdms and scope.unbiased:
+    if settings.rdms and not study.rdms and scope.unbiased:
         used.add("folds")
     scored = scope.contents.models
     if scored:
@@ -41,7 +41,11 @@ def check_analysis_settings(scope: Scope, asked: list[Analysis]) -> None:
         used.add("generalize")
     if settings.correction == "holm_fdr":  # which only tables could tell from the default
         used.add("correction")
+    if settings.rdms or "remixing" in (analysis.key for analysis in asked):
+        used.update(["estimator", "control_for"])
     needs = {
+        "estimator": "RDMs",
+        "control_for": "RDMs",
         "noise": "RDMs that are estimated here",
         "folds": "cross-validated distances that are estimated here, decoding or split halves",
         "transform": "models to compare",

@@ -13,10 +13,10 @@ from rsaflow.plan.plan import Scope
 from rsaflow.plan.searchlights import Searchlight, format_of, plan_warps, publish_map, why_no_group
 from rsaflow.store import layout
 from rsaflow.store.layout import safe
-from rsaflow.store.maps import AT_MASK, GroupTest, GroupTesting
+from rsaflow.store.maps import AT_MASK, DrawnMap, GroupTest, GroupTesting
 from rsaflow.study.spaces import find_warps
 
-Maps = dict[str, dict[str, list[Path]]]  # the files of each title and statistic
+Maps = dict[str, DrawnMap]  # by title
 
 
 def plan_group_maps(
@@ -26,9 +26,8 @@ def plan_group_maps(
 
     Returns the searchlights in the group's space.
     """
-    assert scope.settings.searchlight
-    if scope.settings.searchlight.group_space:
-        warps = find_warps(scope.plan.anatomy, scope.settings.searchlight)
+    if scope.settings.mapping.group_space:
+        warps = find_warps(scope.plan.anatomy, scope.settings.mapping)
         searchlights = [plan_warps(scope, searchlight, warps) for searchlight in searchlights]
     if reason := why_no_group(scope):
         scope.contents.notes.append(reason)
@@ -41,7 +40,7 @@ def plan_group_maps(
             continue
         first, folder = next(iter(searchlight.folders.items()))
         for i, map in enumerate(searchlight.maps):
-            maps[map.title] = {"effect": format_of(scope, first).files(folder / str(i))}
+            maps[map.title] = DrawnMap(format_of(scope, first).files(folder / str(i)), map.classes)
     _plan_figure(scope, maps)
     return searchlights
 
@@ -109,11 +108,12 @@ def _plan_tests(
         {s: folder / AT_MASK for s, folder in side.items()} for side in (folders, less)
     )
     step = call(steps.group_map.run, files, others, list(tests.values()), how)
-    assert scope.settings.searchlight
     relabels = any(test.generalize != "subjects" for test in tests.values())
-    n = scope.settings.searchlight.n_relabellings if relabels else 0
+    n = scope.settings.mapping.n_relabellings if relabels else 0
     cost = costs.group_maps(scope.size, len(files), n_flips, len(tests), n)
-    if any(test.own for test in tests.values()):  # it holds a value for each pair of subjects
+    if any(
+        test.own and test.tested for test in tests.values()
+    ):  # it holds a value for each pair of subjects
         cost = cost.plus(
             20 * len(files) ** 2 * scope.size.channels,
             2e-8 * len(files) * scope.size.pairs * scope.size.channels * len(tests),
@@ -124,10 +124,12 @@ def _plan_tests(
         for statistic in layout.STATISTICS if test.tested else layout.OF_MEANS:
             publish_map(scope, stem, f"stat-{statistic}_statmap", folder / f"{i}_{statistic}")
         title = test.title if test.tested else f"{test.title} (not tested)"
-        maps[title] = {"effect": format.files(folder / f"{i}_effect")}
+        maps[title] = DrawnMap(format.files(folder / f"{i}_effect"), test.classes)
         if test.tested:
             scope.contents.peaks[test.title] = peaks = folder / f"{i}_peaks.tsv"
-            maps[test.title] |= {"logpfwe": format.files(folder / f"{i}_logpfwe"), "peaks": [peaks]}
+            maps[title] = replace(
+                maps[title], logp=format.files(folder / f"{i}_logpfwe"), peaks=peaks
+            )
             scope.contents.noted[f"Group map of {test.title}"] = peaks
             plan.publish(f"{stem}_peaks.tsv", peaks)
     return maps
@@ -135,11 +137,10 @@ def _plan_tests(
 
 def _plan_figure(scope: Scope, maps: Maps) -> None:
     settings, anatomy, first = (
-        scope.settings.searchlight,
+        scope.settings.mapping,
         scope.plan.anatomy,
         scope.study.subjects[0],
     )
-    assert settings
     template: Path | str | None = anatomy.template
     if settings.group_space:
         template = settings.template or (

@@ -14,7 +14,8 @@ from rsaflow.plan.plan import Plan
 from rsaflow.settings import Settings
 from rsaflow.steps import model as step
 from rsaflow.store import layout
-from rsaflow.study.model_files import with_order
+from rsaflow.study.designs import SHARED, column_values
+from rsaflow.study.model_files import read_texts, with_order
 from rsaflow.study.problems import Problems
 
 LARGE_BYTES = 2**25
@@ -30,6 +31,8 @@ def plan_models(plan: Plan, problems: Problems) -> Settings:
     for name, model in settings.models.items():
         with problems.noted():
             model = with_order(model, settings.data.order, "".join(plan.study.subjects[:1]))
+        if model.features:
+            plan.features[name] = model
         if not (model.network or _is_large(model)):
             models[name] = model
             continue
@@ -38,6 +41,12 @@ def plan_models(plan: Plan, problems: Problems) -> Settings:
             plan.publish(layout.MODEL_RDMS.format(model=layout.safe(name)), file)
             parts = {f"{name}.{layer}": Model(rdm=file, key=layer) for layer in model.layers}
             models |= parts or {name: Model(rdm=file)}
+            if model.network:  # its squared distances stand for its features
+                squared = model.model_copy(update={"metric": "sqeuclidean"})
+                file = _plan_job(plan, name, squared, plan.study.conditions) / step.FILE
+                for part in parts or [name]:
+                    plan.features[part] = Model(rdm=file, key=models[part].key)
+                plan.layers[name] = list(parts) or [name]
             if model.weighted:
                 models[name] = Model(weighted=list(parts))
             elif parts:
@@ -73,10 +82,32 @@ def _plan_job(plan: Plan, name: str, model: Model, conditions: list[str]) -> Pat
         size = model.features.stat().st_size
         cost = costs.Cost(200e6 + size + 40 * n_rows**2, size * n_rows / costs.FLOPS)
         return plan.add("feature_model", call(step.of_features, name, model), cost, target="")
-    if not find_spec("timm"):
+    assert model.network
+    how, k = (model.layers, model.metric), len(conditions)
+    if model.reads_text:
+        layers = call(step.of_text, name, model.network, _texts(plan, model), *how)
+    else:
+        assert model.stimuli
+        layers = call(
+            step.of_network, model.network, find_pictures(model.stimuli, conditions), *how
+        )
+    if not find_spec("transformers" if model.reads_text else "timm"):
         raise InputError(NEEDS_EXTRA)
-    assert model.network and model.stimuli
-    stimuli, k = find_pictures(model.stimuli, conditions), len(conditions)
-    layers = call(step.of_network, model.network, stimuli, model.layers, model.metric)
     cost = costs.Cost(3e9 + k * k * (40 + 12 * len(model.layers)), 300 + k)
     return plan.add("network_model", layers, cost, target="")
+
+
+def _texts(plan: Plan, model: Model) -> dict[str, str]:
+    """Each condition's word or sentence."""
+    conditions, source = plan.study.conditions, f'The column "{model.column}"'
+    if model.stimuli:
+        texts, source = read_texts(model.stimuli, model.column), str(model.stimuli)
+    elif model.factor:
+        values = column_values(plan.study, model.factor)
+        if SHARED not in values:
+            raise InputError(f"{source} differs between subjects. Give each text a condition.")
+        texts = {c: v if isinstance(v, str) else f"{v:g}" for c, v in values[SHARED].items()}
+    else:
+        texts = dict(zip(conditions, conditions, strict=True))
+    found, listed = match(conditions, list(texts), source), list(texts.values())
+    return {condition: listed[i] for condition, i in zip(conditions, found, strict=True)}

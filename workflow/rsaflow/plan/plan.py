@@ -10,6 +10,7 @@ from rsa_core.base import distinct
 from rsaflow import costs
 from rsaflow.analyses.declaration import Context
 from rsaflow.calls import Call, call
+from rsaflow.config.models import Model
 from rsaflow.plan import steps
 from rsaflow.plan.schedule import Schedule
 from rsaflow.report.contents import Contents
@@ -34,6 +35,8 @@ class Plan(Schedule):
         self.participants: list[str] | None = None  # whose jobs alone are to run
         self.patterns: dict[str, list[Path]] = {}  # by subject
         self.rois: dict[str, dict[str, RoiEntry]] = defaultdict(dict)  # by name and subject
+        self.features: dict[str, Model] = {}  # the models that have some, as they give them
+        self.layers: dict[str, list[str]] = {}  # the models of each network
         self.choices: list[str] = []  # defaults, with their reasons
         self.remarks: list[str] = []  # what the user should hear at the end
 

@@ -12,7 +12,7 @@ from rsaflow.plan import steps
 from rsaflow.plan.plan import Scope
 from rsaflow.store import layout
 from rsaflow.store.layout import safe
-from rsaflow.store.maps import AT_MASK, GroupTest, MapFormat, SubjectSpheres
+from rsaflow.store.maps import AT_MASK, GroupTest, MapFormat, SubjectSpheres, pair_name
 from rsaflow.store.rdms import Seeds
 from rsaflow.study.hypotheses import Hypotheses
 from rsaflow.study.spaces import Warp
@@ -28,8 +28,17 @@ class Searchlight:
 
 
 def why_no_group(scope: Scope) -> str | None:
-    assert scope.settings.searchlight
-    return None if scope.settings.searchlight.group_space else scope.plan.anatomy.why_no_group()
+    return None if scope.settings.mapping.group_space else scope.plan.anatomy.why_no_group()
+
+
+def map_tests(scope: Scope) -> tuple[str, int] | None:
+    """What the tests of maps generalise to, and their relabellings. None if there can be none."""
+    if (
+        not scope.study.has_images
+        or scope.plan.anatomy.surfaces_if_any(scope.study.subjects[0]) is None
+    ):
+        return None
+    return _generalize(scope), _n_relabellings(scope)
 
 
 def plan_scores(scope: Scope, models: Hypotheses) -> Searchlight:
@@ -46,7 +55,7 @@ def plan_scores(scope: Scope, models: Hypotheses) -> Searchlight:
     for a, b in scope.settings.pairs if len(folders) > 1 else ():
         generalize = "both" if _n_relabellings(scope) else "subjects"
         difference = GroupTest(f"{a} − {b}", [names.index(a), names.index(b)], None, generalize)
-        tests[f"pair-{safe(a)}-vs-{safe(b)}"] = difference
+        tests[pair_name(a, b)] = difference
     if scope.unbiased and len(folders) > 1:
         tests["measure-distance"] = GroupTest("mean distance", [])
     scope.contents.searchlights.append("scored the models")
@@ -82,15 +91,19 @@ def plan_declared_maps(scope: Scope, analysis: Analysis, work: Work) -> Searchli
     assert analysis.maps
     folders, measure, kind = {}, work.searchlight, analysis.maps
     study = scope.compared if "cells" in analysis.follows else scope.study
-    if work.map_tests and (reason := why_no_group(scope)):
+    if work.map_tests and not work.maps and (reason := why_no_group(scope)):
         raise InputError(f"{analysis.key} has maps of the group only. {reason}")
-    if not measure:
+    if not (measure or work.own_maps):
         assert work.in_region
         measure = call(steps.searchlight.each_sphere, work.in_region, kind.name, work.scaled)
     scored = _plan_scoring(scope, work.scored) if work.scored else {}
     for subject in scope.study.subjects:
         size = scope.plan.checks.size(subject)
-        if work.scored:
+        if work.own_maps:
+            own, cost = work.own_maps(subject)
+            step = call(steps.searchlight.run, _spheres(scope, subject, study), own)
+        elif work.scored:
+            assert measure
             step = call(
                 steps.searchlight.derive,
                 scored[subject] / AT_MASK,
@@ -99,14 +112,17 @@ def plan_declared_maps(scope: Scope, analysis: Analysis, work: Work) -> Searchli
             )
             cost = costs.stored_maps(size, 2 * len(work.maps), _n_relabellings(scope))
         else:
+            assert measure
             step = call(steps.searchlight.run, _spheres(scope, subject, study), measure)
             memory, seconds, each = costs.searchlight(size, 9)
             cost = costs.Cost(memory + work.map_bytes * size.channels, 8 * seconds, 2 * each)
         folders[subject] = _plan_job(scope, f"{analysis.key}_searchlight", subject, step, cost)
-    scope.contents.searchlights.append(kind.action)
-    if work.map_tests:
+    if kind.action:
+        scope.contents.searchlights.append(kind.action)
+    if work.map_tests and not work.maps:
         return Searchlight(folders, [], work.map_tests, work.map_bytes)
-    return _published(scope, folders, work.maps or [Map(kind.name, kind.title)])
+    published = _published(scope, folders, work.maps or [Map(kind.name, kind.title)])
+    return replace(published, tests=published.tests | work.map_tests)
 
 
 def plan_warps(scope: Scope, searchlight: Searchlight, warps: dict[str, Warp]) -> Searchlight:
@@ -120,8 +136,9 @@ def plan_warps(scope: Scope, searchlight: Searchlight, warps: dict[str, Warp]) -
         cost = cost.plus(6 * searchlight.bytes * size.channels)
         folders[subject] = _plan_job(scope, "warp_maps", subject, step, cost)
         for i, map in enumerate(searchlight.maps):
-            stem, entity = folders[subject] / str(i), f"space-{safe(space)}"
-            _publish_subject(scope, subject, map, stem, entity=entity)
+            if map.grouped:
+                stem, entity = folders[subject] / str(i), f"space-{safe(space)}"
+                _publish_subject(scope, subject, map, stem, entity=entity)
     return replace(searchlight, folders=folders)
 
 
@@ -132,9 +149,8 @@ def _generalize(scope: Scope) -> str:
 
 
 def _n_relabellings(scope: Scope) -> int:
-    assert scope.settings.searchlight
     relabels = _generalize(scope) != "subjects" and not why_no_group(scope)
-    return scope.settings.searchlight.n_relabellings if relabels else 0
+    return scope.settings.mapping.n_relabellings if relabels else 0
 
 
 def _plan_scoring(scope: Scope, models: Hypotheses) -> dict[str, Path]:
@@ -149,8 +165,7 @@ def _plan_scoring(scope: Scope, models: Hypotheses) -> dict[str, Path]:
 
 
 def _spheres(scope: Scope, subject: str, study: Study) -> SubjectSpheres:
-    assert scope.settings.searchlight
-    plan, radius_mm = scope.plan, scope.settings.searchlight.radius_mm
+    plan, radius_mm = scope.plan, scope.settings.mapping.radius_mm
     data = plan.patterns[subject], study.rows_of(subject), plan.anatomy.surfaces(subject)
     return SubjectSpheres(*data, radius_mm, format_of(scope, subject))
 
@@ -172,13 +187,14 @@ def _published(scope: Scope, folders: dict[str, Path], maps: list[Map]) -> Searc
 def _tests(scope: Scope, maps: list[Map], n_subjects: int) -> dict[str, GroupTest]:
     """One subject has tests only where models are relabelled."""
     tests = {}
-    for i, (kind, title, model, tested) in enumerate(maps):
+    for i, (kind, title, model, tested, relabelled, grouped, _) in enumerate(maps):
         entities = [
             f"model-{safe(model)}" if model else "",
             "" if kind == "score" else f"measure-{kind}",
         ]
-        generalize = _generalize(scope) if model and tested else "subjects"
-        if n_subjects > 1 or (model and tested):
+        over_conditions = model and tested and relabelled
+        generalize = _generalize(scope) if over_conditions else "subjects"
+        if grouped and (n_subjects > 1 or over_conditions):
             tests["_".join(filter(None, entities))] = GroupTest(
                 title, [i], None, generalize, tested
             )

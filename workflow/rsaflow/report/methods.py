@@ -86,7 +86,7 @@ def analysis(name: str, used: Used, models: list[str], searchlights: list[str]) 
     paragraphs = [f'In the analysis "{name}", {_distances(used)}{_comparison(used, models)}']
     if regions["generalize"] and not used["window_s"]:
         paragraphs.append(_bootstrap(used, regions))
-    if searchlights or used["window_s"]:
+    if searchlights or used["window_s"] or used["tfce_extent"]:
         paragraphs.append(_maps(used, searchlights, regions))
     return paragraphs
 
@@ -193,6 +193,8 @@ def _maps(used: Used, searchlights: list[str], regions: Used) -> str:
             f"A searchlight [@Kriegeskorte2006] with a radius of {used.text('radius_mm')} mm "
             f"{' and '.join(searchlights)} around each place in the mask."
         )
+    elif not used["window_s"]:
+        text = "The maps of single channels were tested as follows."
     else:
         text = f"Models were scored at each time point, in a window of {used.text('window_s')} s."
     if used["permutations"]:
@@ -200,7 +202,9 @@ def _maps(used: Used, searchlights: list[str], regions: Used) -> str:
     over_time = not searchlights and bool(regions["generalize"])
     populations = (regions if over_time else used)["generalize"]
     relabelled = used["relabellings"] or (over_time and populations != ["subjects"])
-    if relabelled:
+    if relabelled and not (searchlights or over_time):
+        text += f" Each model had {used.text('relabellings')} draws of its conditions' signs."
+    elif relabelled:
         n = used.text("relabellings") or used.text("n_permutations")
         text += " " + _against_chance(n, "both" in populations)
         text += "Any other measure was tested by flipping the subjects' signs."

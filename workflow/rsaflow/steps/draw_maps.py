@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rsa_core.base import listing
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.maps import draw_maps, map_values, scene_of, significant
 from rsa_core.figures.viewer import viewer_data
@@ -13,6 +12,7 @@ from rsa_core.io.files import as_json
 from rsaflow.config.sections import Surfaces
 from rsaflow.store.figure_files import FigureFiles, shown
 from rsaflow.store.layout import safe
+from rsaflow.store.maps import DrawnMap
 from rsaflow.store.masks import load_at_mask
 from rsaflow.store.pattern_store import mask_of
 from rsaflow.store.tables import read_result
@@ -22,35 +22,43 @@ MOST_IN_VIEWER = 40
 Look = tuple[Surfaces, str | Path | None]  # the meshes, and the template to draw on
 
 
-def run(
-    files: FigureFiles, maps: dict[str, dict[str, list[Path]]], subject: str, look: Look
-) -> None:
+def run(files: FigureFiles, maps: dict[str, DrawnMap], subject: str, look: Look) -> None:
     """A map without a test is that of `subject`."""
-    tested = [name for name in maps if "logpfwe" in maps[name]]
-    effects = {name: map_values(paths["effect"]) for name, paths in maps.items()}
+    tested = [name for name in maps if maps[name].peaks]
+    effects = {name: map_values(map.effect) for name, map in maps.items()}
     known = np.any([np.isfinite(effect.data) for effect in effects.values()], axis=0)
     scene = scene_of(next(iter(effects.values())).holding(known), *look)
-    read = {name: Shown(effect.data) for name, effect in effects.items()}
+    read = {
+        name: Shown(effect.data, classes=maps[name].classes) for name, effect in effects.items()
+    }
     for name in tested:
-        paths = maps[name]
-        peak = scene.site_at(read_result(paths["peaks"][0]).iloc[0])
-        read[name] = Shown(effects[name].data, significant(map_values(paths["logpfwe"]).data), peak)
-    worth = (np.nanmax(v, initial=0) if on is None else on.sum() for v, on, _ in read.values())
+        logp, peaks = maps[name].logp, maps[name].peaks
+        assert peaks
+        peak = scene.site_at(read_result(peaks).iloc[0])
+        read[name] = Shown(effects[name].data, significant(map_values(logp).data), peak)
+    worth = map(_worth, read.values())
     why = "with the most significant places" if tested else "with the highest scores"
     names, rest = shown(list(read), worth, "maps", why)
     caption = (
-        f"Searchlight scores of sub-{subject}. These maps are not tests."
+        f"Maps of sub-{subject}. These maps are not tests."
         if not tested
-        else "Group searchlights: the mean of score − chance, of differences, and of distances. "
+        else "Group maps: the mean of score − chance, of differences, and of distances. "
         "Significant places (corrected over each map) are outlined, and the others fade."
     )
     if tested and len(tested) < len(maps):
-        caption += f" {listing(name for name in maps if name not in tested)} is shown untested."
+        caption += " Maps that say so are not tested."
     caption += f" Slices go through the peak, with the right on the right.{rest}"
     figure = draw_maps(scene, {n: read[n] for n in names}, "Effect" if tested else "Score")
     files.write("maps", figure, caption)
-    viewer = viewer_data(scene, {name: read[name] for name in list(read)[:MOST_IN_VIEWER]})
+    graded = [name for name in read if not maps[name].classes][:MOST_IN_VIEWER]
+    viewer = viewer_data(scene, {name: read[name] for name in graded})
     (files.folder / "viewer.json").write_text(as_json(viewer), "utf-8")
+
+
+def _worth(shown: Shown) -> float:
+    if shown.classes:
+        return np.inf
+    return np.nanmax(shown.values, initial=0) if shown.marked is None else shown.marked.sum()
 
 
 def atlas(files: FigureFiles, table: Path, name: str, entry: RoiEntry, look: Look) -> None:

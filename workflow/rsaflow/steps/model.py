@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rsa_core.api.networks import network_model
+from rsa_core.api.text_networks import text_model
 from rsa_core.io.rdm_files import write_rdms
 from rsaflow.calls import Workspace
 from rsaflow.config.models import Model
@@ -16,6 +17,15 @@ def of_network(
     job: Workspace, network: str, stimuli: dict[str, Path], layers: list[str], metric: str
 ) -> None:
     rdms = network_model(network, stimuli, layers, metric, job.folder)
+    write_rdms(rdms, job.folder / FILE)
+    write_sidecar(job.folder / FILE, rdms.info)
+
+
+def of_text(
+    job: Workspace, name: str, network: str, texts: dict[str, str], layers: list[str], metric: str
+) -> None:
+    rdms = text_model(network, texts, layers, metric)
+    rdms.names = layers or [name]
     write_rdms(rdms, job.folder / FILE)
     write_sidecar(job.folder / FILE, rdms.info)
 

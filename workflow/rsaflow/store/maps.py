@@ -13,6 +13,7 @@ from rsa_core.regions.brains import Brain
 from rsa_core.regions.meshes import Mesh
 from rsaflow.calls import Call
 from rsaflow.config.sections import Surfaces
+from rsaflow.store.layout import safe
 from rsaflow.store.rows import Rows
 from rsaflow.store.sidecars import write_sidecar
 
@@ -90,6 +91,22 @@ class GroupTest:
     generalize: str = "subjects"
     tested: bool = True  # or only averaged
     own: Call | None = None  # a test of another kind: from `SubjectMaps` to a `GroupMap`
+    classes: tuple[str, ...] = ()  # if its values are their numbers, from 1
+
+
+@dataclass(frozen=True)
+class DrawnMap:
+    """The files of a map to draw. One that was tested has those of its p values and peaks."""
+
+    effect: list[Path]
+    classes: tuple[str, ...] = ()
+    logp: list[Path] | None = None
+    peaks: Path | None = None
+
+
+def pair_name(a: str, b: str) -> str:
+    """The test of two models' difference, in file names."""
+    return f"pair-{safe(a)}-vs-{safe(b)}"
 
 
 @dataclass(frozen=True)

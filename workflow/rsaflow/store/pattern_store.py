@@ -5,14 +5,14 @@ NAME.npz, the mask whose sites the records follow. Residuals are 16-bit integers
 times a step for each channel.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rsa_core.base import Array, chunks, distinct
+from rsa_core.base import Array, InputError, Progress, chunks, distinct
 from rsa_core.io.images import check_lattice
 from rsa_core.patterns import Patterns, of_rows
 from rsa_core.regions.brains import Brain
@@ -116,6 +116,25 @@ class StoredPatterns:
         patterns = Patterns(kept, self.conditions, self.runs, noise, self.dof, (), self.sessions)
         patterns.factors = self.factors
         return patterns
+
+
+class SubjectRegions(NamedTuple):
+    """What an analysis of regions is given: some of one subject's, in the same patterns."""
+
+    patterns: StoredPatterns
+    channels: list[Array]  # of each region
+    threads: int
+
+    def each(self, measure: Callable[[int], Any]) -> list[Any]:
+        """The result for each region's number, or the `InputError` that says why it has none."""
+        results, progress = [], Progress("Regions", len(self.channels))
+        for region in range(len(self.channels)):
+            try:
+                results.append(measure(region))
+            except InputError as reason:
+                results.append(reason)
+            progress(1)
+        return results
 
 
 def _joined_labels(parts: list[dict[str, Any]]) -> Patterns:

@@ -13,6 +13,7 @@ from isal import igzip
 
 from rsa_core.base import InputError, located
 from rsa_core.glm.design import check_timing, frame_times
+from rsa_core.io.array_files import open_array
 from rsa_core.io.confounds import check_confounds
 from rsa_core.io.image_kinds import kind_of
 from rsa_core.io.images import Image, Scan, affine_mm, check_lattice, reading_image
@@ -187,11 +188,16 @@ class FileChecks:
         size = self._sizes[subject]
         size.streamed = header.grid is not None
         size.sites = header.grid.data.size if header.grid else USUAL_VERTICES
+        if not header.grid or header.n_bytes > 6 * size.sites * (header.n_volumes or 1):
+            size.value_bytes = 8
         return header.n_volumes
 
     def _array(self, subject: str, path: Path, key: str | None) -> int:
         (n_rows, *channels), size = self.study.array(path, key).shape, self._sizes[subject]
         size.channels = max(size.channels, int(np.prod(channels)))
+        size.in_parts &= (is_npy := path.suffix.lower() == ".npy")
+        if not is_npy or np.result_type(open_array(path), np.float32) != np.float32:
+            size.value_bytes = 8
         return n_rows
 
     def _mask(self, subject: str) -> Brain:

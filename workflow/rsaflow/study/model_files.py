@@ -33,7 +33,7 @@ def read_model(name: str, model: Model) -> RDMs:
         rdms = read_rdms(path, model.order, model.key, model.kind)
         return RDMs(rdms[pick(path, rdms.names, None)].values, rdms.conditions, [name])
     if model.features:
-        features, conditions, names = _features(path, model)
+        features, conditions, names = read_features(path, model)
         with located(path):
             if model.weighted:
                 return single_features(features, conditions, names)
@@ -62,10 +62,7 @@ def with_order(model: Model, order: Order | None, subject: str = "") -> Model:
 def read_categories(model: Model) -> dict[str, str]:
     """The category of each condition, in the table's order."""
     table, conditions, columns = by_condition(path := model.files[0], model.key)
-    if model.column is None and len(columns) > 1:
-        names = listing(table.header[i] for i in columns)
-        raise InputError(f'{path} has the columns {names}. Name one with "column".')
-    categories = table.labels(model.column or columns[0])
+    categories = table.labels(_chosen(table, columns, model.column))
     usual = spellings([category] for category in categories)
     by_case = [(a, b) for a, b in usual.items() if not is_number(a)]
     if by_case and model.letter_case is None:
@@ -78,7 +75,21 @@ def read_categories(model: Model) -> dict[str, str]:
     return {c: usual.get(label, label) for c, label in zip(conditions, categories, strict=True)}
 
 
-def _features(path: Path, model: Model) -> tuple[Array, list[str], list[str] | None]:
+def read_texts(path: Path, column: str | None) -> dict[str, str]:
+    """The word or sentence of each condition that has one. "None" and "NA" are words too."""
+    table, conditions, columns = by_condition(path, None)
+    texts = zip(conditions, table.column(_chosen(table, columns, column)), strict=True)
+    return {condition: text for condition, text in texts if text not in ("", "n/a")}
+
+
+def _chosen(table: Table, columns: list[int], column: str | None) -> str | int:
+    if column is None and len(columns) > 1:
+        names = listing(table.header[i] for i in columns)
+        raise InputError(f'{table.path} has the columns {names}. Name one with "column".')
+    return column or columns[0]
+
+
+def read_features(path: Path, model: Model) -> tuple[Array, list[str], list[str] | None]:
     if model.order is not None:
         order = read_order(model.order)
         if path.suffix.lower() not in ARRAYS:

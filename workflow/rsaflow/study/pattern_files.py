@@ -1,12 +1,13 @@
 """Users' patterns, from the images and arrays that a sheet lists."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from rsa_core.base import Array, InputError, counted, limits, listing
+from rsa_core.base import Array, InputError, chunks, counted, limits, listing
 from rsa_core.io.image_kinds import kind_of
 from rsa_core.io.images import Scan, check_lattice
 from rsa_core.io.pattern_arrays import PatternArray
@@ -15,18 +16,21 @@ from rsa_core.regions.brains import Brain
 from rsaflow.config.data import Times
 from rsaflow.study.sheets import PatternRow, checked_indices
 
+VALUES_AT_ONCE = 2**26
+type Source = tuple[tuple[Path, ...], str | None]  # files, and a variable in them
+
 
 def read_patterns(
     rows: Sequence[PatternRow], mask: Sequence[Path], times: Times | None
 ) -> tuple[Patterns, Brain | None]:
     """The rows' patterns, and for images the mask whose sites are their channels."""
-    by_files: dict[tuple[tuple[Path, ...], str | None], list[int]] = {}
+    by_files: dict[Source, list[int]] = {}
     for i, row in enumerate(rows):
         by_files.setdefault((row.paths, row.key), []).append(i)
     first = rows[0].paths[0]
     sites = None if kind_of(first) == "array" else _sites(rows, mask)
     values = None
-    for (paths, key), which in by_files.items():
+    for (paths, key), which in _in_parts(by_files, sites):
         indices = [rows[i].index for i in which]
         if sites is None:
             part = _from_array(paths[0], key, indices)
@@ -59,6 +63,19 @@ def read_patterns(
         for name, level in row.factors:
             patterns.factors.setdefault(name, []).append(level)
     return patterns, sites
+
+
+def _in_parts(
+    by_files: dict[Source, list[int]], sites: Brain | None
+) -> Iterator[tuple[Source, list[int]]]:
+    """A large file's rows a part at a time, so that no second copy of all of them is held."""
+    for (paths, key), which in by_files.items():
+        size = len(which)
+        if sites is not None:
+            size = VALUES_AT_ONCE // (int(np.count_nonzero(sites.data)) or 1)
+        elif paths[0].suffix.lower() == ".npy":
+            size = VALUES_AT_ONCE // math.prod(PatternArray(paths[0], key).shape[1:])
+        yield from (((paths, key), which[part]) for part in chunks(len(which), size))
 
 
 def _from_array(path: Path, key: str | None, indices: list[int | None]) -> Array:

@@ -1,0 +1,1 @@
+"""Pattern component models: the likelihood of the patterns under a second moment."""
