@@ -27,6 +27,8 @@ calibration: .venv/.has-test
 	$(BIN)/python -m tests.calibration.chance
 	$(BIN)/python -m tests.calibration.maps
 	$(BIN)/python -m tests.calibration.designs
+	$(BIN)/python -m tests.calibration.encoding
+	$(BIN)/python -m tests.calibration.recovery
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

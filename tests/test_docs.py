@@ -1,7 +1,10 @@
+import doctest
+import inspect
 import re
 
 import yaml
 
+import rsa_core as rsa
 from rsaflow import bundle
 from rsaflow.config_files import parse_settings
 
@@ -31,3 +34,12 @@ def test_links_lead_somewhere():
         for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
             assert (target := page.parent / file if file else page).exists(), (page, file)
             assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text().lower()
+
+
+def test_the_examples_in_docstrings_run():
+    runner, finder = doctest.DocTestRunner(), doctest.DocTestFinder(recurse=False)
+    for name in rsa.__all__:
+        if inspect.isfunction(function := getattr(rsa, name)):
+            for example in finder.find(function, globs={}):
+                runner.run(example)
+    assert runner.tries and not runner.failures

@@ -63,6 +63,8 @@ def folded(label: str) -> str:
 def find(wanted: Sequence[str], available: Sequence[str]) -> list[int | None]:
     """The position of each wanted label. Its spelling counts only where it tells labels apart."""
     exact = {label: i for i, label in enumerate(available)}
+    if exact.keys() >= set(wanted):
+        return [exact[label] for label in wanted]
     alike = defaultdict(list)
     for i, label in enumerate(available):
         alike[folded(label)].append(i)

@@ -19,6 +19,7 @@ def plot_remixing(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ----------
     table : DataFrame
         The `models` of `remix`. A marker is hollow unless its model is significantly above chance.
+        A line joins spaces that are named like "resnet.layer1" and "resnet.layer2".
     ax : Axes, optional
 
     Returns
@@ -34,7 +35,10 @@ def plot_remixing(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for i, name in enumerate(REMIXING_VERSIONS):
         rows, style = table[version == name], look(i)
         x = np.array(list(map(names.index, space[version == name]))) + 0.12 * (i - 1)
-        ax.errorbar(x, rows["score"], rows["se"], lw=1, ms=4, label=name.capitalize(), **style)
+        ax.errorbar(x, rows["score"], rows["se"], ls="", ms=4, label=name.capitalize(), **style)
+        network = np.array([layer.partition(".")[0] for layer in space[version == name]])
+        for layers in (network == one for one in set(network)):
+            ax.plot(x[layers], rows["score"][layers], lw=1, color=style["color"])
         unclear = ~(rows["p_chance_corrected"] < ALPHA).to_numpy()
         ax.plot(x[unclear], rows["score"][unclear], ls="", ms=4, mfc="white", zorder=3, **style)
     lower, upper = table[["ceiling_lower", "ceiling_upper"]].iloc[0]

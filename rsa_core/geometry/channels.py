@@ -42,6 +42,12 @@ def note_empty(n_used: int, n_empty: int) -> list[str]:
     return [f"Left out {counted(n_empty, 'channel')} without data."] if n_empty else []
 
 
+def _as_slice(channels: Array) -> Array | slice:
+    """Neighbouring channels need no copy."""
+    together = (np.diff(channels) == 1).all()
+    return slice(channels[0], channels[-1] + 1) if together else channels
+
+
 class Preparation:
     """A way to make the channels of some patterns ready for an analysis."""
 
@@ -54,6 +60,8 @@ class Preparation:
     def active(self, values: Array) -> Array:
         """Whether each run (runs, channels) has a value other than zero."""
         nonzero = values != 0
+        if nonzero.all():
+            return np.ones((len(self._rows_of_run), values.shape[1]), bool)
         return np.array([nonzero[rows].any(axis=0) for rows in self._rows_of_run])
 
     def bytes_per_channel(self, patterns: PatternSource, dtype: type) -> int:
@@ -72,19 +80,20 @@ class Preparation:
 
         They are taken a few at a time, through `each`, so that only the result needs memory.
         """
+        size = VALUES_AT_ONCE // (len(patterns.conditions) + int(patterns.dof or 0))
+        if 0 < len(wanted) <= size:
+            usable, ready = self._prepare(patterns.select(_as_slice(wanted)), dtype, keep_zeros)
+            return usable, ready.map(np.ascontiguousarray)
         _, one = self._prepare(patterns.select(slice(1)), dtype, keep_zeros=False)
         channels = one.map(lambda like: np.empty((len(wanted), like.shape[1]), like.dtype))
         usable = np.zeros(len(wanted), bool)
 
         def fill(part: slice) -> None:
-            some = wanted[part]
-            together = (np.diff(some) == 1).all()
-            selected = patterns.select(slice(some[0], some[-1] + 1) if together else some)
+            selected = patterns.select(_as_slice(wanted[part]))
             usable[part], ready = self._prepare(selected, dtype, keep_zeros)
             for target, source in zip(channels.arrays(), ready.arrays(), strict=True):
                 target[part] = source
 
-        size = VALUES_AT_ONCE // (len(patterns.conditions) + int(patterns.dof or 0))
         list(each(fill, chunks(len(wanted), size)))
         return usable, channels
 

@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from rsa_core.base import InputError, counted, located, repeated
+from rsa_core.base import InputError, counted, located
 from rsa_core.patterns import Patterns, run_numbers
 
 DISTINCT_VALUES = 8  # patterns with fewer, such as sparse counts, may be equal by chance
@@ -20,10 +20,13 @@ def refuse_copies(patterns: Patterns, simulated_runs: int = 2) -> None:
     simulated_runs : int
         So many runs or more that are all alike pass as a simulation without noise.
     """
-    values, run = patterns.values, run_numbers(patterns)
-    samples = [row.tobytes().hex() for row in values[:, :: patterns.n_channels // 32 + 1]]
-    suspect = set(repeated(samples))
-    rows = [i for i, sample in enumerate(samples) if sample in suspect]
+    values = patterns.values
+    sample = values[:, :: patterns.n_channels // 32 + 1]
+    bits = sample.view(f"u{sample.itemsize}").sum(axis=1)  # equal rows have equal sums
+    _, alike, counts = np.unique(bits, return_inverse=True, return_counts=True)
+    if not (rows := np.flatnonzero(counts[alike] > 1).tolist()):
+        return
+    run = run_numbers(patterns)
     first: dict[bytes, int] = {}
     original = {i: first.setdefault(blake2b(values[i].tobytes()).digest(), i) for i in rows}
     copies = [i for i in rows if run[original[i]] != run[i]]

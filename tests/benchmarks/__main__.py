@@ -5,7 +5,17 @@ import subprocess
 import sys
 from importlib import import_module
 
-GROUPS = ("glm", "searchlight", "bootstrap", "maps", "shapes", "sizes", "analyses", "encoding")
+GROUPS = (
+    "glm",
+    "searchlight",
+    "bootstrap",
+    "maps",
+    "shapes",
+    "sizes",
+    "analyses",
+    "encoding",
+    "encoding_memory",
+)
 GROUPS += ("waiting", "workflow", "study", "scaling")
 ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
 HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")

@@ -10,9 +10,13 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
 import rsa_core as rsa
+from rsa_core.glm.design import build_design
+from rsa_core.glm.events import Events
+from rsa_core.glm.fit import fit
 from tests.samples import labels
 
 CHANNELS = 30
@@ -85,9 +89,54 @@ def equal_models(rng, n, k, effect):
     return encoding_tests(rng, subjects, a=a, b=b)[1]["p"][0]
 
 
+def remixed(rng, n, k, effect, drift=0):
+    x, other = following_the_order(rng, k), rng.normal(size=(k, 3)) * (not drift)
+    x = x if drift else rng.normal(size=x.shape)
+    subjects = [subject(rng, np.hstack([other, effect * x]), drift=drift) for _ in range(n)]
+    how = {"n_bootstrap": 2, "n_permutations": 499, "seed": int(rng.integers(2**31))}
+    return rsa.remix(subjects, {"x": frame(x)}, **how).models["p_chance"][2]
+
+
+def remixed_drift(rng, n, k, effect):
+    return remixed(rng, n, k, effect, drift=1)
+
+
+def pcm_on_noise(rng, n, k, effect):
+    """Components that are fitted to other subjects, under noise from the training runs."""
+    a, b = rng.normal(size=(2, k, 3))
+    model = rsa.weighted_model([rsa.feature_model(x, labels(k)) for x in (a, b)])
+    subjects = [subject(rng, effect * a) for _ in range(n)]
+    return rsa.fit_pcm(subjects, model, ["crossvalidated"]).models["p"][0]
+
+
+def pcm_fixed_order(rng, n, k, effect):
+    """A GLM's betas under AR(1) noise. The model is the block of four trials in one order."""
+    times, block, subjects = 2.0 * np.arange(20 + 2 * k), np.arange(k) // 4, []
+    design = build_design(Events(10 + 4.0 * np.arange(k), np.full(k, 2.0), labels(k)), times)
+    for noise in lfilter([1], [1, -0.3], rng.normal(size=(n, 3, CHANNELS, len(times)))):
+        patterns = rsa.Patterns.concatenate([fit(np.float32(run), design) for run in noise])
+        patterns.values += effect * np.tile(rng.normal(size=(k, CHANNELS))[block], (3, 1))
+        subjects.append(patterns)
+    return rsa.fit_pcm(subjects, rsa.category_model(block, labels(k)), ["individual"]).models["p"][
+        0
+    ]
+
+
+def pcm_correlation(rng, n, k, effect):
+    """Two levels with independent patterns of k / 2 items."""
+    subjects = []
+    for _ in range(n):
+        truth = np.hstack([np.eye(k), 2 * effect * np.tile(np.eye(k // 2), (2, 1))]) * k**0.5
+        values, level = subject(rng, truth).values, {"level": np.arange(4 * k) % k // (k // 2)}
+        subjects.append(
+            rsa.Patterns(values, labels(k // 2) * 8, np.arange(4 * k) // k, factors=level)
+        )
+    return rsa.pcm_correlation(subjects, "level", "diagonal").group["p"][0]
+
+
 NULLS = [shared_geometry, one_feature, many_features, drift_and_repeats, drift_and_unique_trials]
-NULLS += [equal_models]
-SIZES = [(1, 48), (6, 16), (12, 48)]
+NULLS += [equal_models, remixed, remixed_drift, pcm_on_noise, pcm_fixed_order, pcm_correlation]
+SIZES = [(6, 16), (10, 32)]
 
 
 def p_value(study, n, k, effect, number):
@@ -102,7 +151,7 @@ def row(n_studies, study):
 
 
 if __name__ == "__main__":
-    print(f"| Study | {' | '.join(f'{n} × {k}' for n, k in SIZES)} |\n|---|---|---|---|")
+    print(f"| Study | {' | '.join(f'{n} × {k}' for n, k in SIZES)} |\n|---|---|---|")
     with ProcessPoolExecutor() as pool:
         for line in pool.map(partial(row, int(sys.argv[1]) if sys.argv[1:] else 1000), NULLS):
             print(line, flush=True)

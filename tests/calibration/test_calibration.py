@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from tests.calibration import encoding, recovery
 from tests.calibration.chance import p_chance
 from tests.calibration.designs import NULLS, p_value
 from tests.calibration.maps import error_rate
@@ -74,3 +75,15 @@ def test_designs_hold_their_level_and_find_an_effect(study):
     p = np.array([p_value(study, 6, 12, 0, number) for number in range(20)])
     assert np.mean(p <= 0.05) <= bound(20)
     assert np.median([p_value(study, 12, 12, 1, number) for number in range(3)]) < 0.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("study", encoding.NULLS, ids=lambda study: study.__name__)
+def test_encoding_and_pcm_hold_their_level_and_find_an_effect(study):
+    p = np.array([encoding.p_value(study, 4, 16, 0, number) for number in range(12)])
+    assert np.mean(p <= 0.05) <= bound(12)
+    assert encoding.p_value(study, 6, 32, 2, 0) < 0.05
+
+
+def test_each_method_picks_the_true_model():
+    assert (recovery.shares(recovery.CASES["as modelled"], 0.5, 3) == 1).all()

@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 
 from rsa_core.analyses.encoding.encoder import Encoder, Prediction
-from rsa_core.analyses.encoding.scores import Scores, noise_ceilings, notes_on, relative
+from rsa_core.analyses.encoding.scores import (
+    Scores,
+    least_ceiling,
+    noise_ceilings,
+    notes_on,
+    relative,
+)
 from rsa_core.analyses.encoding.spaces import FeatureSpace
 from rsa_core.analyses.encoding.splits import Split, Splits
 from rsa_core.base import InputError, checked
@@ -30,6 +36,8 @@ class Encoding:
         Channels × spaces: with `banded`, each one's part of the joint R².
     ceiling : Series
         The R² that noise allows each channel; its root bounds r. NaN without repeats.
+    relative : DataFrame
+        R² over the ceiling, in the channels whose ceiling is clearly above 0.
     predictions : mapping of DataFrame
         For each model, conditions × channels. Each row was predicted while held out.
     folds : Series
@@ -43,15 +51,11 @@ class Encoding:
     r2: pd.DataFrame
     shares: pd.DataFrame
     ceiling: pd.Series
+    relative: pd.DataFrame
     predictions: Mapping[str, pd.DataFrame]
     folds: pd.Series
     parts: pd.DataFrame
     notes: list[str]
-
-    @property
-    def relative(self) -> pd.DataFrame:
-        """R² as a share of each channel's ceiling; NaN where that is under .05."""
-        return self.r2.apply(relative, ceiling=self.ceiling.to_numpy())
 
 
 class Predictions(Mapping[str, pd.DataFrame]):
@@ -151,12 +155,15 @@ def encode(
         predictions(fit)
 
     encoder.run(each, take)
-    notes = notes_on(encoder, splits, scores.r)
+    notes, ceilings = notes_on(encoder, splits, scores.r), noise_ceilings(encoder)
     return Encoding(
         pd.DataFrame(scores.r.T, columns=encoder.names),
         pd.DataFrame(scores.r2.T, columns=encoder.names),
         pd.DataFrame(scores.shares.T, columns=encoder.names[:-1] if banded else []),
-        pd.Series(noise_ceilings(encoder), name="ceiling"),
+        pd.Series(ceilings, name="ceiling"),
+        pd.DataFrame(
+            relative(scores.r2, ceilings, least_ceiling(encoder)).T, columns=encoder.names
+        ),
         predictions,
         pd.Series(splits.fold, splits.conditions, name="fold"),
         pd.DataFrame(scores.by_condition(0).T, splits.conditions, encoder.names),

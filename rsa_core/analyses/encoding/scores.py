@@ -5,13 +5,14 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
+from scipy.special import fdtri
 
 from rsa_core.analyses.encoding.encoder import Encoder, Prediction
 from rsa_core.analyses.encoding.held_out import inverse, squares
 from rsa_core.analyses.encoding.splits import Splits
 from rsa_core.base import Array, counted
 from rsa_core.geometry.channels import note_empty
-from rsa_core.geometry.folds import group_means
+from rsa_core.geometry.folds import Folds, group_means
 from rsa_core.geometry.noise import LEAST_DOF, Repeats
 
 LEAST_CEILING = 0.05
@@ -109,8 +110,7 @@ def noise_ceilings(encoder: Encoder) -> Array:
     With noise variance n, that is s / (s + n / repeats), as in Allen et al. (2022).
     """
     design, ceilings = encoder.design, np.full(encoder.n_channels, np.nan)
-    rows = np.arange(len(design.condition_of_row))
-    repeats = Repeats(design, rows, run_effects=design.complete)  # only then do they cancel
+    repeats = _repeats(design)
     share_of_noise = np.mean(1 / np.bincount(design.condition_of_row))
 
     def fill(block: slice) -> None:
@@ -125,9 +125,20 @@ def noise_ceilings(encoder: Encoder) -> Array:
     return ceilings
 
 
-def relative(r2: Any, ceiling: Any) -> Any:
+def least_ceiling(encoder: Encoder) -> float:
+    """The ceiling that one in a hundred channels of pure noise would pass."""
+    dof = max(_repeats(encoder.design).dof, 1)
+    return max(LEAST_CEILING, 1 - 1 / fdtri(encoder.design.n_conditions - 1, dof, 0.99))
+
+
+def _repeats(design: Folds) -> Repeats:
+    """Run means cancel in the conditions' means only if every run shows every condition."""
+    return Repeats(design, np.arange(len(design.run_of_row)), run_effects=design.complete)
+
+
+def relative(r2: Any, ceiling: Any, least: float = LEAST_CEILING) -> Any:
     """R² as a share of the ceiling, where there is enough of one to divide by."""
-    return r2 / np.where(ceiling >= LEAST_CEILING, ceiling, np.nan)
+    return r2 / np.where(ceiling >= least, ceiling, np.nan)
 
 
 def notes_on(encoder: Encoder, splits: Splits, r: Array, among: Array | slice = ALL) -> list[str]:

@@ -1,16 +1,23 @@
 """One subject's encoding models, as means over regions and as maps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from rsa_core.analyses.encoding.encoder import Encoder
-from rsa_core.analyses.encoding.scores import Scores, noise_ceilings, notes_on, relative
+from rsa_core.analyses.encoding.scores import (
+    Scores,
+    least_ceiling,
+    noise_ceilings,
+    notes_on,
+    relative,
+)
 from rsa_core.analyses.encoding.signs import condition_signs
 from rsa_core.analyses.encoding.splits import Splits
 from rsa_core.base import Array
-from rsa_core.inference.group_maps import GroupMap, on_first_grid
+from rsa_core.base.options import ALPHA
+from rsa_core.inference.group_maps import GroupMap
 from rsa_core.inference.maps import ScoreMaps
 from rsa_core.rdms import mean_rdm as mean_of_known
 from rsa_core.regions.brains import Brain
@@ -44,15 +51,12 @@ def winners(r: Array) -> Array:
     return np.where(np.isfinite(r).any(axis=0), best, np.nan)
 
 
-def group_winners(subjects: Sequence[tuple[Brain, Array]], names: Sequence[str]) -> GroupMap:
-    """From each subject's mask and r (channels, models), the `winners` of their mean."""
-    means = []
-    for model in range(len(names)):
-        mask, r = on_first_grid([(own, scores[:, model]) for own, scores in subjects])
-        means.append(mean_of_known(r))
-    values = {"effect": winners(np.array(means)), "n": np.isfinite(r).sum(axis=0)}
-    maps = {name: mask.spread(data.astype(np.float32)) for name, data in values.items()}
-    return GroupMap(maps, None, {"winners": ["none", *names]}, [])
+def group_winners(tests: Sequence[Mapping[str, Brain]], names: Sequence[str]) -> GroupMap:
+    """From the group's maps of each model's r, the `winners` where any is significant."""
+    best = winners(np.array([maps["effect"].data for maps in tests]))
+    clear = np.any([maps["logpfwe"].data >= -np.log10(ALPHA) - 1e-6 for maps in tests], axis=0)
+    maps = {"effect": tests[0]["effect"].holding((best * clear).astype(np.float32))}
+    return GroupMap(maps | {"n": tests[0]["n"]}, None, {"winners": ["none", *names]}, [])
 
 
 def encoding_maps(
@@ -70,7 +74,12 @@ def encoding_maps(
     scores = Scores(encoder, signs=signs)
     encoder.run(list(splits), scores)
     r, r2, ceiling, names = scores.r, scores.r2, noise_ceilings(encoder), encoder.names
-    by_model = {"r": r, "r2": r2, "relative": relative(r2, ceiling), "share": scores.shares}
+    by_model = {
+        "r": r,
+        "r2": r2,
+        "relative": relative(r2, ceiling, least_ceiling(encoder)),
+        "share": scores.shares,
+    }
     overall = {"ceiling": ceiling, "winner": winners(r[: len(encoder.spaces)])}
     maps = [by_model[k][names.index(model)] if model else overall[k] for k, model in wanted]
     values, steps = np.array(maps, np.float32).T, None

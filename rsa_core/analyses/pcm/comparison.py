@@ -80,9 +80,9 @@ def compare_pcm(
             if model.supports is None:
                 found[model.name] = dict.fromkeys(fits, of_fixed(subjects, names, model))
                 continue
-            found[model.name], each = of_flexible(subjects, model, fits)
+            found[model.name], own = of_flexible(subjects, model, fits)
         cells = product(names, [model.name], model.components)
-        weights += [(*cell, weight) for cell, weight in zip(cells, each.ravel(), strict=True)]
+        weights += [(*cell, weight) for cell, weight in zip(cells, own.ravel(), strict=True)]
     with located(f'Model "{FREE}"'):
         found[FREE] = of_free(subjects, fits)
     if not all(subject.dof for subject in subjects.each):
@@ -92,11 +92,9 @@ def compare_pcm(
         for i, name in enumerate(names)
         for model, fit in product(found, fits)
     ]
-    factors = [
-        (name, model.name, factor)
-        for name, subject in zip(names, subjects.each, strict=True)
-        for model, factor in zip(members, bayes_factors(subject, members), strict=True)
-    ]
+    members_of = product(names, (model.name for model in members))
+    each = zip(members_of, bayes_factors(subjects, members).ravel(), strict=True)
+    factors = [(*cell, factor) for cell, factor in each]
     likelihoods = pd.DataFrame(rows, columns=["subject", "model", "fit", "likelihood"])
     by_model, by_pair = t_tests(likelihoods, [m.name for m in hypotheses if m.supports is not None])
     return PcmResult(

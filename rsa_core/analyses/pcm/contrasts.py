@@ -29,10 +29,14 @@ class Contrasts:
         self.check(folds)
         self.rows = [np.flatnonzero(folds.run_of_row == run) for run in range(folds.n_runs)]
         sizes = np.array(list(map(len, self.rows)))
-        self.within = [_helmert(size) for size in sizes]  # (rows − 1, rows) for each run
-        for run, covariance in enumerate(covariances):
-            root = np.linalg.cholesky(self.within[run] @ covariance @ self.within[run].T)
-            self.within[run] = np.linalg.solve(root, self.within[run])
+        self._shifts = np.zeros((folds.n_runs, len(folds.run_of_row)))
+        for shift, rows in zip(self._shifts, self.rows, strict=True):
+            shift[rows] = _shift(len(rows))
+        self._later = np.concatenate([rows[1:] for rows in self.rows])
+        self._run = folds.run_of_row[self._later]
+        self._whitening = [
+            np.linalg.inv(np.linalg.cholesky(_of_covariance(c))) for c in covariances
+        ]
         self.edges = np.concatenate([[0], np.cumsum(sizes - 1)])
         self.constant = float(np.log(sizes).sum())  # ln |XᵀX| of the runs' indicators X
 
@@ -59,14 +63,13 @@ class Contrasts:
 
     def of(self, values: Array) -> Array:
         """The contrasts (contrasts, P) of patterns (rows, P), run by run."""
-        parts = zip(self.within, self.rows, strict=True)
-        return np.concatenate([within @ values[rows] for within, rows in parts])
-
-    def split(self, values: Array) -> tuple[Array, Array]:
-        """The signal (q, P) and the residuals (contrasts, P) of patterns (rows, P)."""
-        contrasts = self.of(values)
-        signal = self.basis.T @ contrasts
-        return signal, contrasts - self.basis @ signal
+        contrasts = values[self._later]
+        contrasts -= (self._shifts @ values)[self._run]
+        for whitening, run in zip(
+            self._whitening, np.split(contrasts, self.edges[1:-1]), strict=False
+        ):
+            run[:] = whitening @ run
+        return contrasts
 
     def held_out(self, runs: Array) -> tuple[slice, Array]:
         """Some neighbouring runs' residuals, and the map from them to what those runs add to the
@@ -86,10 +89,11 @@ class Contrasts:
             return [run[len(run) // 2].astype(float) for run in shapes]
         size = np.mean([run[0].diagonal().mean() for run in shapes if run.size])
         shapes = [np.concatenate([run / size, [np.eye(run.shape[1])]]) for run in shapes]
-        of_contrasts = [w @ run @ w.T for w, run in zip(self.within, shapes, strict=True)]
+        of_contrasts = list(map(_of_covariance, shapes))
         bases = np.split(self.basis, self.edges[1:-1])
         in_signal = sum(b.T @ run @ b for b, run in zip(bases, of_contrasts, strict=True))
-        residuals = self.split(values)[1]
+        residuals = self.of(values)
+        residuals -= self.basis @ (self.basis.T @ residuals)
         residuals /= np.linalg.norm(residuals, axis=0).clip(1e-300)
         expected, observed = [], []
         for b, run, e in zip(
@@ -103,8 +107,13 @@ class Contrasts:
         return [np.tensordot(weights, run, 1) for run in shapes]
 
 
-def _helmert(n: int) -> Array:
-    """Orthonormal rows that each sum to 0."""
-    rows, i = np.tri(n - 1, n), np.arange(1, n)
-    rows[i - 1, i] = -i
-    return rows / np.sqrt(i * (i + 1.0))[:, None]
+def _shift(n: int) -> Array:
+    """The weights of n rows whose sum, taken from each row but the first, gives orthonormal
+    contrasts: a reflection that turns the mean into the first row."""
+    return (1 + np.sqrt(n) * (np.arange(n) == 0)) / (n + np.sqrt(n))
+
+
+def _of_covariance(covariance: Array) -> Array:
+    """Covariances (..., rows, rows) within a run, as those of its contrasts."""
+    contrasts = np.eye(n := covariance.shape[-1])[1:] - _shift(n)
+    return contrasts @ covariance @ contrasts.T

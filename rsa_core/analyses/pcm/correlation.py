@@ -87,12 +87,22 @@ def correlate(reduced: Mapping[str, Reduced], cells: Cells) -> PcmCorrelation:
     listed = [cells[condition] for condition in conditions]
     rows = [fit_correlation(subjects.only([i]), listed) for i in range(len(reduced))]
     table = pd.DataFrame(rows, pd.Index(reduced, name="subject"), COLUMNS).reset_index()
+    return _tested(table, fit_correlation(subjects, listed)[0])
+
+
+def mean_correlation(parts: Sequence[PcmCorrelation]) -> PcmCorrelation:
+    """A region whose values are the means of its parts'."""
+    table = pd.concat(part.subjects for part in parts).groupby("subject", sort=False).mean()
+    return _tested(table.reset_index(), pd.concat(p.group for p in parts)["correlation"].mean())
+
+
+def _tested(table: pd.DataFrame, shared: float) -> PcmCorrelation:
     own, notes = table["correlation"].dropna().to_numpy(), []
     if len(own) < len(table):
         who = listing(table["subject"][table["correlation"].isna()], 50)
         notes.append(f"No correlation for subject {who}, in whom a level's items do not differ.")
     mean, se, dof = mean_and_error(own) if len(own) else (np.nan, np.nan, 0)
-    group = {"correlation": fit_correlation(subjects, listed)[0], "mean": mean, "se": se}
+    group = {"correlation": shared, "mean": mean, "se": se}
     group |= {"n": len(own), "p": float(p_greater(np.array(mean), np.array(se), dof))}
     return PcmCorrelation(table, pd.DataFrame([group]), notes)
 

@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from rsa_core.analyses.pcm.group_fits import Free, Subjects, Weights
 from rsa_core.analyses.pcm.hypotheses import Hypothesis
-from rsa_core.analyses.pcm.likelihoods import fit_components, fit_free
+from rsa_core.analyses.pcm.likelihoods import fit_free
 from rsa_core.analyses.pcm.reduction import Reduced
 from rsa_core.base import Array, find
 
@@ -47,13 +47,11 @@ def of_flexible(
     assert supports is not None
     n = len(subjects.each)
     weights, best = np.zeros((n, len(model.moments))), np.full(n, -np.inf)
-    for i, subject in enumerate(subjects.each):
-        components = subject.loadings.T @ model.moments @ subject.loadings
-        for support in supports:
-            likelihood, own = fit_components(subject, components[support])
-            if likelihood > best[i]:
-                best[i], weights[i] = likelihood, 0
-                weights[i, support] = own
+    for support in supports:
+        found, own = subjects.components(model.moments[support])
+        better = found > best
+        best[better], weights[better] = found[better], 0
+        weights[np.ix_(better, support)] = own[better]
     shares = weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
 
     def shared_by(who: list[int]) -> Array:
@@ -78,14 +76,17 @@ def of_free(subjects: Subjects, fits: Sequence[str]) -> Likelihoods:
     return {"individual": individual} | subjects.fits(shared_by, fits)
 
 
-def bayes_factors(subject: Reduced, family: Sequence[Hypothesis]) -> list[float]:
-    """For each component, the evidence of all subsets with it over that of all without.
+def bayes_factors(subjects: Subjects, family: Sequence[Hypothesis]) -> Array:
+    """For each subject and component, the log evidence of the subsets with it over those without.
 
-    A subset's evidence is its likelihood less 1 for each component.
+    A subset's log evidence is its likelihood less 1 for each component.
     """
     if not family:
-        return []
-    components = subject.loadings.T @ np.array([m.moments[0] for m in family]) @ subject.loadings
+        return np.zeros(0)
+    moments = np.array([model.moments[0] for model in family])
     subsets = np.array(list(product([False, True], repeat=len(family))))
-    evidence = np.array([fit_components(subject, components[s])[0] - s.sum() for s in subsets])
-    return [logsumexp(evidence[has]) - logsumexp(evidence[~has]) for has in subsets.T]
+    evidence = np.array([subjects.components(moments[s])[0] - s.sum() for s in subsets])
+    each = [
+        logsumexp(evidence[has], axis=0) - logsumexp(evidence[~has], axis=0) for has in subsets.T
+    ]
+    return np.transpose(each)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from rsa_core.analyses.pcm import likelihoods
-from rsa_core.analyses.pcm.likelihoods import fit_fixed, not_converged, spectrum
+from rsa_core.analyses.pcm.likelihoods import fit_components, fit_fixed, not_converged, spectrum
 from rsa_core.analyses.pcm.reduction import Reduced
 from rsa_core.base import Array
 
@@ -59,6 +59,13 @@ class Subjects:
                 axes = first.loadings @ vectors
                 gradient += axes @ inner @ axes.T
         return -self.n_channels / 2 * (deviances + self._constant)
+
+    def components(self, moments: Array) -> tuple[Array, Array]:
+        """Each one's likelihood and weights (S, H), when they choose those themselves."""
+        found, weights = np.empty(len(self.each)), np.empty((len(self.each), len(moments)))
+        for who in self._designs:
+            found[who], weights[who] = fit_components([self.each[i] for i in who], moments)
+        return found, weights
 
     def fit(self, family: Family, start: Array) -> Array:
         """The θ under which the sum of their likelihoods is highest."""

@@ -7,18 +7,20 @@ With S the products of the q signal directions and V their covariance, it is −
 which equals that of Diedrichsen et al. (2018), without the 2π term.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
 
 from rsa_core.analyses.pcm.reduction import Reduced
-from rsa_core.base import Array, InputError
+from rsa_core.base import Array, InputError, chunks
 
 RATIOS = np.geomspace(1e-8, 1e10, 37)  # of signal to noise, from which Newton's method starts
 NEWTON_STEPS = 4
 TOLERANCE = 1e-4  # of a log likelihood
 MOST_ITERATIONS = 1000
+VALUES_AT_ONCE = 2**16  # keeps a batch of subjects in the processor's cache
 
 
 class Fixed(NamedTuple):
@@ -63,10 +65,23 @@ def fit_fixed(values: Array, squares: Array, rest: Array, dof: int) -> Fixed:
     """
     n, unit = len(values) + dof, values.mean() or 1
     g = values / unit
-    variances = 1 + g[:, None] * RATIOS
-    volumes = np.exp(np.log(variances).sum(axis=0) / n)
-    ratio = RATIOS[((squares @ (1 / variances) + rest[:, None]) * volumes).argmin(axis=1)]
     squares, g = np.ascontiguousarray(squares.T), g[:, None]
+    if dof and np.ptp(g) < 1e-9 < g.min():  # as for equal distances in a balanced design
+        ratio = np.maximum(squares.mean(axis=0) / (rest / dof) - 1, RATIOS[0])
+    else:
+        ratio = _best_ratio(g, squares, rest, n)
+    noise = (np.sum(squares / (1 + g * ratio), axis=0) + rest) / n
+    deviance = n * (np.log(noise) + 1) + np.log1p(g * ratio).sum(axis=0)
+    return Fixed(deviance, ratio * noise / unit, noise)
+
+
+def _best_ratio(g: Array, squares: Array, rest: Array, n: int) -> Array:
+    """It minimises n · ln(Σ squares / (1 + g · ratio) + rest) + Σ ln(1 + g · ratio)."""
+    variances = 1 + g * RATIOS
+    weights = np.vstack([1 / variances, np.ones(len(RATIOS))]) * np.exp(
+        np.log(variances).sum(0) / n
+    )
+    ratio = RATIOS[(np.vstack([squares, rest]).T @ weights).argmin(axis=1)]
     for _ in range(NEWTON_STEPS):  # on the log of the ratio
         kept = 1 / (1 + g * ratio)
         share, weighted = 1 - kept, squares * kept
@@ -77,9 +92,7 @@ def fit_fixed(values: Array, squares: Array, rest: Array, dof: int) -> Fixed:
         bend = np.sum(weighted * (share - kept), axis=0) / total - pull**2
         curvature = np.sum(share * kept, axis=0) + n * bend
         ratio = ratio * np.exp(-slope / np.maximum(curvature, np.abs(slope) + 1e-300))
-    noise = (np.sum(squares / (1 + g * ratio), axis=0) + rest) / n
-    deviance = n * (np.log(noise) + 1) + np.log1p(g * ratio).sum(axis=0)
-    return Fixed(deviance, ratio * noise / unit, noise)
+    return ratio
 
 
 def fit_free(subject: Reduced) -> float:
@@ -94,48 +107,71 @@ def fit_free(subject: Reduced) -> float:
     return likelihood(subject, deviance + subject.dof * np.log(noise) + subject.rest / noise)
 
 
-def fit_components(subject: Reduced, components: Array) -> tuple[float, Array]:
-    """The likelihood and the weights (H,) of components (H, q, q) in the signal directions.
+def fit_components(subjects: Sequence[Reduced], moments: Array) -> tuple[Array, Array]:
+    """The likelihoods (n,) and the weights (n, H) of components (H, K, K), in one design."""
+    first, dof = subjects[0], subjects[0].dof
+    q = len(first.products)
+    parts = np.concatenate([first.loadings.T @ moments @ first.loadings, [np.eye(q)]])
+    likelihoods, weights = np.empty(len(subjects)), np.empty((len(subjects), len(moments)))
+    for some in chunks(len(subjects), VALUES_AT_ONCE // parts.size):
+        products, rest, n_channels, constant = (
+            np.array([getattr(subject, name) for subject in subjects[some]])
+            for name in ("products", "rest", "n_channels", "constant")
+        )
+        unit = (products.trace(axis1=1, axis2=2) + rest) / (q + dof)
+        data = products / unit[:, None, None], rest / unit, dof
+        deviances, found = _fisher_scoring(parts, *data, 2 * TOLERANCE / n_channels)
+        likelihoods[some] = -n_channels / 2 * (deviances + (q + dof) * np.log(unit) + constant)
+        weights[some] = found[:, :-1] * unit[:, None]
+    return likelihoods, weights
 
-    Fisher scoring on weights that are not negative: each step is a least squares fit of S, in the
-    metric of the V before it. The noise is one more component.
+
+def _fisher_scoring(
+    parts: Array, s: Array, rest: Array, dof: int, tolerance: Array
+) -> tuple[Array, Array]:
+    """The least deviances, and the weights of `parts`, of which the last is the noise.
+
+    Each step is a least squares fit of S with weights that are not negative, in the metric of the
+    V before it. The first V is the identity, and the data have a mean variance of 1.
     """
-    q, dof = len(subject.products), subject.dof
-    unit = (subject.products.trace() + subject.rest) / (q + dof)
-    s, rest = subject.products / unit, subject.rest / unit
-    parts = np.concatenate([components, [np.eye(q)]])
-    flat = parts.reshape(len(parts), -1)
-
-    def deviance_at(weights: Array) -> tuple[float, Array]:
-        covariance = (weights @ flat).reshape(q, q)
-        inverse = np.linalg.inv(covariance)
-        of_signal = np.linalg.slogdet(covariance)[1] + np.vdot(inverse, s)
-        return of_signal + dof * np.log(weights[-1]) + rest / weights[-1], inverse
-
-    weights, inverse, deviance = np.eye(len(parts))[-1], parts[-1], float(q + dof)
+    (n, q, _), flat = s.shape, parts.reshape(len(parts), -1)
+    weights, inverses = np.tile(np.eye(len(parts))[-1], (n, 1)), np.tile(np.eye(q), (n, 1, 1))
+    deviances, left = np.full(n, float(q + dof)), np.arange(n)
     for _ in range(MOST_ITERATIONS):
-        solved = inverse @ parts
-        information = solved.reshape(flat.shape) @ solved.mT.reshape(flat.shape).T
-        target = flat @ (inverse @ s @ inverse).ravel()
-        information[-1, -1] += dof / weights[-1] ** 2
-        target[-1] += rest / weights[-1] ** 2
-        step = _least_squares(information, target) - weights
-        if subject.n_channels / 4 * (step @ information @ step) < TOLERANCE:  # the gain to expect
-            return likelihood(subject, deviance + (q + dof) * np.log(unit)), weights[:-1] * unit
-        step *= min(1, 0.9 * weights[-1] / max(-step[-1], 1e-300))  # the noise stays above 0
-        for _ in range(30):
-            found = deviance_at(weights + step)
-            if found[0] <= deviance:
-                break
-            step /= 2
-        weights, (deviance, inverse) = weights + step, found
+        inverse, noise = inverses[left], weights[left, -1]
+        solved = inverse[:, None] @ parts
+        information = solved.reshape(-1, *flat.shape) @ solved.mT.reshape(-1, *flat.shape).mT
+        target = (inverse @ s[left] @ inverse).reshape(len(left), -1) @ flat.T
+        information[:, -1, -1] += dof / noise**2
+        target[:, -1] += rest[left] / noise**2
+        steps = _least_squares(information, target) - weights[left]
+        going = np.vecdot(steps, np.matvec(information, steps)) / 2 > tolerance[left]
+        if not going.any():
+            return deviances, weights
+        steps /= np.maximum(1, -steps[:, [-1]] / (0.9 * noise[:, None]))  # the noise stays above 0
+        left, steps = left[going], steps[going]
+        trying = left
+        while len(trying):  # a step that makes the fit worse is halved
+            new = weights[trying] + steps
+            covariance = (new @ flat).reshape(-1, q, q)
+            inverse = np.linalg.inv(covariance)
+            deviance = np.linalg.slogdet(covariance)[1] + np.einsum(
+                "nij,nij->n", inverse, s[trying]
+            )
+            deviance += dof * np.log(new[:, -1]) + rest[trying] / new[:, -1]
+            better = (deviance <= deviances[trying]) | (np.abs(steps).max(axis=1) < 1e-14)
+            done = trying[better]
+            weights[done], inverses[done] = new[better], inverse[better]
+            deviances[done] = deviance[better]
+            trying, steps = trying[~better], steps[~better] / 2
     raise not_converged()
 
 
-def _least_squares(gram: Array, target: Array) -> Array:
-    """The x ≥ 0 that minimises xᵀ·gram·x − 2 xᵀ·target, also for collinear columns."""
-    lengths = np.sqrt(gram.diagonal()).clip(1e-150)
-    root = np.linalg.cholesky(gram / lengths / lengths[:, None] + 1e-12 * np.eye(len(gram)))
-    return (
-        nnls(root.T, np.linalg.solve(root, target / lengths), maxiter=99 * len(gram))[0] / lengths
-    )
+def _least_squares(grams: Array, targets: Array) -> Array:
+    """Each x ≥ 0 that minimises xᵀ·gram·x − 2 xᵀ·target, also for collinear columns."""
+    lengths = np.sqrt(grams.diagonal(axis1=1, axis2=2)).clip(1e-150)
+    n = lengths.shape[1]
+    roots = np.linalg.cholesky(grams / lengths[:, None] / lengths[..., None] + 1e-12 * np.eye(n))
+    sides = np.linalg.solve(roots, (targets / lengths)[..., None])[..., 0]
+    each = zip(roots, sides, strict=True)
+    return np.array([nnls(root.T, side, maxiter=99 * n)[0] for root, side in each]) / lengths

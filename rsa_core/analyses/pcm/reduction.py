@@ -88,14 +88,18 @@ class Reduction(Preparation):
         and the length of the normalised residuals."""
         usable, values = self._finite(patterns, keep_zeros)
         scales, noises = self.source.estimate(patterns, values, usable, self._columns, dtype)
-        signal, residuals = self.contrasts.split(values)
+        contrasts = self.contrasts.of(values)
+        signal = self.contrasts.basis.T @ contrasts
+        if self.full or self._held_out:
+            residuals = contrasts - self.contrasts.basis @ signal
+            blocks = [added @ residuals[rows] for rows, added in self._held_out] or [residuals]
+            blocks = [block * np.sqrt(self._gain) for block in blocks]
+        else:  # only their length is needed
+            blocks = [np.sqrt((_squares(contrasts) - _squares(signal)).clip(0))[None]]
         signal = signal if self.rotation is None else self.rotation @ signal
-        blocks = [added @ residuals[rows] for rows, added in self._held_out] or [residuals]
-        blocks = [block * np.sqrt(self._gain) for block in blocks] if self._held_out else blocks
         if not self.full:
             precisions = np.where(usable[:, None], scales, 1).T ** -2.0
-            parts = zip(blocks, precisions, strict=True)
-            rest = sum(np.einsum("np,np->p", block, block) * weight for block, weight in parts)
+            rest = sum(_squares(b) * weight for b, weight in zip(blocks, precisions, strict=True))
             signal, blocks = signal * np.sqrt(precisions.mean(axis=0)), [np.sqrt(rest)[None]]
         x = np.concatenate([signal, *blocks]).T
         return usable, Channels(x.astype(dtype, copy=False), scales.astype(dtype), noises)
@@ -136,6 +140,10 @@ class Reduction(Preparation):
             )
         reduced = self.conditions, of.loadings, products, rest, of.dof, of.constant
         return Reduced(*reduced, int(usable.sum())), notes
+
+
+def _squares(values: Array) -> Array:
+    return np.einsum("np,np->p", values, values)
 
 
 def reduce_all(

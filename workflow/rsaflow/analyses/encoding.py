@@ -157,7 +157,7 @@ def _map_tests(spaces: list[str], context: Context, generalize: str) -> dict[str
     if len(spaces) > 1:
         best = call(winner, spaces)
         tests["measure-winner"] = GroupTest(
-            WINNER, [], tested=False, own=best, classes=tuple(spaces)
+            f"{WINNER}, where any is significant", [], tested=False, own=best, classes=tuple(spaces)
         )
     return tests
 
@@ -185,12 +185,8 @@ def by_channel(
 
 def winner(maps: SubjectMaps, spaces: list[str]) -> Any:
     from rsa_core.analyses.encoding.summaries import group_winners
-    from rsaflow.store.score_maps import load_maps
 
-    subjects = map(load_maps, maps.files.values())
-    return group_winners(
-        [(mask, own.scores[:, : len(spaces)].copy()) for mask, own in subjects], spaces
-    )
+    return group_winners(maps.earlier[: len(spaces)], spaces)
 
 
 def combine(rows: list[Row], info: Row) -> Results:

@@ -149,7 +149,7 @@ def _by_region(rows: list[Row], kind: str) -> dict[str, dict[str, Reduced]]:
 
 def combine(rows: list[Row], models: Hypotheses, info: Row) -> Results:
     from rsa_core.analyses.pcm.comparison import compare_regions
-    from rsa_core.analyses.pcm.correlation import correlate
+    from rsa_core.analyses.pcm.correlation import correlate, mean_correlation
     from rsa_core.inference.results import by_region, with_corrections
 
     how = info["fits"], info["family"], info["project"], info["combine"]
@@ -160,6 +160,9 @@ def combine(rows: list[Row], models: Hypotheses, info: Row) -> Results:
     if info["correlation"]:
         cells = {c: cell for row in rows for c, cell in row["cells"].items()}
         found = {roi: correlate(own, cells) for roi, own in _by_region(rows, "crossed").items()}
+        for name, parts in info["combine"].items():
+            if some := [found[part] for part in parts if part in found]:
+                found[name] = mean_correlation(some)
         for schema, part in zip(CORRELATION, ("subjects", "group"), strict=True):
             tables[schema.name] = by_region(found, part)
         notes += [f"{roi}: {note}" for roi, result in found.items() for note in result.notes]

@@ -123,7 +123,7 @@ def _plan_tests(
         stem = scope.named(layout.GROUP_MAP.replace("{test}", name))
         for statistic in layout.STATISTICS if test.tested else layout.OF_MEANS:
             publish_map(scope, stem, f"stat-{statistic}_statmap", folder / f"{i}_{statistic}")
-        title = test.title if test.tested else f"{test.title} (not tested)"
+        title = test.title if test.tested or test.classes else f"{test.title} (not tested)"
         maps[title] = DrawnMap(format.files(folder / f"{i}_effect"), test.classes)
         if test.tested:
             scope.contents.peaks[test.title] = peaks = folder / f"{i}_peaks.tsv"

@@ -194,16 +194,16 @@ def _maps(used: Used, searchlights: list[str], regions: Used) -> str:
             f"{' and '.join(searchlights)} around each place in the mask."
         )
     elif not used["window_s"]:
-        text = "The maps of single channels were tested as follows."
+        text = "Each channel's r in the encoding models was mapped."
     else:
         text = f"Models were scored at each time point, in a window of {used.text('window_s')} s."
     if used["permutations"]:
         text += f" Covariates were tested on its maps by {used.text('permutations')} permutations."
-    over_time = not searchlights and bool(regions["generalize"])
+    over_time = not searchlights and bool(used["window_s"])
     populations = (regions if over_time else used)["generalize"]
     relabelled = used["relabellings"] or (over_time and populations != ["subjects"])
     if relabelled and not (searchlights or over_time):
-        text += f" Each model had {used.text('relabellings')} draws of its conditions' signs."
+        text += f" It was tested like that of a region, with {used.text('relabellings')} draws."
     elif relabelled:
         n = used.text("relabellings") or used.text("n_permutations")
         text += " " + _against_chance(n, "both" in populations)

@@ -28,9 +28,11 @@ def run(
     """With `less`, each test is of the difference from those maps of the same subjects."""
     options = {"n_permutations": how.n_permutations, "seed": how.seed}
     meshes = read_meshes(how.surfaces, load_maps(next(iter(maps.values())))[0])
-    group = SubjectMaps(maps, meshes, options | {"threads": job.threads})
+    group = SubjectMaps(maps, meshes, options | {"threads": job.threads}, [])
     for i, test in enumerate(tests):
         result = test.own(group) if test.own else _usual(group, less, test, how)
+        if any(later.classes for later in tests):
+            group.earlier.append({k: v for k, v in result.maps.items() if k != "tfce"})
         about = options | result.info | {"test": test.title}
         about |= {"contrasted": True} if less else {}
         for name in layout.STATISTICS if test.tested else layout.OF_MEANS:

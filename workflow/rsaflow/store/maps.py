@@ -36,6 +36,7 @@ class SubjectMaps(NamedTuple):
     files: dict[str, Path]  # for `load_maps`, by subject
     meshes: Mapping[str, Mesh]
     options: dict[str, Any]  # n_permutations, seed and threads
+    earlier: list[dict[str, Brain]]  # the maps of the tests before this one
 
 
 @dataclass(frozen=True)
