@@ -187,7 +187,9 @@ def test_maps_find_each_model_where_it_was_planted(rng, tmp_path):
         here, there = (
             nib.load(tmp_path / rois[n]).get_fdata() > 0 for n in (name, *set(MODELS) - {name})
         )
-        assert np.mean(group_map("measure-winner_desc-main_stat-effect")[here] == number) > 0.9
+        clear = group_map(f"model-{name}_measure-r_desc-main_stat-logpfwe") > 1.301
+        winner = group_map("measure-winner_desc-main_stat-effect")
+        assert np.array_equal(winner[here], number * clear[here])
         for test in ("r_desc-main", "gain_desc-light"):
             significant = group_map(f"model-{name}_measure-{test}_stat-logpfwe") > 1.3
             assert significant[here].mean() > 0.5 and significant[there].mean() < 0.05
