@@ -29,6 +29,7 @@ calibration: .venv/.has-test
 	$(BIN)/python -m tests.calibration.designs
 	$(BIN)/python -m tests.calibration.encoding
 	$(BIN)/python -m tests.calibration.recovery
+	$(BIN)/python -m tests.calibration.dynamics
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -15,6 +15,13 @@ from .analyses.pcm.correlation import pcm_correlation as pcm_correlation
 from .analyses.power import power as power
 from .analyses.regression import partition_variance as partition_variance
 from .analyses.split_half import split_half as split_half
+from .api.dynamics import (
+    decode_over_time as decode_over_time,
+    fuse as fuse,
+    granger as granger,
+    temporal_generalization as temporal_generalization,
+)
+from .api.epochs import read_epochs as read_epochs
 from .api.first_level import fit_glm as fit_glm
 from .api.group_maps import (
     group_map as group_map,
@@ -26,7 +33,11 @@ from .api.movies import (
     estimate_movie as estimate_movie,
     evaluate_movies as evaluate_movies,
 )
-from .api.networks import network_model as network_model
+from .api.networks import (
+    learn_distances as learn_distances,
+    network_model as network_model,
+    small_network as small_network,
+)
 from .api.searchlights import (
     decoding_searchlight as decoding_searchlight,
     pcm_searchlight as pcm_searchlight,
@@ -46,11 +57,13 @@ from .inference.models import (
     manifold_model as manifold_model,
     select_model as select_model,
     single_features as single_features,
+    step_model as step_model,
     subject_model as subject_model,
     weighted_model as weighted_model,
 )
 from .inference.results import Evaluation as Evaluation
 from .io.rdm_files import read_rdms as read_rdms, write_rdms as write_rdms
+from .learning.training import rdm_loss as rdm_loss
 from .patterns import Patterns as Patterns
 from .rdms import RDMs as RDMs
 

@@ -106,3 +106,18 @@ def pcm_dataset(patterns, conditions):
     design = np.equal.outer(patterns.conditions, conditions).astype(float)
     runs = np.unique(patterns.runs, return_inverse=True)[1]
     return Dataset(patterns.values, obs_descriptors={"cond_vec": design, "part_vec": runs})
+
+
+def mne_generalization(patterns):
+    from mne.decoding import GeneralizingEstimator, cross_val_multiscore
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.model_selection import LeaveOneGroupOut
+
+    values = patterns.values.reshape(len(patterns.values), len(patterns.times), -1).mT
+    classifier = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
+    estimator, labels = (
+        GeneralizingEstimator(classifier, verbose="error"),
+        np.array(patterns.conditions),
+    )
+    how = {"groups": patterns.runs, "cv": LeaveOneGroupOut(), "verbose": "error"}
+    return cross_val_multiscore(estimator, values, labels, **how).mean(axis=0)

@@ -11,6 +11,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rsa_core as rsa
+from tests.epochs import make_epochs
 from tests.warps import write_composite
 
 RNG, K = np.random.default_rng(0), list("abcdef")
@@ -56,6 +57,9 @@ def sound_calls():
     drawn = few | {"n_bootstrap": 2}
     twelve = pd.DataFrame(RNG.normal(size=(12, 2)), list("abcdefghijkl"))
     many = [rsa.Patterns(RNG.normal(size=(12, 4)), twelve.index, np.arange(12) // 3)]
+    longer = [
+        rsa.Patterns(own, K * 4, np.arange(24) // 6) for own in RNG.normal(size=(2, 24, 3, 4))
+    ]
     encoded = rsa.encode(PATTERNS, {"m": MODEL}, 2)
     return {
         "encode": ([PATTERNS, {"m": pd.DataFrame(FEATURES, K)}, 2], {}),
@@ -66,6 +70,17 @@ def sound_calls():
         "pcm_correlation": ([[by_hand], "hand"], {}),
         "pcm_searchlight": ([PATTERNS, MASK, MODEL], {}),
         "text_model": (["no/such-model", {"a": "cat", "b": "dog"}], {}),
+        "decode_over_time": ([TIMED], few),
+        "temporal_generalization": ([TIMED], {}),
+        "granger": ([{"a": longer[:1], "b": longer[1:]}, [1, 1]], few),
+        "fuse": ([movies, MODEL, TWO], few),
+        "step_model": ([TWO, [0, 1]], {}),
+        "read_epochs": ([make_epochs(TIMED.values.reshape(12, 8, 3), K * 2)], {}),
+        "plot_generalization": ([rsa.temporal_generalization(TIMED)], {}),
+        "plot_latencies": ([rsa.evaluate_movies(movies, MODEL, **few).latencies], {}),
+        "small_network": ([], {}),
+        "learn_distances": ([None, {"a": "a.png"}, {"layer1": MODEL}], {}),
+        "rdm_loss": ([None, MODEL.values[0]], {}),
         "Cells": ([GROUPS], {}),
         "connectivity": ([[by_hand], [by_hand]], {"n_bootstrap": 2}),
         "contrast": ([RDMS, RDMS[::-1], TWO], {"n_bootstrap": 2}),
@@ -136,6 +151,7 @@ def sound_calls():
     }
 
 
+NEED_PYTORCH = ("network_model", "text_model", "small_network", "learn_distances", "rdm_loss")
 PUBLIC = {*rsa.__all__, *rsa.figures.__all__} - {"figures", "styled", "InputError", "Evaluation"}
 PUBLIC |= {"Patterns.concatenate", "RDMs.concatenate", "Evaluation.combine"}
 
@@ -155,7 +171,7 @@ def test_wrong_shapes_and_types_raise_only_input_errors(calls, name):
     sound, rng, faults = signature.bind(*arguments, **named).arguments, np.random.default_rng(1), []
     if "ax" in signature.parameters:
         sound["ax"] = pyplot.figure().add_subplot()
-    if name not in ("network_model", "text_model"):
+    if name not in NEED_PYTORCH:
         function(**sound)
     for parameter in signature.parameters:
         for value in [*WRONG, *wrong_arrays(rng)]:

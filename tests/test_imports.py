@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from rsaflow.store.code import PACKAGES
 
 MATHEMATICS = ["base", "kernels", "patterns", "rdms", "geometry", "regions", "glm", "inference"]
-LIBRARY = [*MATHEMATICS, "analyses", "io", "figures", "api", "simulate"]
+LIBRARY = [*MATHEMATICS, "analyses", "io", "learning", "figures", "api", "simulate"]
 PIPELINE = ["bundle", "calls", "costs", "config", "store", "study", "report", "analyses", "steps"]
 PIPELINE += [
     "settings",
@@ -55,9 +55,11 @@ def test_the_library_knows_no_config_and_its_mathematics_no_files():
         packages = {used.split(".")[0] for used in imports(module)}
         assert not packages & {"rsaflow", "snakemake", "pydantic", "yaml"}, module
         assert level(module) > len(MATHEMATICS) or "nibabel" not in packages, module
-        assert module.endswith("networks") or not packages & {"torch", "timm", "transformers"}, (
-            module
-        )
+        assert module.endswith(("networks", "architectures")) or not packages & {
+            "torch",
+            "timm",
+            "transformers",
+        }, module
 
 
 def test_fingerprints_can_follow_every_import():

@@ -1,21 +1,22 @@
 """Differences within subjects between two levels or regions, over time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rsa_core.analyses.contrasts import DISTANCE, paired_subjects
+from rsa_core.analyses.contrasts import paired_subjects
 from rsa_core.base import InputError, distinct
+from rsa_core.base.options import DISTANCE
 from rsa_core.inference.comparison import Comparison
 from rsa_core.inference.timecourses import (
-    Course,
     Frames,
     Movies,
     TimeCourses,
-    course_tables,
     score_courses,
+    tested_courses,
 )
 from rsa_core.rdms import mean_rdm
 
@@ -38,13 +39,12 @@ def contrast_courses(
     if not (times := [time for time in a.columns if time in b.columns]):
         raise InputError("The two sides have no time in common.")
     gaps = {name: (first[name] - second[name]).loc[subjects, times] for name in first}
-    courses = [Course("contrast", name, gap.to_numpy()) for name, gap in gaps.items()]
-    seconds = np.array(times, float)
-    by_time, peaks, about_tests = course_tables(courses, seconds, "subjects", n_permutations, seed)
-    by_subject = pd.concat(gaps, names=["model", "subject"]).set_axis(seconds, axis=1)
-    table = by_subject.rename_axis(columns="time").stack().rename("difference").reset_index()
-    info = {"comparator": sides[0][2].comparator, "generalize": "subjects"}
-    return TimeCourses(table, by_time, peaks, info, distinct(notes + more + lacking + about_tests))
+    gaps = {name: gap.set_axis(np.array(times, float), axis=1) for name, gap in gaps.items()}
+    result = tested_courses(
+        gaps, "contrast", n_permutations, seed, {"comparator": sides[0][2].comparator}
+    )
+    table = result.subjects.rename(columns={"contrast": "difference"})
+    return replace(result, subjects=table, notes=distinct(notes + more + lacking + result.notes))
 
 
 def _effects(
@@ -58,8 +58,7 @@ def _effects(
     """Of the mean distance, each model and each pair: subjects × times. And notes."""
     effects = {}
     if unbiased:
-        each = [_mean_distances(movies, comparison) for movies in parts]
-        effects[DISTANCE] = pd.concat(each).groupby(level=0, sort=False).mean()
+        effects[DISTANCE] = mean_distances(parts, comparison)
     if not models:
         return effects, []
     frames = Frames(parts, models, comparison, "subjects", seed)
@@ -70,9 +69,11 @@ def _effects(
     return effects, frames.notes
 
 
-def _mean_distances(movies: Movies, comparison: Comparison) -> pd.DataFrame:
-    rows = {}
-    for subject, movie in movies.items():
+def mean_distances(parts: Sequence[Movies], comparison: Comparison) -> pd.DataFrame:
+    """Subjects × times, averaged over the parts of a region."""
+    rows = []
+    for subject, movie in (item for movies in parts for item in movies.items()):
         values = movie.values[:, comparison.counts(movie.conditions)]
-        rows[subject] = pd.Series(mean_rdm(values.T), movie.names)
-    return pd.DataFrame(rows).T.sort_index(axis=1, key=lambda times: times.astype(float))
+        rows.append(pd.Series(mean_rdm(values.T), movie.names, name=subject))
+    table = pd.DataFrame(rows).groupby(level=0, sort=False).mean()
+    return table.sort_index(axis=1, key=lambda times: times.astype(float))

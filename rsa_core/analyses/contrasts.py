@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rsa_core.base import Array, InputError, check_choice, checked, counted, distinct, listing
+from rsa_core.base.options import DISTANCE
 from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.inference.averages import Average, Weighted, aligned_parts
 from rsa_core.inference.cells import Cells
@@ -21,7 +22,6 @@ from rsa_core.inference.sample import common_sample
 from rsa_core.inference.significance import p_different
 from rsa_core.rdms import RDMs
 
-DISTANCE = "mean distance"
 COLUMNS = ["model", "value_a", "value_b", "ceiling_a", "ceiling_b", "difference", "se", "n", "p"]
 Side = tuple[dict[str, RDMs], Any, Comparison]  # the regions to average, the models, the comparison
 

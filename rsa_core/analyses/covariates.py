@@ -3,13 +3,18 @@
 t values use standard errors that allow for unequal variances (HC2); of two groups, that is Welch's.
 """
 
+from collections.abc import Mapping
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
 from rsa_core.base import Array, InputError, as_numbers, checked, natural, stream
+from rsa_core.inference.group_maps import peak_columns
 from rsa_core.inference.permutation import shuffles
-from rsa_core.inference.signflips import MapTest, Places, enhanced_test
+from rsa_core.inference.signflips import MapTest, Places, consecutive, enhanced_test
 from rsa_core.inference.terms import Terms, estimable
+from rsa_core.inference.timecourses import TimeCourses
 
 
 class PermutedT:
@@ -105,3 +110,31 @@ def covariate_test(
     test = enhanced_test(permuted, orders, observed, places, True, threads, "Permutations")
     test.info["permutations"] = len(orders)
     return test
+
+
+def covariate_courses(
+    effects: Mapping[str, pd.DataFrame], terms: Terms, n_permutations: int, seed: int
+) -> TimeCourses:
+    """Test each term on each named measure (subjects × times), with TFCE over time."""
+    tables, peaks = [], []
+    for (measure, own), (i, term) in product(effects.items(), enumerate(terms.names)):
+        times, labels = (
+            own.columns.to_numpy(float),
+            {"test": "covariate", "model": f"{measure} on {term}"},
+        )
+        values = own.reindex(terms.subjects).to_numpy(float)
+        test = covariate_test(values, consecutive(len(times)), terms, i, n_permutations, seed)
+        columns = {
+            "time": times,
+            "effect": test.effect,
+            "se": test.se,
+            "t": test.t,
+            "p_fwe": test.p,
+        }
+        tables.append(pd.DataFrame(labels | {"measure": measure, "term": term} | columns))
+        peaks.append(pd.DataFrame(labels | {"time": times[test.peaks]} | peak_columns(test)))
+    stacked = pd.concat(effects, names=["measure", "subject"]).rename_axis(columns="time").stack()
+    by_subject = stacked.rename("value").reset_index()
+    return TimeCourses(
+        by_subject, pd.concat(tables), pd.concat(peaks), {"generalize": "subjects"}, []
+    )

@@ -37,7 +37,7 @@ def transfer(
 ) -> dict[str, Any]:
     """The columns of `cross_decode`, and `notes`."""
     if patterns.times is not None:
-        raise InputError("Decoding needs patterns without a time axis. Pick a time.")
+        raise InputError("These patterns have a time axis. Use decode_over_time, or pick a time.")
     decoders = decoders_by_level(patterns, across, categories, hold_out, folds)
     refuse_copies(patterns)
     rows, notes = [], list[str]()
@@ -48,7 +48,7 @@ def transfer(
         orders = shuffles(n, n_permutations, stream(seed, "cross-decoding"))
         for test in decoders:
             scored = decoder.tested & (decoder.level == test)
-            shares = _confusion(truth[scored], predicted[scored], n)
+            shares = confusion(truth[scored], predicted[scored], n)
             accuracies = shares[np.arange(n), orders].mean(axis=1)
             p = p_permutation(accuracies) if scored.any() else np.nan
             rows.append((train, test, accuracies[0], 1 / n, p))
@@ -58,7 +58,8 @@ def transfer(
     return {name: list(values) for name, values in columns} | {"notes": distinct(notes)}
 
 
-def _confusion(truth: Array, predicted: Array, n: int) -> Array:
+def confusion(truth: Array, predicted: Array, n: int) -> Array:
+    """The share (true, predicted) of each class's rows."""
     counts = np.bincount(truth * n + predicted, minlength=n * n).reshape(n, n)
     totals = counts.sum(axis=1, keepdims=True)
     return counts / np.where(totals > 0, totals, np.nan)

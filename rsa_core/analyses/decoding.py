@@ -147,6 +147,41 @@ class Decoder(Preparation):
         shares = counts / counts.sum(axis=1, keepdims=True)
         return Decoded(accuracy, chance, p, self.classes, shares, items, int(usable.sum()), notes)
 
+    def classify(self, rows: Array, train: Array, tested: Array) -> Array:
+        """The classes (labellings, n) of `tested` (n, channels), from the `train`ing ones of
+        `rows`.
+
+        The tested patterns may be those of other times.
+        """
+        x = rows[train]
+        x -= (centre := x.mean(axis=0))
+        dof = len(x) - 1
+        deviation = np.sqrt(np.einsum("rc,rc->c", x, x) / dof)
+        x *= (gain := 1 / np.where(deviation > 1e-6 * np.abs(centre), deviation, np.inf))
+        means, counts = _class_means(
+            x, np.ascontiguousarray(self.labellings[:, train]), len(self.classes)
+        )
+        noise = Noise(x.T, dof, slice(None))
+        solved, kept = noise.solve(
+            "shrinkage", means.reshape(-1, x.shape[1]).T.astype(float), False
+        )
+        solved, predicted = solved.T.reshape(means.shape), []
+        for part in chunks(len(means), 2**20 // (len(self.classes) * len(tested))):
+            weights = (solved[part] * gain).astype(x.dtype)
+            products = (weights.reshape(-1, len(gain)) @ tested.T).reshape(*weights.shape[:2], -1)
+            products -= np.matvec(weights, centre)[..., None]
+            share = np.asarray(kept * (1 - SCATTER_LEFT) / dof)
+            scores = _discriminants(means[part] @ solved[part].mT, products.mT, share, counts[part])
+            predicted.append(_best(scores, counts[part]))
+        return np.concatenate(predicted)
+
+    def row_weights(self) -> Array:
+        """What each row (labellings, rows) adds to the accuracy if it is right."""
+        n, scored = len(self.classes), self.labellings[:, self.scored]
+        weights = np.zeros(self.labellings.shape)
+        weights[:, self.scored] = [1 / (n * np.bincount(own, minlength=n)[own]) for own in scored]
+        return weights
+
     def in_tile(self, channels: Channels, tile: Tile) -> Iterator[Array]:
         """The accuracies (regions, labellings) of a searchlight's tile."""
         sums, n = Sliding(tile), len(self.labellings)
@@ -217,10 +252,7 @@ class Decoder(Preparation):
         return predicted, scores
 
     def _accuracies(self, predicted: Array) -> Array:
-        n = len(self.classes)
-        labellings, predicted = self.labellings[:, self.scored], predicted[..., self.scored]
-        sizes = np.array([np.bincount(labels, minlength=n)[labels] for labels in labellings])
-        return (np.sum((predicted == labellings) / sizes, axis=-1) / n).round(12)
+        return np.sum((predicted == self.labellings) * self.row_weights(), axis=-1).round(12)
 
 
 @kernel
@@ -248,7 +280,9 @@ def _discriminants(means: Array, held_out: Array, share: Array, counts: Array) -
     rest = means * (-share[..., None] * root * root.mT).astype(means.dtype)
     rest += np.eye(means.shape[-1], dtype=means.dtype)
     lifted = linalg.inv(rest, check_finite=False, assume_a="pos") * (root / root.mT)
-    return held_out @ lifted - 0.5 * np.einsum("...ij,...ji->...i", means, lifted)[..., None, :]
+    scores = held_out @ lifted.astype(held_out.dtype, copy=False)
+    scores -= 0.5 * np.einsum("...ij,...ji->...i", means, lifted)[..., None, :]
+    return scores
 
 
 def _best(scores: Array, counts: Array) -> Array:
@@ -272,7 +306,7 @@ def decode(
     With "runs" the items recur in training, and chance is higher than one in the classes' number.
     """
     if patterns.times is not None:
-        raise InputError("Decoding needs patterns without a time axis. Pick a time.")
+        raise InputError("These patterns have a time axis. Use decode_over_time, or pick a time.")
     decoder = Decoder(patterns, categories, n_permutations, seed, folds, hold_out)
     refuse_copies(patterns)
     return decoder.decode(patterns, np.arange(patterns.n_channels))

@@ -31,7 +31,8 @@ def estimate_movie(
 ) -> RDMs:
     """An RDM for each time point of patterns with a time axis, named by its time.
 
-    Each is the RDM of all channels at the samples within `window_s` / 2 of that time.
+    Each is the RDM of all channels at the samples within `window_s` / 2 of that time. A full noise
+    covariance, as by default, is estimated once for the whole epoch.
     """
     refuse_copies(patterns)
     return rdm_movie(patterns, Estimation(patterns, estimator, noise, folds), window_s)
@@ -56,12 +57,14 @@ def evaluate_movies(
     """Scores and ceilings over time from each subject's movie, tested with TFCE.
 
     `generalize` and the other options are those of `evaluate`. With `regression`, the tables are
-    of betas, unique parts and R², as from `partition_variance`.
+    of betas, unique parts and R², as from `partition_variance`. Otherwise flexible models are
+    fitted at each time, and fixed ones get `latencies` and their `differences`.
     """
+    from rsa_core.analyses.dynamics.strengths import strengths, with_latencies
     from rsa_core.analyses.regression_maps import regression_courses
     from rsa_core.inference.timecourses import Frames, time_courses
 
-    named = _by_subject(movies, pairs)
+    named = movies_by_subject(movies, pairs)
     conditions = next(iter(named.values())).conditions
     comparator = regression_comparator(comparator) if regression else comparator
     comparison = Comparison(comparator, transform, control_for, sigma_k, conditions, cells)
@@ -70,7 +73,7 @@ def evaluate_movies(
         raise InputError("A regression over time tests no pairs. Remove them.")
     if regression:
         return regression_courses(frames, None, n_permutations)
-    return time_courses(frames, pairs, n_permutations)
+    return with_latencies(time_courses(frames, pairs, n_permutations), strengths(frames), seed)
 
 
 @checked
@@ -105,12 +108,13 @@ def contrast_movies(
 
     comparison = Comparison(comparator, cells=cells)
     scored = [] if models is None else comparison.expanded(models)
-    sides = [([_by_subject(movies, pairs)], scored, comparison) for movies in (a, b)]
+    sides = [([movies_by_subject(movies, pairs)], scored, comparison) for movies in (a, b)]
     unbiased = all(m.info.get("estimator") in CROSSVALIDATED for m in (*a.values(), *b.values()))
     return contrast_courses(sides, unbiased, pairs, n_permutations, seed)
 
 
-def _by_subject(movies: Any, pairs: Sequence[Sequence[str]]) -> Mapping[str, RDMs]:
+def movies_by_subject(movies: Any, pairs: Sequence[Sequence[str]]) -> Mapping[str, RDMs]:
+    """A Python user's movies by name. It also checks any `pairs` of models."""
     movies = [movies] if isinstance(movies, RDMs) else movies
     named = movies if isinstance(movies, Mapping) else {str(i + 1): m for i, m in enumerate(movies)}
     if not named or not all(len(m) and all(map(is_number, m.names)) for m in named.values()):

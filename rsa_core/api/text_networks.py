@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rsa_core.api.networks import NEEDS_EXTRA
 from rsa_core.base import Array, InputError, Progress, check_choice, checked, chunks, limits
 from rsa_core.geometry.features import BY_PRODUCTS, distances_by_products
+from rsa_core.learning.networks import NEEDS_EXTRA
 from rsa_core.rdms import RDMs
 
 OUTPUT = "output"

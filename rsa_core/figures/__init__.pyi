@@ -13,6 +13,7 @@ from .comparison import (
     plot_weights as plot_weights,
 )
 from .designs import plot_contrast as plot_contrast, plot_estimates as plot_estimates
+from .dynamics import plot_generalization as plot_generalization, plot_latencies as plot_latencies
 from .encoding import plot_remixing as plot_remixing
 from .maps import plot_atlas as plot_atlas, plot_map as plot_map
 from .model_map import plot_model_map as plot_model_map

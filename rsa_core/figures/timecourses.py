@@ -9,7 +9,8 @@ from rsa_core.figures.comparison import of_region
 from rsa_core.figures.style import COLOURS, GREY, add_legend, axes, shortened, styled, wrapped
 from rsa_core.inference.timecourses import TimeCourses
 
-LABELS = {"model": "Score", "beta": "Beta", "contrast": "Difference"}
+LABELS = {"model": "Score", "beta": "Beta", "contrast": "Difference", "covariate": "Estimate"}
+LABELS |= {"accuracy": "Accuracy", "commonality": "Commonality", "influence": "Influence"}
 LINES = ("-", "--", ":", "-.", (0, (4, 1, 1, 1, 1, 1)))
 
 
@@ -28,7 +29,7 @@ def plot_timecourses(
     if "ceiling_lower" in table:
         ceiling = [first["ceiling_lower"], first["ceiling_upper"]]
         ax.fill_between(first["time"], *ceiling, color=GREY, alpha=0.5, lw=0, label="Noise ceiling")
-    ax.axhline(0, color=GREY, lw=0.5)
+    ax.axhline(models["chance"].mean() if kind == "accuracy" else 0, color=GREY, lw=0.5)
     drawn = np.concatenate([models["score"], models["score"] - models["se"], *ceiling])
     low = np.nanmin(drawn, initial=0)
     step = (np.nanmax(drawn, initial=0) - low) * 0.025
@@ -47,7 +48,9 @@ def plot_timecourses(
         if len(spans := edges[changes].reshape(-1, 2)):
             low -= step
             ax.hlines([low - step] * len(spans), *spans.T, lw=2, gid=f"significant-{i}", **style)
-    label = f"{LABELS[kind]} ({result.info['comparator']})"
+    label = LABELS[kind] + (
+        f" ({result.info['comparator']})" if "comparator" in result.info else ""
+    )
     ax.set(xlabel=f"Time ({unit})", ylabel=label, title=wrapped(roi or "", 45))
     add_legend(ax)
     return ax

@@ -133,6 +133,8 @@ class DiscriminantT(Crossnobis):
     each run gives t = cos / √((1 − cos²) / (P − 1)), and the distance is their mean.
     """
 
+    linear = False
+
     def __init__(self, folds: Folds) -> None:
         super().__init__(folds)
         self.additive, self.squares = True, False

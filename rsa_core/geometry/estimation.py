@@ -59,8 +59,8 @@ class Estimation(Preparation):
         default, crossvalidated = ESTIMATORS[estimator].default_noise, self.estimator.crossvalidated
         if noise not in (None, "none") and not self.estimator.takes_noise:
             raise InputError(f'The estimator {estimator} has its own noise model. Remove "noise".')
-        has_residuals = patterns.dof is not None
-        self.source = NoiseSource(self.folds, noise, default, has_residuals, crossvalidated)
+        of_data = patterns.dof is not None, crossvalidated, patterns.times is not None
+        self.source = NoiseSource(self.folds, noise, default, *of_data)
         self.noise, self.notes = self.source.name, list[str]()
         if self.source.lacking:
             self.notes.append(f"Distances are not normalised by the noise: {self.source.lacking}.")

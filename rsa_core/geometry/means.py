@@ -20,6 +20,7 @@ class Euclidean:
     needs_root = False  # whether the patterns themselves must be whitened, not just their products
     needs_float64 = False  # whether its columns keep an offset
     additive = True  # whether `distances` can work from any `ChannelSums`
+    linear = True  # whether a distance is the mean of those in single channels
     squares = True  # whether it needs only one sum of products of factors with themselves
 
     def __init__(self, folds: Folds) -> None:
@@ -42,7 +43,7 @@ class Correlation(Euclidean):
     """1 − Pearson's r between condition means."""
 
     needs_root = needs_float64 = True
-    squares = False
+    squares = linear = False
 
     def arrange(self, values: Array) -> Array:
         return group_means(values, self.folds.condition_of_row)
@@ -69,7 +70,7 @@ class Cosine(Euclidean):
     """1 − the cosine between condition means."""
 
     needs_root = needs_float64 = True
-    squares = False
+    squares = linear = False
 
     def arrange(self, values: Array) -> Array:
         return group_means(values, self.folds.condition_of_row)

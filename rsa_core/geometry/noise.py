@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rsa_core.base import Array, codes
+from rsa_core.base import Array, chunks, codes
 from rsa_core.geometry.folds import Folds, group_means
 
 FULL = ("shrinkage", "ledoit_wolf")
@@ -36,7 +36,9 @@ class Repeats:
 
     def residuals(self, values: Array) -> Array:
         deviations = self._within_conditions(values[self.rows])
-        return deviations - self.run_basis @ (self.run_basis.T @ deviations)
+        basis = self.run_basis.astype(deviations.dtype, copy=False)
+        deviations -= basis @ (basis.T @ deviations)
+        return deviations
 
     def _within_conditions(self, values: Array) -> Array:
         return values - group_means(values, self.condition)[self.condition]
@@ -49,7 +51,7 @@ class Moments(NamedTuple):
     trace: Array  # Σ C_ii
     squares: Array  # Σ C_ij²
     fourth: Array  # Σ_t (Σ_i z_ti²)²
-    fourth_diagonal: Array  # Σ_t Σ_i z_ti⁴
+    fourth_diagonal: Array | float  # Σ_t Σ_i z_ti⁴
 
 
 def shrinkage(method: str, m: Moments, n_times: int, dof: float) -> tuple[Array, Array]:
@@ -81,9 +83,13 @@ class Noise:
         z = self.residuals
         n_channels, n_times = z.shape
         over_time = n_channels > n_times
-        gram = (z.T @ z if over_time else z @ z.T) / self.dof
-        power = np.einsum("it,it->t", z, z)
-        fourth, fourth_diagonal = power @ power, np.einsum("it,it,it,it->", z, z, z, z)
+        gram = (z.T @ z if over_time else z @ z.T).astype(x.dtype, copy=False) / self.dof
+        power, fourth_diagonal = np.zeros(n_times), 0.0
+        for part in chunks(n_times, 2**17 // n_channels):
+            squares = np.square(z[:, part])
+            power[part] = squares.sum(axis=0)
+            fourth_diagonal += float(np.einsum("it,it->", squares, squares))
+        fourth = power @ power
         moments = Moments(n_channels, gram.trace(), np.vdot(gram, gram), fourth, fourth_diagonal)
         kept, ridge = shrinkage(method, moments, n_times, self.dof)
         gram *= kept

@@ -25,6 +25,8 @@ class NoiseSource:
     has_residuals : bool
     crossvalidated : bool
         Whether runs are tested. Each of the `blocks` of runs then has an estimate of its own.
+    of_epoch : bool
+        Whether a covariance is pooled over time. Half of the runs then give enough of it.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class NoiseSource:
         default: str,
         has_residuals: bool,
         crossvalidated: bool,
+        of_epoch: bool = False,
     ) -> None:
         self.name = default if noise is None else noise
         check_choice("noise model", self.name, options.names(options.NoiseName))
@@ -42,15 +45,18 @@ class NoiseSource:
         self.blocks: list[Array] = []
         if self.name == "none" or has_residuals:
             return
-        n_blocks = min(folds.n_runs, MOST_NOISE_ESTIMATES)
         runs = np.arange(folds.n_runs)
-        blocks = np.array_split(runs, n_blocks) if crossvalidated else [np.zeros(0)]
-        rows = [np.flatnonzero(~np.isin(folds.run_of_row, held_out)) for held_out in blocks]
-        repeats = [Repeats(folds, training, run_effects=crossvalidated) for training in rows]
-        if min(estimate.dof for estimate in repeats) >= LEAST_DOF:
-            self.repeats, self.blocks = repeats, blocks if crossvalidated else []
-            self.origin = "training runs" if crossvalidated else "repeats"
-            return
+        in_halves = [2] if of_epoch and self.name in FULL else []
+        for n_blocks in [*in_halves, MOST_NOISE_ESTIMATES]:
+            blocks = (
+                np.array_split(runs, min(n_blocks, len(runs))) if crossvalidated else [runs[:0]]
+            )
+            rows = [np.flatnonzero(~np.isin(folds.run_of_row, held_out)) for held_out in blocks]
+            repeats = [Repeats(folds, training, run_effects=crossvalidated) for training in rows]
+            if min(estimate.dof for estimate in repeats) >= LEAST_DOF:
+                self.repeats, self.blocks = repeats, blocks if crossvalidated else []
+                self.origin = "training runs" if crossvalidated else "repeats"
+                return
         self.lacking = "there are no residuals, and too few repeats to estimate the noise from"
         if noise is not None:
             raise InputError(

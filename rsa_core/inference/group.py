@@ -173,6 +173,13 @@ class Group:
             scores = np.concatenate([fixed(batch) for batch in batches])
         return np.nan_to_num(scores), exhaustive
 
+    def mixed(self, scoring: CrossValidation) -> Group:
+        """With its flexible models, which must be all, fixed at the weights of the whole sample."""
+        parts = zip(scoring.weights(), self.models.rows, strict=True)
+        mixtures = [weights @ self.models.rdms.values[rows] for weights, rows in parts]
+        models = RDMs(mixtures, self.data.conditions, self.models.names)
+        return self._with(models=ModelSet.of(models, self.data.conditions), notes=[])
+
     def weights(self, scoring: CrossValidation) -> list[tuple[str, str, float]]:
         rows: list[tuple[str, str, float]] = []
         for i, weights in zip(self.models.flexible, scoring.weights(), strict=True):

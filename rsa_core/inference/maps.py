@@ -1,7 +1,7 @@
 """One subject's maps: of model scores, or of any measure of a region."""
 
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,9 +20,11 @@ from rsa_core.inference.reliability import without_noise
 from rsa_core.patterns import Patterns, PatternSource
 from rsa_core.regions.brains import Brain
 from rsa_core.regions.meshes import Mesh
-from rsa_core.regions.neighbourhoods import neighbourhoods
+from rsa_core.regions.neighbourhoods import Neighbourhoods, neighbourhoods
 from rsa_core.regions.routes import choose_route
 from rsa_core.regions.searchlight import STEP, Searchlight
+
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,24 @@ def score_maps(
     seed: int = 0,
 ) -> ScoreMaps:
     """Score the sphere around each voxel of `mask`, and the disc around each vertex."""
-    parts = neighbourhoods(mask, meshes, radius_mm)
+    parts, how = neighbourhoods(mask, meshes, radius_mm), (threads, n_relabellings, seed)
+    maps = score_regions(patterns, parts, models, estimation, comparison, *how)
+    maps.info["radius_mm"] = radius_mm
+    return maps
+
+
+def score_regions(
+    patterns: PatternSource,
+    parts: Sequence[Neighbourhoods],
+    models: Fixed,
+    estimation: Estimation,
+    comparison: Comparison,
+    threads: int,
+    n_relabellings: int,
+    seed: int,
+    centres: Array | slice = ALL,
+) -> ScoreMaps:
+    """Score the region around each of some channels."""
     conditions = estimation.folds.conditions
     aligned = align(models, conditions)
     measurable, n = estimation.estimator.measurable, len(aligned)
@@ -80,21 +99,23 @@ def score_maps(
     route = partial(choose_route, estimation)
     light = Searchlight(patterns, estimation, route, scorer, 2 * n + 1, n_columns)
     light.run(parts, threads)
-    usable, scores = light.usable, light.scores[:, :n]
+    usable, found = light.usable[centres], light.scores[centres]
+    scores = found[:, :n]
     empty, unscored = int((~usable).sum()), int((usable & np.isnan(scores).any(axis=1)).sum())
-    info: dict[str, Any] = estimation.info | {"comparator": measure.name, "radius_mm": radius_mm}
+    info: dict[str, Any] = estimation.info | {"comparator": measure.name}
     info["most_channels_in_a_region"] = max(len(part.offsets) for part in parts)
     info |= {"channels": int(usable.sum()), "channels_left_out": empty}
     info |= {"centres_left_out": unscored, "pairs_left_out": int((counts & ~measure.present).sum())}
     notes = estimation.notes + note_empty(info["channels"], empty)
     if unscored:
-        centres = counted(unscored, "centre")
-        notes.append(f"No score for {centres} with a constant or undefined RDM.")
+        notes.append(
+            f"No score for {counted(unscored, 'centre')} with a constant or undefined RDM."
+        )
     if lacking := info["pairs_left_out"]:
         notes.append(f"Left out {counted(lacking, 'pair')} of conditions without a value.")
     info |= {"conditions": len(conditions), "n_relabellings": n_relabellings}
-    chance, distance = light.scores[:, n:-1], light.scores[:, -1]
-    others = light.steps.reshape(len(scores), n, -1) if n_relabellings else None
+    chance, distance = found[:, n:-1], found[:, -1]
+    others = light.steps[centres].reshape(len(scores), n, -1) if n_relabellings else None
     gram = None
     if len(sets) == 1 and measure.zero_chance and measure.comparator.kind is not KendallSpace:
         gram = Scorer(measure, aligned.values)(aligned.values)

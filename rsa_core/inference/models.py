@@ -41,6 +41,19 @@ class Flexible:
 
 
 @dataclass(frozen=True)
+class Stepwise(Flexible):
+    """A layer's RDMs at the steps of a recurrent network, each of which holds from its start."""
+
+    starts_s: Sequence[float] = ()
+
+    def at(self, time: float) -> RDMs:
+        """Before the first step's start, that step."""
+        step = max(int(np.searchsorted(self.starts_s, time + 1e-9)) - 1, 0)
+        rdm = [rdm for part in self.components for rdm in part][step]
+        return RDMs(rdm.values, rdm.conditions, self.name)
+
+
+@dataclass(frozen=True)
 class SubjectModel:
     """A fixed model that differs between subjects. Its RDMs are named by subject."""
 
@@ -131,6 +144,36 @@ def select_model(components: Fixed, name: str = "select") -> Flexible:
     """The best one of the components."""
     parts = fixed_parts(components)
     return Flexible(name, parts, np.arange(sum(map(len, parts)))[:, None])
+
+
+@checked
+def step_model(
+    steps: Fixed, starts_s: Sequence[float] | None = None, name: str = "steps"
+) -> Flexible:
+    """The steps of a recurrent network's layer, as one model of a movie.
+
+    Parameters
+    ----------
+    steps : RDMs or list of RDMs
+        In order, as from `network_model`.
+    starts_s : list of float, optional
+        The time from which each step holds. By default, each time takes the step that is best in
+        other subjects and conditions.
+    name : str
+
+    Returns
+    -------
+    model
+        For `evaluate_movies`.
+    """
+    chosen = select_model(steps, name)
+    if starts_s is None:
+        return chosen
+    if len(starts_s) != len(chosen.supports) or (np.diff(starts_s) <= 0).any():
+        raise InputError(
+            f'Model "{name}" needs a rising time for each of its {len(chosen.supports)} steps.'
+        )
+    return Stepwise(name, chosen.components, chosen.supports, starts_s)
 
 
 @checked

@@ -74,6 +74,11 @@ def _t(cosines: Array, dof: int) -> Array:
     return cosines * np.sqrt(int(dof) / np.maximum(1 - cosines * cosines, int(dof) / MOST_T**2))
 
 
+def consecutive(n_times: int) -> Array:
+    """The pairs of times that touch."""
+    return np.column_stack([np.arange(n_times - 1), np.arange(1, n_times)])
+
+
 def sign_flips(n_subjects: int, n_permutations: int, seed: int) -> Array:
     """Signs (flips, S), the unflipped first: all there are, if those are no more than asked for."""
     if 2**n_subjects <= n_permutations + 1:

@@ -8,18 +8,22 @@ import numpy as np
 import pandas as pd
 
 from rsa_core.base import Array, InputError, Progress, check_choice, counted, distinct, natural
+from rsa_core.base.options import DISTANCE
 from rsa_core.geometry.estimators import CROSSVALIDATED
 from rsa_core.inference.averages import Average
 from rsa_core.inference.chance import Relabelled
 from rsa_core.inference.comparison import Comparison
+from rsa_core.inference.group import Group
 from rsa_core.inference.group_maps import peak_columns
 from rsa_core.inference.information import MeanDistance
 from rsa_core.inference.model_sets import ModelSet
+from rsa_core.inference.models import Stepwise
 from rsa_core.inference.relabelling import as_column
 from rsa_core.inference.resampling import population
-from rsa_core.inference.signflips import sign_flip_test
+from rsa_core.inference.signflips import consecutive, sign_flip_test
 from rsa_core.rdms import RDMs, mean_rdm
 
+ASSIGNMENTS = 4  # of folds, over which a flexible model's score at one time is averaged
 Movies = Mapping[str, RDMs]  # by subject, each with its RDMs named by their times
 
 
@@ -35,6 +39,9 @@ class TimeCourses:
     peaks: pd.DataFrame
     info: dict[str, Any]
     notes: list[str]
+    weights: pd.DataFrame | None = None  # of flexible models, at each time
+    latencies: pd.DataFrame | None = None  # each model's onset and peak, with their intervals
+    differences: pd.DataFrame | None = None  # between those
 
 
 @dataclass
@@ -66,8 +73,7 @@ class Frames:
         self.times = sorted({name for movie in movies for name in movie.names}, key=float)
         self.shape, conditions = (len(self.subjects), len(self.times)), movies[0].conditions
         aligned = ModelSet.of(models, conditions, self.subjects)
-        if aligned.flexible:
-            raise InputError("Time courses need fixed models. Leave out those with parameters.")
+        self.weights: list[tuple[float, str, str, float]] = []
         self.names, self.unbiased = aligned.names, movies[0].info.get("estimator") in CROSSVALIDATED
         self.generalize = population(
             generalize, len(self.subjects), len(comparison.units(conditions))
@@ -92,7 +98,11 @@ class Frames:
 
     def at(self, time: str) -> Average:
         stacks = {str(i): frame_of(part, time) for i, part in enumerate(self.parts, 1)}
-        return Average.of(stacks, self.models, self.comparison, self.seed)
+        models = self.models
+        if isinstance(models, Sequence | Stepwise):
+            listed = models if isinstance(models, Sequence) else [models]
+            models = [m.at(float(time)) if isinstance(m, Stepwise) else m for m in listed]
+        return Average.of(stacks, models, self.comparison, self.seed)
 
     def index(self, names: list[str]) -> pd.MultiIndex:
         labels = [self.subjects, np.array(self.times, float), names]
@@ -103,14 +113,17 @@ class Frames:
         by_time, peaks, notes = course_tables(courses, seconds, self.generalize, n_draws, self.seed)
         info: dict[str, Any] = {"comparator": self.comparison.comparator}
         info |= {"subjects": self.shape[0], "times": self.shape[1], "generalize": self.generalize}
-        return TimeCourses(
-            by_subject.reset_index(), by_time, peaks, info, distinct(self.notes + notes)
-        )
+        weights = pd.DataFrame(self.weights, columns=["time", "model", "component", "weight"])
+        weights = weights.groupby(list(weights)[:-1], sort=False, as_index=False).mean()
+        notes = distinct(self.notes + notes)
+        return TimeCourses(by_subject.reset_index(), by_time, peaks, info, notes, weights)
 
 
 def frame_of(movies: Movies, time: str) -> RDMs:
     """The RDMs of the subjects who have this time."""
-    frames = {subject: movie[time] for subject, movie in movies.items() if time in movie.names}
+    frames = {
+        s: movie[movie.names.index(time)] for s, movie in movies.items() if time in movie.names
+    }
     return RDMs.concatenate(list(frames.values()), frames)
 
 
@@ -132,16 +145,29 @@ def score_courses(
     ceilings = np.full((len(frames.times), len(names), 2), np.nan)
     of_models = [Course("model", name, np.full(frames.shape, np.nan)) for name in names]
     of_pairs = [Course("pair", f"{a} − {b}", np.full(frames.shape, np.nan)) for a, b in pairs]
-    distance = Course("distance", "mean distance", np.full(frames.shape, np.nan))
+    distance = Course("distance", DISTANCE, np.full(frames.shape, np.nan))
     for t, rows, region in frames:
         others: dict[int, tuple[Array, Array]] = {}
-        for which in region.sets():
-            some = region.only(which)
-            summary, places = some.summary(some.scoring(0)), np.ix_(rows, [t], which)
+        if region.names != names:
+            raise InputError(region.notes[-1])  # too few conditions to fit a model
+        flexible = region.groups[0].models.flexible
+        for which in _apart(region.sets(), flexible):
+            some, fitted = region.only(which), which[0] in flexible
+            scoring = some.scoring(ASSIGNMENTS if fitted else 0)
+            summary, places = some.summary(scoring), np.ix_(rows, [t], which)
             scores[places], chance[places] = summary.scores[:, None], summary.chance[:, None]
             ceilings[t, which] = summary.ceiling
+            if fitted:
+                weights = list(map(Group.weights, some.groups, scoring.parts, strict=True))
+                frames.weights += [(float(frames.times[t]), *row) for own in weights for row in own]
+                some = Average(list(map(Group.mixed, some.groups, scoring.parts, strict=True)))
             if relabels:
-                others.update(zip(which, some.relabelled(n_permutations), strict=True))
+                draws = some.relabelled(n_permutations)
+                if fitted:
+                    draws = list(
+                        map(_as_fitted, draws, (summary.scores - summary.chance).T, strict=True)
+                    )
+                others.update(zip(which, draws, strict=True))
         for i in others:
             of_models[i].relabelled[t] = rows, as_column(*others[i])
         for course, (a, b) in zip(
@@ -165,11 +191,50 @@ def score_courses(
     return [*of_models, *of_pairs, *([distance] if frames.unbiased else [])], by_subject
 
 
+def _apart(sets: list[list[int]], flexible: list[int]) -> list[list[int]]:
+    """Flexible models go alone, so that the others' scores are not cross-validated too."""
+    parts = ([i for i in own if (i in flexible) == kind] for own in sets for kind in (False, True))
+    return [part for part in parts if part]
+
+
+def _as_fitted(draws: tuple[Array, Array], effects: Array) -> tuple[Array, Array]:
+    """Relabellings of a fitted mixture stand in for new fits, which at each time would take hours.
+
+    Their variance is doubled, since a condition is scored once and also chooses the weights.
+    """
+    each, means = (np.sqrt(2) * part for part in draws)
+    each[0], means[0] = effects, effects.mean()
+    return each, means
+
+
+def tested_courses(
+    effects: Mapping[str, pd.DataFrame],
+    kind: str,
+    n_permutations: int,
+    seed: int,
+    info: dict[str, Any],
+    draws: Mapping[str, Array] | None = None,
+) -> TimeCourses:
+    """Named effects (subjects × times), tested over subjects.
+
+    One subject is tested by their own `draws` (1 + permutations, times), if there are any.
+    """
+    by_subject = pd.concat(effects, names=["model", "subject"]).sort_index(axis=1)
+    courses = [Course(kind, name, by_subject.loc[name].to_numpy()) for name in effects]
+    for course in courses if draws and len(courses[0].effects) == 1 else ():
+        assert draws
+        for t, column in enumerate(np.nan_to_num(draws[course.name]).T):
+            course.relabelled[t] = [0], Relabelled.of(column[:, None, None])
+    generalize, seconds = "conditions" if courses[0].relabelled else "subjects", by_subject.columns
+    tables = course_tables(courses, seconds.to_numpy(float), generalize, n_permutations, seed)
+    table = by_subject.rename_axis(columns="time").stack().rename(kind).reset_index()
+    return TimeCourses(table, *tables[:2], info | {"generalize": generalize}, distinct(tables[2]))
+
+
 def course_tables(
     courses: list[Course], seconds: Array, generalize: str, n_permutations: int, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """The tables by time and of peaks, and notes. Differences are tested on both sides."""
-    consecutive = np.column_stack([np.arange(len(seconds) - 1), np.arange(1, len(seconds))])
     tables, peaks, notes = [], [pd.DataFrame(columns=["test", "model", "time"])], []
     for course in courses:
         labels, effects = {"test": course.kind, "model": course.name}, course.effects
@@ -180,7 +245,7 @@ def course_tables(
             if course.relabelled:
                 options["relabelled"] = _joined(course.relabelled, effects.shape)
                 options["generalize"] = "both" if two_sided else generalize
-            test = sign_flip_test(effects, consecutive, two_sided, **options)
+            test = sign_flip_test(effects, consecutive(len(seconds)), two_sided, **options)
             results = {"effect": test.effect, "se": test.se, "t": test.t, "p_fwe": test.p}
             peaks.append(pd.DataFrame(labels | {"time": seconds[test.peaks]} | peak_columns(test)))
             notes += test.notes

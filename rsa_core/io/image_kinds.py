@@ -12,7 +12,7 @@ SIDE_MARKS = "(?i:hemi-([lr])(?:h|eft|ight)?)", "(?i:([lr])h)", "([LR])", "(?i:(
 def kind_of(path: Path) -> str:
     """One of "array", "gifti", "cifti" and "nifti"."""
     name = path.name.lower()
-    if name.endswith((".npy", ".mat", ".h5", ".hdf5")):
+    if name.endswith((".npy", ".mat", ".h5", ".hdf5", ".fif", ".fif.gz")):
         return "array"
     if name.endswith((".gii", ".gii.gz", ".annot")):
         return "gifti"
@@ -20,7 +20,13 @@ def kind_of(path: Path) -> str:
 
 
 def with_other_half(path: Path) -> list[Path]:
-    """A file, and the others of an image that is several: NIfTI pairs, Analyze and AFNI."""
+    """A file, and the others of an image that is several: NIfTI pairs, Analyze, AFNI, FIF."""
+    if path.suffix == ".fif":  # MNE goes on with NAME-1.fif, or with BIDS's split-02
+        stem = re.escape(path.stem).replace("split\\-01", r"split-\d+")
+        others = (
+            p for p in sorted(path.parent.glob("*.fif")) if re.fullmatch(stem + r"(-\d+)?", p.stem)
+        )
+        return list(dict.fromkeys([path, *others]))
     found = re.fullmatch(r"(?i)(.*)\.(hdr|img|head|brik)(\.gz|\.bz2|\.zst)?", path.name)
     if not found:
         return [path]

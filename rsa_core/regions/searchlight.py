@@ -53,7 +53,7 @@ class Searchlight:
         # glibc keeps up to twice the largest block yet freed, and returns the rest to the system.
         # Without this one, each tile would take its memory anew, a page fault at a time.
         np.empty(2**25 - 2**16, np.uint8)
-        first = 0
+        first, self._progress.total = 0, sum(int(np.count_nonzero(p.lengths)) for p in parts)
         with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
             width = self.estimation.bytes_per_channel(self.patterns, np.float32)
             for part in parts:

@@ -136,7 +136,7 @@ def pcm_correlation(rng, n, k, effect):
 
 NULLS = [shared_geometry, one_feature, many_features, drift_and_repeats, drift_and_unique_trials]
 NULLS += [equal_models, remixed, remixed_drift, pcm_on_noise, pcm_fixed_order, pcm_correlation]
-SIZES = [(6, 16), (10, 32)]
+SIZES = [(6, 20)]
 
 
 def p_value(study, n, k, effect, number):
@@ -151,7 +151,7 @@ def row(n_studies, study):
 
 
 if __name__ == "__main__":
-    print(f"| Study | {' | '.join(f'{n} × {k}' for n, k in SIZES)} |\n|---|---|---|")
+    print(f"| Study | {' | '.join(f'{n} × {k}' for n, k in SIZES)} |\n|---|---|")
     with ProcessPoolExecutor() as pool:
         for line in pool.map(partial(row, int(sys.argv[1]) if sys.argv[1:] else 1000), NULLS):
             print(line, flush=True)

@@ -103,7 +103,9 @@ def test_two_modules_cannot_share_an_output(tmp_path):
     assert "Give each its own" in snakemake("b_tables", succeeds=False)
 
 
-@pytest.mark.parametrize(("name", "extra"), [("rsaflow", None), ("networks", "networks")])
+@pytest.mark.parametrize(
+    ("name", "extra"), [("rsaflow", None), ("networks", "networks"), ("meeg", "meeg")]
+)
 def test_the_conda_environments_hold_the_packages_dependencies(name, extra):
     project = tomllib.loads((bundle.ROOT / "pyproject.toml").read_text())["project"]
     environment = yaml.safe_load((bundle.ROOT / f"workflow/envs/{name}.yaml").read_text())

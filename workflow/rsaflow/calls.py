@@ -23,6 +23,7 @@ class Workspace(NamedTuple):
 
     folder: Path  # for all that it writes
     threads: int
+    checkpoints: Path = Path()  # a folder to make, if need be, which outlasts a job that is killed
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 BASE_BYTES = 300e6  # of Python and the libraries
 FLOPS = 2e10
-USUAL_TIMES = 500  # samples of a time axis
 MOST_THREADS, SECONDS_FOR_A_THREAD = 8, 10
 
 
@@ -34,6 +33,7 @@ class Size:
 
     sites: int = 0  # of an image's grid
     channels: int = 0
+    times: int = 0  # of a time axis; the channels then count each sample
     rows: int = 0  # patterns
     conditions: int = 0
     volumes: dict[str, int] = field(default_factory=dict)  # by run
@@ -70,12 +70,38 @@ def gather(size: Size) -> Cost:
 
 
 def estimate(size: Size, regions: list[int]) -> Cost:
+    if size.times:
+        return movies(size, len(regions))
     largest, noise = max(regions), sum(size.volumes.values()) or size.rows
     side = min(largest, noise)
     held = 8.0 * largest * (size.columns + 3 * size.rows) * (1 if size.volumes else 2)
     held += 32 * side**2 + size.index_bytes + size.pairs * (60 * len(regions) + 200)
     each = 2 * side * size.columns * (1 if size.volumes else 8) + 4 * size.rows * size.conditions
     return Cost(held, sum(regions) * each / FLOPS + 1e-8 * size.channels * size.columns)
+
+
+def movies(size: Size, n_regions: int) -> Cost:
+    n = size.channels / size.times
+    held = (
+        1000 * size.rows * n
+        + 1500 * n * n
+        + size.pairs * (24 * size.times + 200)
+        + 30 * size.channels
+    )
+    each = size.rows * n * (4 * n + 4 * size.conditions + 400)
+    return Cost(held, n_regions * size.times * each / FLOPS)
+
+
+def classifiers(size: Size, n_times: int, n_tests: int, n_labellings: int) -> Cost:
+    """For one region: to train at so many times in ten folds, and test at so many each."""
+    n, scores = size.channels / size.times, n_labellings * size.conditions
+    held = (
+        40 * size.rows * n * (1 + n_tests / 4)
+        + 24 * n * scores
+        + 16 * n_labellings * n_times * n_tests
+    )
+    each = 10 * n * n * (size.rows + 2 * n + 4 * scores) + 3 * n_tests * size.rows * n * scores
+    return Cost(150e6 + held + 30 * size.channels, n_times * each / FLOPS)
 
 
 def searchlight(size: Size, n_models: int, n_relabellings: int = 0) -> Cost:

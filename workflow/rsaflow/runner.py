@@ -1,6 +1,7 @@
 """Run one job, and vouch that its results follow from what its fingerprint says."""
 
 import logging
+import shutil
 from pathlib import Path
 
 from rsa_core.base import InputError
@@ -28,10 +29,13 @@ def run_job(entry: Path, threads: int) -> None:
             raise InputError(f"{path} {AGAIN}")
         checksums.of(path, version)
     step = Call(**unpacked(job["call"], list(map(Path, job["files"]))))
+    checkpoints = output / layout.ENTRY.format(rule="checkpoints", key=entry.name)
     with making(entry, checksums) as folder:
-        step(Workspace(folder, threads))
+        step(Workspace(folder, threads, checkpoints))
         if changed := [path for path, before in stamps.items() if stamp(path) != before]:
+            shutil.rmtree(checkpoints, ignore_errors=True)
             raise InputError(f"{changed[0]} {AGAIN}")
+    shutil.rmtree(checkpoints, ignore_errors=True)
 
 
 def main(folder: str, log_file: str, threads: str) -> int:

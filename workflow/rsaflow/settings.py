@@ -77,7 +77,7 @@ class Settings(Section):
         known = dict(self.models)
         for name, model in self.models.items():
             layer = model.model_copy(update={"weighted": None})
-            known |= {f"{name}.{module}": layer for module in model.layers}
+            known |= {f"{name}.{module}": layer for module in (*model.layers, *model.parts)}
         for place, names, fixed_only in uses:
             for name in names:
                 if name not in known:

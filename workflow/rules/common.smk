@@ -16,7 +16,7 @@ wildcard_constraints:
 
 
 def further_rules():
-    keys = [analysis.key for analysis in ANALYSES]
+    keys = [analysis.key for analysis in ANALYSES] + ["sensors"]
     figures = ["subject", "rdms", "models", "atlas", "time_courses", "maps", *keys]
     stages = [key + stage for key in keys for stage in ("_subject", "_searchlight", "")]
     others = ["connectivity_searchlight", "warp_maps", "join_levels", "write_report"]
@@ -29,7 +29,7 @@ def result_names():
         layout.safe(str(name).strip()) for name in config.get("analyses") or ["main"]
     )
     analyses = "|".join(map(re.escape, names))
-    by_analysis = rf"(?:group|quality|figures|sub-[^/]+)/.*desc-(?:{analyses})_.+"
+    by_analysis = rf"(?:group|quality|figures|models|sub-[^/]+)/.*desc-(?:{analyses})_.+"
     return "|".join(
         [by_analysis, r"figures/sub-.+|models/model-.+", *layout.REPORT_FILES]
     )

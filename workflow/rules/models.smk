@@ -24,6 +24,15 @@ use rule feature_model as network_model with:
         "../envs/networks.yaml"
 
 
+use rule network_model as train_network with:
+    output:
+        directory(session.entry("train_network")),
+    log:
+        session.log("train_network"),
+    conda:
+        "../envs/networks.yaml"
+
+
 rule compare_models:
     """All subjects' RDMs, movies or maps, to the group's tests of the models."""
     input:

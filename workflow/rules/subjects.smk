@@ -85,3 +85,12 @@ rule searchlight:
         **REQUEST,
     shell:
         JOB
+
+
+use rule gather_patterns as gather_epochs with:
+    output:
+        directory(session.entry("gather_epochs")),
+    log:
+        session.log("gather_epochs"),
+    conda:
+        "../envs/meeg.yaml"

@@ -83,7 +83,7 @@ def plan(settings: Settings, context: Context) -> Work:
     models = {level: each.models.fixed() if timed else each.models for level, each in at.items()}
     rdms = {level: each.rdms for level, each in at.items()}
     asked = Asked(levels, rois, how.pairs, rdms, models, how.combine, context.unbiased)
-    memory, seconds, working = context.comparing(context.models, costs.USUAL_TIMES if timed else 1)
+    memory, seconds, working = context.comparing(context.models, context.n_times if timed else 1)
     cost = costs.Cost(working + len(at) * memory, 2 * (len(levels) + len(at)) * seconds)
     tables = call(combine, asked, how.inference, context.seed)
     if timed:

@@ -3,16 +3,43 @@
 Their tables are by subject, by time and of peaks, in that order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from rsa_core.base import InputError, distinct
+from rsa_core.base.options import DISTANCE
 from rsaflow.analyses.declaration import Context, Row
+from rsaflow.config.analysis import Combined
 from rsaflow.store.tables import Results, Schema
 
 
 def about(context: Context) -> Row:
-    unit = "s" if context.data.times else "samples"
-    return {"n_permutations": context.settings.n_permutations, "seed": context.seed, "unit": unit}
+    info = {"n_permutations": context.settings.n_permutations, "seed": context.seed}
+    return info | {"unit": context.time_unit}
+
+
+def require_time(context: Context) -> None:
+    if not context.study.has_time:
+        raise InputError("It needs data with a time axis. Remove it.")
+
+
+def by_region(
+    rows: list[Row],
+    combined: Combined | None = None,
+    mean: Callable[[list[Row]], Row] | None = None,
+) -> dict[str, dict[str, Row]]:
+    """Rows by region and subject, with the `mean` of the parts of each combined region."""
+    regions: dict[str, dict[str, Row]] = {}
+    for row in rows:
+        regions.setdefault(row["roi"], {})[row["subject"]] = row
+    for name, members in (combined or {}).items():
+        parts = [regions[member] for member in members if member in regions]
+        for subject in distinct(subject for part in parts for subject in part):
+            assert mean
+            regions.setdefault(name, {})[subject] = mean(
+                [p[subject] for p in parts if subject in p]
+            )
+    return regions
 
 
 def stacked(courses: Sequence[tuple[Row, Any]], schemas: list[Schema], info: Row) -> Results:
@@ -20,13 +47,17 @@ def stacked(courses: Sequence[tuple[Row, Any]], schemas: list[Schema], info: Row
     import pandas as pd
 
     tables = {}
-    for schema, part in zip(schemas, ("subjects", "timecourses", "peaks"), strict=True):
+    for schema, part in zip(schemas, ("subjects", "timecourses", "peaks"), strict=False):
         table = pd.concat(getattr(course, part).assign(**labels) for labels, course in courses)
         tables[schema.name] = table[
             [*schema.text.split(), *table.columns.drop(schema.text.split())]
         ]
     notes = [f"{title(labels)}: {note}" for labels, course in courses for note in course.notes]
-    about = {key: courses[0][1].info[key] for key in ("comparator", "generalize")}
+    about = {
+        key: courses[0][1].info[key]
+        for key in ("comparator", "generalize")
+        if key in courses[0][1].info
+    }
     return Results(tables, info | about | {"labels": list(courses[0][0])}, notes)
 
 
@@ -38,12 +69,12 @@ def title(labels: Any) -> str:
 
 def _titled(results: Results) -> list[Any]:
     """The tables by time and of peaks, whose `roi` is the title of a panel."""
-    tables = list(results.tables.values())[1:]
+    tables = list(results.tables.values())[1:3]
     return [t.assign(roi=[title(row) for row in t.to_dict("records")]) for t in tables]
 
 
-def draw(results: Results) -> tuple[Any, str]:
-    from rsa_core.analyses.contrasts import DISTANCE
+def draw(results: Results, more: int = 0) -> tuple[Any, str]:
+    """The figure's last so many `more` panels stay empty."""
     from rsa_core.figures.layout import panels
     from rsa_core.figures.timecourses import plot_timecourses
     from rsa_core.inference.timecourses import TimeCourses
@@ -54,8 +85,8 @@ def draw(results: Results) -> tuple[Any, str]:
         table.loc[table["model"] == DISTANCE, "roi"] += f": {DISTANCE}"
     least = by_time.groupby("roi", sort=False)["p_fwe"].min()
     titles, rest = shown(least.index.tolist(), -least, "panels", "with the least p")
-    figure, axes = panels(len(titles), 1 if len(titles) < 4 else 2, 6, 3)
-    for name, ax in zip(titles, axes, strict=True):
+    figure, axes = panels(len(titles) + more, 1 if len(titles) < 4 else 2, 6, 3)
+    for name, ax in zip(titles, axes, strict=False):
         courses = TimeCourses(by_time, by_time, peaks, results.info, [])
         plot_timecourses(courses, ax, roi=name, unit=results.info["unit"])
         if name.endswith(DISTANCE):

@@ -7,16 +7,16 @@ import numpy as np
 from pydantic import Field
 
 from rsa_core.base import counted, listing
-from rsa_core.base.options import ALPHA
+from rsa_core.base.options import ALPHA, DISTANCE
 from rsa_core.inference.sample import own_pairs
 from rsa_core.inference.terms import Terms
 from rsa_core.rdms import mean_rdm
-from rsaflow.analyses import region_tests
-from rsaflow.analyses.declaration import Analysis, Context, Row, Work
+from rsaflow.analyses import courses, region_tests
+from rsaflow.analyses.declaration import Analysis, Context, Row, Variant, Work
 from rsaflow.calls import call
 from rsaflow.config.analysis import Combined
 from rsaflow.config.sections import Name, Place, Section, Several
-from rsaflow.store.rdms import RdmFiles, read_group
+from rsaflow.store.rdms import RdmFiles, read_group, read_movies, with_combined
 from rsaflow.store.tables import Results, Schema, read_result
 from rsaflow.study.designs import ChosenCells
 from rsaflow.study.participants import read_covariates
@@ -24,6 +24,11 @@ from rsaflow.study.participants import read_covariates
 TABLES = [
     Schema("covariates", "roi measure term", "n estimate t p p_corrected"),
     Schema("measures", "subject roi measure", "value"),
+]
+OVER_TIME = [
+    Schema("measures", "subject roi measure", "time value"),
+    Schema("covariatecourses", "roi test model measure term", "time effect se t p_fwe"),
+    Schema("covariatepeaks", "roi test model", "time effect t p_fwe n size"),
 ]
 
 
@@ -44,6 +49,21 @@ def plan(settings: Settings, context: Context) -> Work:
         who = f"{counted(len(lacking), 'subject')} without a value in {table}"
         notes.append(f"The covariates leave out {who}: {listing(lacking, 50)}.")
     rdms = context.rdms if context.unbiased or not context.scores else {}
+    if context.study.has_time:
+        courses_of = call(
+            over_time,
+            context.scores,
+            rdms,
+            context.models.cells,
+            context.settings.combine,
+            terms,
+            courses.about(context),
+        )
+        variant, cost = (
+            Variant(OVER_TIME, courses.draw, courses.findings, over_time_methods),
+            context.reading(context.n_times),
+        )
+        return Work(courses_of, cost.plus(200e6, 120), variant=variant, notes=notes, reads=[table])
     tests = n, context.seed, context.settings.correction
     distances = rdms, context.models.cells, context.settings.combine
     tables = call(combine, context.scores, *distances, terms, *tests) if context.rdms else None
@@ -79,7 +99,7 @@ def combine(
         )
         shared = np.isfinite(values[measured]).all(axis=0)
         shared &= cells.read().present(group.conditions) if cells else True
-        columns = {"subject": group.names, "roi": roi, "measure": "mean distance"}
+        columns = {"subject": group.names, "roi": roi, "measure": DISTANCE}
         distances.append(pd.DataFrame(columns | {"value": mean_rdm(values[:, shared].T)}))
     if distances:
         parts.append(region_tests.with_means(pd.concat(distances), combined, ["measure"]))
@@ -93,6 +113,43 @@ def combine(
     tables = {"covariates": tests, "measures": measures}
     info = {"terms": terms.names, "subjects": terms.subjects, "design": terms.values}
     return Results(tables, info | {"n_permutations": n_orders, "correction": correction})
+
+
+def over_time(
+    _: list[Row],
+    scores: Path | None,
+    rdms: RdmFiles,
+    cells: ChosenCells | None,
+    combined: Combined,
+    terms: Terms,
+    info: Row,
+) -> Results:
+    from rsa_core.analyses.contrast_courses import mean_distances
+    from rsa_core.analyses.covariates import covariate_courses
+    from rsa_core.inference.comparison import Comparison
+
+    effects: dict[str, dict[str, Any]] = {}  # subjects × times, by region and measure
+    if scores:
+        table = read_result(scores).assign(effect=lambda rows: rows["score"] - rows["chance"])
+        for (roi, model), rows in table.groupby(["roi", "model"], sort=False):
+            effects.setdefault(roi, {})[model] = rows.pivot(
+                index="subject", columns="time", values="effect"
+            )
+    comparison = Comparison("pearson", cells=cells.read() if cells else None)
+    for roi, parts in with_combined(rdms, combined).items() if rdms else ():
+        distances = mean_distances(list(read_movies(parts).values()), comparison)
+        effects.setdefault(roi, {})[DISTANCE] = distances.rename(columns=float)
+    how = terms, info["n_permutations"], info["seed"]
+    found = [({"roi": roi}, covariate_courses(own, *how)) for roi, own in effects.items()]
+    return courses.stacked(found, OVER_TIME, info | {"terms": terms.names})
+
+
+def over_time_methods(results: Results) -> str:
+    return (
+        f"At each time, we regressed the subjects' results on {listing(results.info['terms'], 30)} "
+        f"together. Each term was tested by {results.info['n_permutations']:,} permutations of the "
+        "other terms' residuals, with threshold-free cluster enhancement over time."
+    )
 
 
 def draw(results: Results) -> tuple[Any, str]:
@@ -143,5 +200,6 @@ ANALYSIS = Analysis(
     draw,
     findings,
     methods,
+    over_time=True,
     follows=("correction", "cells", "combine"),
 )

@@ -31,6 +31,8 @@ Row = dict[str, Any]  # `subject`, `roi`, and what `in_region` gave there
 class Library(Protocol):
     """Models by name, or for None those of the analysis; and whether the plan can read them."""
 
+    measured: list[str]  # the models that are the RDMs of another study's regions
+
     def hypotheses(self, names: list[str] | None) -> tuple[Hypotheses, bool]: ...
 
     def spaces(self, names: list[str] | None, project: bool) -> tuple[Spaces, bool]: ...
@@ -57,6 +59,8 @@ class Context:
     library: Library  # all of the config's models, for analyses that choose their own
     # What the tests of maps generalise to, and their relabellings; None if there can be no maps.
     map_tests: Callable[[], tuple[str, int] | None] = lambda: None
+    # Plans the RDMs of the odd and of the even runs, for what is named.
+    plan_halves: Callable[[str], list[RdmFiles]] = lambda user: []
     rdms: RdmFiles = field(default_factory=dict)
     halves: Halves = field(default_factory=dict)
     scores: Path | None = None  # the table of each subject's scores
@@ -66,6 +70,14 @@ class Context:
     def unbiased(self) -> bool:
         """Whether the distances are cross-validated."""
         return self.method.estimator in CROSSVALIDATED
+
+    @property
+    def n_times(self) -> int:
+        return self.size.times or self.study.n_frames or 1
+
+    @property
+    def time_unit(self) -> str:
+        return "s" if self.data.times or self.study.sensors or self.study.rdms else "samples"
 
     def reading(self, copies: int) -> Cost:
         """The cost of holding so many RDMs for each subject and region."""
@@ -116,6 +128,16 @@ class Map(NamedTuple):
     classes: tuple[str, ...] = ()  # if its values are their numbers, from 1
 
 
+class OwnJob(NamedTuple):
+    """A job that is neither one subject's nor the group's. Its call gets a `Workspace`, and
+    returns a `Row` for `combine`."""
+
+    rule: str
+    call: Call
+    cost: Cost
+    published: dict[str, str]  # the names to be of files in its folder, with {analysis} in them
+
+
 class Variant(NamedTuple):
     """Takes the place of these parts of an `Analysis`, as for data with a time axis."""
 
@@ -146,6 +168,7 @@ class Work:
     map_terms: Terms | None = None  # covariates to test on every group map
     map_contrasts: Pairs = field(default_factory=list)  # levels to contrast in every group map
     variant: Variant | None = None
+    jobs: list[OwnJob] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     reads: list[Path] = field(default_factory=list)  # files from which the plan took arguments
 

@@ -13,7 +13,7 @@ from rsa_core.base.options import HoldOut, holds_out_items
 from rsa_core.io.tables import read_table
 from rsa_core.patterns import Patterns
 from rsaflow import costs
-from rsaflow.analyses import cross_decoding, region_tests
+from rsaflow.analyses import cross_decoding, decoding_courses, region_tests
 from rsaflow.analyses.declaration import Analysis, Context, MapKind, Row, Work
 from rsaflow.calls import call
 from rsaflow.config.models import LetterCase, Model
@@ -60,13 +60,19 @@ class Settings(Section):
 def plan(settings: Settings, context: Context) -> Work:
     size, n, folds = context.size, context.n_permutations(settings), context.settings.folds
     classes, across = settings.classes, settings.across
-    hold_out = _check_design(settings, context)
+    hold_out = check_design(settings, context)
     if settings.rating:
         context.require_regions()
         read_table(settings.rating, [settings.rating_column])
     info: Row = {"n_permutations": n, "decoded": "categories" if classes else "conditions"}
     info |= {"folds": folds, "hold_out": hold_out, "correction": context.settings.correction}
     info["combine"] = context.settings.combine
+    if context.study.has_time:
+        if settings.rating:
+            raise InputError(
+                'Decoding over time has no scores of items to relate. Remove "rating".'
+            )
+        return decoding_courses.plan(context, classes, across, info)
     flops = 40 * n * size.rows**2 * (size.conditions + size.rows / max(size.conditions, 1))
     tables = call(combine, settings.rating, settings.rating_column, info)
     how = classes, n, context.seed, folds, hold_out
@@ -79,7 +85,7 @@ def plan(settings: Settings, context: Context) -> Work:
     return replace(work, region_seconds=flops / costs.FLOPS, searchlight=maps)
 
 
-def _check_design(settings: Settings, context: Context) -> str:
+def check_design(settings: Settings, context: Context) -> str:
     """Refuse classes that no subject has. Returns what is held out, alike for all subjects."""
     study, categories = (
         context.study,
@@ -194,6 +200,7 @@ ANALYSIS = Analysis(
     findings,
     methods,
     MAPS,
+    over_time=True,
     follows=("folds", "correction", "combine"),
     needs_rdms=False,
     factors=lambda settings: [settings.across],

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from rsa_core.base import InputError
 from rsa_core.base.options import ALPHA, SUBJECTS_TO_RELATE
-from rsaflow import costs
 from rsaflow.analyses import region_tests
 from rsaflow.analyses.declaration import Analysis, Context, MapKind, Row, Work
 from rsaflow.calls import call
@@ -50,7 +49,7 @@ def plan(settings: Settings, context: Context) -> Work:
             raise InputError(f'"{name}" in {table} is text, which has no mean. Remove "likeness".')
     info: Row = {"likeness": settings.likeness, "n_permutations": how.n_permutations}
     info |= {"seed": context.seed, "correction": how.correction}
-    n = costs.USUAL_TIMES if context.study.has_time else 1
+    n = context.n_times if context.study.has_time else 1
     cost = context.reading(3 * n).plus(
         150e6, seconds=1e-7 * n * context.n_regions * how.n_permutations * len(subjects) ** 2
     )

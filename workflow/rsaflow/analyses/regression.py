@@ -11,7 +11,6 @@ from rsa_core.base import InputError, listing
 from rsa_core.base.options import ALPHA, POPULATIONS
 from rsa_core.inference.comparison import Scorer
 from rsa_core.inference.model_sets import ModelSet
-from rsaflow import costs
 from rsaflow.analyses import courses, region_tests
 from rsaflow.analyses.declaration import Analysis, Context, Map, MapKind, Row, Variant, Work
 from rsaflow.calls import call
@@ -69,7 +68,7 @@ def plan(settings: Settings, context: Context) -> Work:
     if context.study.has_time:
         tables = call(over_time, *given, context.settings.generalize, courses.about(context))
         cost, variant = (
-            context.comparing(models, costs.USUAL_TIMES),
+            context.comparing(models, context.n_times),
             Variant(OVER_TIME, courses.draw, courses.findings, methods),
         )
         return replace(work, combine=tables, cost=cost, variant=variant)

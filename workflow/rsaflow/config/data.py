@@ -14,7 +14,7 @@ Rows = Annotated[
     BeforeValidator(lambda v: v if isinstance(v, Mapping) else {} if v in (None, []) else {"": v}),
 ]
 Suspicion = Literal["tr", "onsets", "spaces", "rows", "copies", "levels"]
-SOURCES = ("bids", "patterns", "spm", "feat", "rdms")
+SOURCES = ("bids", "patterns", "spm", "feat", "rdms", "epochs")
 
 
 class Times(Section):
@@ -36,6 +36,8 @@ class Data(Section):
     patterns: Place | None = None
     spm: Place | None = None
     feat: Place | None = None
+    epochs: Place | None = None
+    n_blocks: Annotated[int, Field(ge=2)] | None = None
     mask: Several[Place] = []
     times: Times | None = None
     surfaces: Surfaces = []
@@ -54,10 +56,13 @@ class Data(Section):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         self.one_of(*SOURCES)
-        self.only_with("bids", "derivatives", "task", "space", "resolution", "condition")
+        self.only_with("bids", "derivatives", "task", "space", "resolution")
+        self.only_with("epochs", "n_blocks")
+        if not self.epochs:
+            self.only_with("bids", "condition")
         self.only_with("bids", "desc", "nuisance", "ignore", "start_time_s")
         if not (self.spm or self.feat):
-            self.only_with("patterns", "mask", "times")
+            self.only_with("patterns", "mask", *([] if self.rdms else ["times"]))
         return self
 
     @property

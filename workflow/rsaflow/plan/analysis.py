@@ -6,10 +6,11 @@ from functools import partial
 
 from rsa_core.base import InputError, check_choice, distinct, located
 from rsaflow import costs
-from rsaflow.analyses import ANALYSES
+from rsaflow.analyses import ANALYSES, sensors
 from rsaflow.analyses.declaration import Analysis, Work
 from rsaflow.calls import Call, call
 from rsaflow.config.analysis import CoreAnalysis
+from rsaflow.config.sections import Section
 from rsaflow.plan import comparison, group_maps, rdms, searchlights, steps
 from rsaflow.plan.applicability import check_analysis_settings
 from rsaflow.plan.hypotheses import Library, choose_models, notes_on_models
@@ -25,12 +26,17 @@ from rsaflow.study.suspicions import misspelt_level
 def plan_analysis(plan: Plan, name: str, aids: rdms.Aids) -> Contents:
     settings, scopes, maps = plan.settings.analyses[name], {}, {}
     asked = [analysis for analysis in ANALYSES if getattr(settings, analysis.key)]
+    of_sensors = settings.searchlight if plan.study.sensors else None
+    if of_sensors:
+        settings = settings.model_copy(update={"searchlight": None})
     at_levels = [analysis for analysis in asked if not analysis.across_levels]
     plan.choices.append(f"Analysis {name}:")
     for level, design in designs_of(plan.study, settings).items():
-        scopes[level] = scope = _scope(plan, name, design, level if settings.by else None)
+        scopes[level] = scope = _scope(plan, name, settings, design, level if settings.by else None)
         check_analysis_settings(scope, asked)
         maps[level] = _plan_level(scope, at_levels, aids)
+        if of_sensors:
+            _plan_declared(scope, sensors.ANALYSIS, of_sensors)
     if settings.by:
         contents = Contents(scope.contents.models, by=settings.by)
         contents.levels = {level: each.contents for level, each in scopes.items()}
@@ -44,8 +50,10 @@ def plan_analysis(plan: Plan, name: str, aids: rdms.Aids) -> Contents:
     return scope.contents
 
 
-def _scope(plan: Plan, name: str, design: Design, level: str | None) -> Scope:
-    settings, compared = plan.settings.analyses[name], design.compared
+def _scope(
+    plan: Plan, name: str, settings: CoreAnalysis, design: Design, level: str | None
+) -> Scope:
+    compared = design.compared
     method, reason = design.method(settings)
     if level:
         plan.choices.append(f"  Level {level} of {settings.by}:")
@@ -74,6 +82,7 @@ def _scope(plan: Plan, name: str, design: Design, level: str | None) -> Scope:
         level=level,
     )
     scope.map_tests = partial(searchlights.map_tests, scope)
+    scope.plan_halves = partial(rdms.plan_halves, scope)
     for note in design.notes:
         scope.leave_out(note)
     return scope
@@ -92,18 +101,18 @@ def _regions(plan: Plan, settings: CoreAnalysis) -> list[str]:
 
 def _plan_level(scope: Scope, asked: list[Analysis], aids: rdms.Aids) -> list[Searchlight]:
     settings, study, models, contents = scope.settings, scope.study, scope.models, scope.contents
-    fixed = models.fixed() if settings.searchlight or study.has_time else models
+    fixed = models.fixed() if settings.searchlight else models
     nothing_to_map = settings.searchlight and not any(analysis.maps for analysis in asked)
     if not (settings.rdms or asked):
         raise InputError("With rdms: false there is nothing to do. Add an analysis of patterns.")
-    if not (fixed.scored or scope.seeds) and (nothing_to_map or (study.has_time and models.scored)):
-        raise InputError("Searchlights and time courses need a fixed model to score. Add one.")
+    if not (fixed.scored or scope.seeds) and nothing_to_map:
+        raise InputError("Searchlights need a fixed model to score. Add one.")
     contents.notes += notes_on_models(models, fixed)
     if settings.rdms:
         scope.rdms, scope.halves = rdms.plan_rdms(scope)
     seeds = rdms.plan_seeds(scope)
     if scope.rdms and contents.models and study.has_time:
-        scope.scores = contents.noted["Group"] = comparison.plan_time_courses(scope, fixed, seeds)
+        scope.scores = contents.noted["Group"] = comparison.plan_time_courses(scope, models, seeds)
     elif scope.rdms and contents.models:
         scope.scores = contents.noted["Group"] = comparison.plan_comparison(scope, seeds)
     if scope.rdms:
@@ -121,7 +130,7 @@ def _plan_level(scope: Scope, asked: list[Analysis], aids: rdms.Aids) -> list[Se
     return group_maps.plan_group_maps(scope, maps, terms) if maps else []
 
 
-def _plan_declared(scope: Scope, analysis: Analysis) -> Work:
+def _plan_declared(scope: Scope, analysis: Analysis, settings: Section | None = None) -> Work:
     """Its jobs in each subject's regions, its tables, and its figure."""
     plan, key, files = scope.plan, analysis.key, {}
     with located(key):
@@ -129,7 +138,7 @@ def _plan_declared(scope: Scope, analysis: Analysis) -> Work:
             raise InputError("It does not apply to data with a time axis. Remove it.")
         if analysis.needs_rdms and not scope.settings.rdms:
             raise InputError("It needs the RDMs. Remove it, or remove rdms: false.")
-        work = analysis.plan(getattr(scope.settings, key), scope)
+        work = analysis.plan(settings or getattr(scope.settings, key), scope)
     scope.contents.notes += work.notes
     scope.contents.references.append(analysis.references)
     by_region = work.in_region or work.in_regions
@@ -140,13 +149,19 @@ def _plan_declared(scope: Scope, analysis: Analysis) -> Work:
             measure, cost = _in_regions(scope, work, subject)
             step = call(declared.in_regions, measure, rois, scope.study.rows_of(subject))
             files[subject] = plan.add(f"{key}_subject", step, cost, subject) / declared.ROWS
+    of_jobs = []
+    for job in work.jobs:
+        folder = plan.add(job.rule, call(declared.own_job, job.call), job.cost, target="tables")
+        of_jobs.append(folder / declared.ROWS)
+        for name, file in job.published.items():
+            plan.publish(scope.named(name), folder / file)
     schemas, draw, findings, methods = work.variant or (
         analysis.tables,
         analysis.draw,
         analysis.findings,
         analysis.methods,
     )
-    step = call(declared.combine, work.combine, files, schemas, work.reads)
+    step = call(declared.combine, work.combine, files, of_jobs, schemas, work.reads)
     tables = scope.tabulate(key, step, work.cost.plus(seconds=60), schemas)
     figure = call(steps.draw.declared, call(draw), tables)
     scope.draw(key, figure, costs.rdms(scope.size, 40 * scope.n_regions), list(tables)[:1])

@@ -55,8 +55,17 @@ def check_study(settings: Settings, study: Study) -> None:
         )
     what = f"The RDMs of {len(study.shown):,} subjects and {len(conditions):,} conditions"
     limits.check_bytes(4 * len(study.shown) * len(conditions) ** 2, what, "Leave some out.")
-    searchlights = [name for name, analysis in settings.analyses.items() if analysis.searchlight]
-    if not study.has_images and (settings.rois or searchlights or settings.data.mask):
+    searchlights = any(analysis.searchlight for analysis in settings.analyses.values())
+    of_sensors = [name for name, roi in settings.rois.items() if roi.of_sensors]
+    if of_sensors and not study.sensors:
+        raise InputError(
+            f"rois.{of_sensors[0]} names channels, which only data.epochs have. Remove it."
+        )
+    if study.sensors and len(of_sensors) < len(settings.rois):
+        raise InputError('A region of epochs needs "types" or "channels", as in {types: grad}.')
+    if not (study.has_images or study.sensors) and (
+        settings.rois or searchlights or settings.data.mask
+    ):
         raise InputError(
             f"rois, data.mask and searchlights need images, and {settings.data.source} lists none. "
             "Save the patterns as images, which say where each channel lies. Or remove those "
@@ -67,7 +76,9 @@ def check_study(settings: Settings, study: Study) -> None:
         raise InputError(
             "data.times and window_s need arrays of observations × channels × times. Remove them."
         )
-    if not settings.data.times and windows:
+    if windows and study.rdms:
+        raise InputError("window_s is for movies that are estimated here. Remove it.")
+    if windows and not (settings.data.times or study.sensors):
         raise InputError("window_s needs the times of the samples. Set data.times.")
 
 

@@ -41,10 +41,12 @@ def plan_time_courses(scope: Scope, models: Hypotheses, seeds: Seeds | None) -> 
     pairs, n = scope.settings.pairs, scope.settings.n_permutations
     tests = pairs, n, scope.seed, scope.settings.generalize
     regions = Regions(scope.rdms, scope.settings.combine, seeds)
-    step = call(steps.compare_models.over_time, regions, models, *tests)
-    tables = scope.tabulate(
-        "time_courses", step, scope.comparing(models, costs.USUAL_TIMES), OVER_TIME
-    )
-    figure = call(steps.draw_models.timecourses, tables, "s" if scope.data.times else "samples")
-    scope.draw("time_courses", figure, costs.Cost(200e6, 30), ["timecourses"])
+    latencies = scope.settings.n_bootstrap, scope.unbiased
+    step = call(steps.compare_models.over_time, regions, models, *tests, *latencies)
+    tables = scope.tabulate("time_courses", step, scope.comparing(models, scope.n_times), OVER_TIME)
+    names = ["timecourses"]
+    if models.fixed().scored or (models.scored and scope.unbiased):
+        names.append("latencies")
+    figure = call(steps.draw_models.timecourses, tables, scope.time_unit, names)
+    scope.draw("time_courses", figure, costs.Cost(200e6, 30), names)
     return tables["subjects"]

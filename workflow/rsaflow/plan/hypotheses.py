@@ -23,7 +23,11 @@ class Library:
         self.plan, self.settings, self.design, self.method = plan, settings, design, method
         self.comparator, self.reason = _comparator(settings, method)
         models = plan.settings.models
-        listed = settings.models or [name for name in models if _applies(models[name], design)]
+        self.measured = plan.measured
+        usual = [
+            name for name in models if _applies(models[name], design) and name not in plan.steps
+        ]
+        listed = settings.models or usual
         self.scored = [name for name in distinct(listed) if name not in settings.control_for]
 
     def hypotheses(self, names: list[str] | None) -> tuple[Hypotheses, bool]:
@@ -76,7 +80,8 @@ class Library:
             check_choice("model", name, [*models, *layers])
             if name in models and (models[name].region or models[name].reinstatement):
                 raise InputError(f'"{name}" has no second moment of its own. Name other models.')
-        return distinct(part for n in names for part in ([n] if n in models else layers[n]))
+        spelt = (part for n in names for part in ([n] if n in models else layers[n]))
+        return distinct(spelt)
 
 
 def choose_models(library: Library) -> tuple[Hypotheses, dict[str, str], bool]:
@@ -84,6 +89,10 @@ def choose_models(library: Library) -> tuple[Hypotheses, dict[str, str], bool]:
     plan has read the others."""
     plan, settings, design, scored = library.plan, library.settings, library.design, library.scored
     models, study = plan.settings.models, design.compared
+    if fitted := [name for name in settings.control_for if not models[name].fixed]:
+        raise InputError(
+            f"control_for needs fixed models, and {listing(fitted)} has steps. Name those."
+        )
     if settings.control_for and not scored:
         raise InputError("control_for names every model, and leaves none to score.")
     if any(a == b or not {a, b} <= set(scored) for a, b in settings.pairs):
@@ -128,6 +137,6 @@ def notes_on_models(models: Hypotheses, fixed: Hypotheses) -> list[str]:
     notes = {
         "is partialled out, and not scored.": models.control_for,
         "differs between subjects, and so may pass the noise ceiling.": list(models.by_subject),
-        "is fitted across subjects, and so has no map or time course.": fitted,
+        "is fitted across subjects, and so has no map.": fitted,
     }
     return [f"{listing(names)} {note}" for note, names in notes.items() if names]

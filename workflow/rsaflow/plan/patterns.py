@@ -72,10 +72,19 @@ def _plan_sheet(plan: Plan, subject: str, regions: dict[str, list[PatternRow]]) 
         _doubt(plan, "spaces", other_space(mask, rows[0].paths[0]))
         name = f"sub-{safe(subject)}" + (f"_roi-{safe(roi)}.npy" if arrays else ".npy")
         files[name] = [_with_factors(row, plan.study.factors) for row in rows]
-    data = plan.settings.data
+    data, sensors = plan.settings.data, plan.study.sensors
     step = call(sheets.gather, files, mask, data.times, "copies" in data.confirm)
+    if sensors:
+        channels = {
+            name: sensors.channels[subject, roi] for name, roi in zip(files, regions, strict=True)
+        }
+        step = call(
+            steps.epochs.gather, files[name], channels, sensors.times, "copies" in data.confirm
+        )
     cost = costs.gather(plan.checks.size(subject))
-    folder = plan.add("gather_patterns", step, cost, subject, "patterns")
+    folder = plan.add(
+        "gather_epochs" if sensors else "gather_patterns", step, cost, subject, "patterns"
+    )
     for roi, name in zip(regions, files, strict=True) if arrays else ():
         plan.rois[roi][subject] = RoiEntry([folder / name], None)
     return [folder / name for name in files]

@@ -37,6 +37,8 @@ class Plan(Schedule):
         self.rois: dict[str, dict[str, RoiEntry]] = defaultdict(dict)  # by name and subject
         self.features: dict[str, Model] = {}  # the models that have some, as they give them
         self.layers: dict[str, list[str]] = {}  # the models of each network
+        self.steps: set[str] = set()  # of recurrent layers that are each one model over time
+        self.measured: list[str] = []  # the models that are regions of another study
         self.choices: list[str] = []  # defaults, with their reasons
         self.remarks: list[str] = []  # what the user should hear at the end
 

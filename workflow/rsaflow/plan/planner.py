@@ -29,7 +29,7 @@ def make_plan(config: object, place: object) -> Plan:
     with located(place):
         settings = parse_settings(config, None, misspelt)
     problems.found += [f"{place}: {complaint}" for complaint in misspelt]
-    study = discover(settings.data, problems, settings.factors, settings.columns)
+    study = discover(settings.data, problems, settings.factors, settings.columns, settings.rois)
     study.pools_trials = settings.glm.trials == "pooled"
     study.notes += _pooled_tasks(settings, study)
     with problems.noted():

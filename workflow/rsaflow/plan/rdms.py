@@ -45,9 +45,14 @@ def plan_rdms(scope: Scope) -> tuple[RdmFiles, Halves]:
 
 
 def plan_seeds(scope: Scope) -> Seeds | None:
-    """All regions' RDMs from the odd runs and from the even ones, if a region is a model."""
+    """The halves that it takes to score a region as a model, if there is one."""
     if not scope.seeds:
         return None
+    return Seeds(scope.seeds, plan_halves(scope, f"A region as a model ({listing(scope.seeds)})"))
+
+
+def plan_halves(scope: Scope, user: str) -> list[RdmFiles]:
+    """All regions' RDMs from the odd runs and from the even ones, for some `user` of them."""
     halves, folds = [part_of(scope.compared, half=half) for half in (0, 1)], scope.method.folds
 
     def is_whole(half: Study, subject: str) -> bool:
@@ -65,11 +70,11 @@ def plan_seeds(scope: Scope) -> Seeds | None:
     lacking = [s for s in subjects if not all(is_whole(half, s) for half in halves)]
     needs = "the same conditions in the odd and the even runs; cross-validated distances need four"
     if lacking == subjects:
-        raise InputError(f"A region as a model needs {needs}. Leave out {listing(scope.seeds)}.")
+        raise InputError(f"{user} needs {needs}. Leave it out.")
     if lacking:
         who = f"{counted(len(lacking), 'subject')} without {needs}"
-        scope.leave_out(f"{listing(scope.seeds)}: Left out {who}: {listing(lacking, 50)}.")
-    return Seeds(scope.seeds, [_plan_files(scope, without(half, lacking)) for half in halves])
+        scope.leave_out(f"{user}: Left out {who}: {listing(lacking, 50)}.")
+    return [_plan_files(scope, without(half, lacking)) for half in halves]
 
 
 def _sources(plan: Plan, study: Study, subject: str, roi: str) -> list[Path]:
@@ -109,11 +114,11 @@ def _plan_averages(scope: Scope, study: Study) -> dict[str, Path]:
     """One job takes the whole sheet, since a subject's share is quicker than Python's start."""
     whole, rows, folders = scope.plan.study, by_subject(study.rdms), dict[str, Path]()
     excluded = whole.excluded + sorted(set(whole.conditions) - set(study.conditions))
-    n_rdms = sum(map(len, study.rdms.values()))
+    n_rdms = sum(map(len, study.rdms.values())) + 3 * study.n_frames
     cost = costs.rdms(scope.size, n_rdms).plus(seconds=4e-6 * n_rdms * scope.size.pairs)
     for only in rows if scope.plan.participants else [None]:
         batch = {only: rows[only]} if only else rows
-        step = call(sheets.average, batch, study.order, excluded)
+        step = call(sheets.average, batch, study.order, excluded, scope.data.times)
         folder = scope.plan.add("average_sessions", step, cost, only, "rdms")
         folders |= dict.fromkeys(batch, folder)
     return folders
@@ -121,7 +126,8 @@ def _plan_averages(scope: Scope, study: Study) -> dict[str, Path]:
 
 def plan_rdm_figures(scope: Scope, aids: Aids) -> None:
     figures = call(steps.draw_rdms.run, scope.rdms, scope.halves, scope.models, aids)
-    cost = scope.reading(1).plus(200e6, 20)
+    cost = costs.rdms(scope.size, 3 * scope.n_times) if scope.study.has_time else costs.Cost()
+    cost = cost.plus(scope.reading(1).bytes + 200e6, scope.reading(1).seconds + 20)
     names = ["rdms", "ranks", "mds", "dendrogram", "quality"] if scope.halves else ["rdms"]
     table = scope.draw("rdms", figures, cost, names) / f"{QUALITY.name}.tsv"
     if scope.halves:

@@ -5,6 +5,7 @@ from rsaflow.steps import (
     draw_models as draw_models,
     draw_rdms as draw_rdms,
     draw_subject as draw_subject,
+    epochs as epochs,
     estimate as estimate,
     glm as glm,
     group_map as group_map,

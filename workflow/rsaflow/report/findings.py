@@ -65,6 +65,24 @@ def of_peaks(peaks: pd.DataFrame, generalize: str) -> list[str]:
     ]
 
 
+def of_latencies(latencies: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
+    sentences = []
+    for (roi, model), rows in latencies.dropna(subset="time").groupby(["roi", "model"], sort=False):
+        onset, peak = (
+            f"{r.time:.3g} ({r.ci_low:.3g} to {r.ci_high:.3g})" for r in rows.itertuples()
+        )
+        sentences.append(f'In {roi}, "{model}" has its onset at {onset} and its peak at {peak}.')
+    sentences = sentences[:MOST_REGIONS]
+    for row in pairs[pairs["p_corrected"] < ALPHA][:MOST_REGIONS].itertuples():
+        sides = [f'"{row.model_a}" in {row.roi_a}', f'"{row.model_b}" in {row.roi_b}']
+        early, late = sides if row.difference < 0 else sides[::-1]
+        sentences.append(
+            f"The {row.latency} of {early} is {abs(row.difference):.3g} before that of {late} "
+            f"(corrected p = {row.p_corrected:.2g})."
+        )
+    return sentences
+
+
 def _of_best(row: Any, pairs: pd.DataFrame) -> str:
     clear, several = pairs[pairs["p_corrected"] < ALPHA], not pairs.empty
     worse = list(clear["model_b"][clear["model_a"] == row.model])

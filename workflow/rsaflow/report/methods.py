@@ -86,9 +86,23 @@ def analysis(name: str, used: Used, models: list[str], searchlights: list[str]) 
     paragraphs = [f'In the analysis "{name}", {_distances(used)}{_comparison(used, models)}']
     if regions["generalize"] and not used["window_s"]:
         paragraphs.append(_bootstrap(used, regions))
-    if searchlights or used["window_s"] or used["tfce_extent"]:
+    if searchlights or used["latency_draws"] or used["tfce_extent"]:
         paragraphs.append(_maps(used, searchlights, regions))
+    if used["latency_draws"]:
+        paragraphs.append(
+            "Latencies were those of the least-squares slope of the distances on each model. "
+            + latencies(used.text("latency_draws"), max(regions["subjects"]))
+        )
     return paragraphs
+
+
+def latencies(n_draws: str, n_subjects: int) -> str:
+    return (
+        "The onset was the time of the rise through half of the peak, and not the first "
+        "significant "
+        f"time [@Sassenhagen2019]. Intervals and paired differences came from {n_draws} bootstrap "
+        f"samples of the {'subjects' if n_subjects > 1 else 'conditions'}."
+    )
 
 
 def _cited(method: Any) -> str:
@@ -105,7 +119,8 @@ def _distances(used: Used) -> str:
     text += f", cross-validated across {used.text('folds')}." if used["folds"] else "."
     for noise in set(used["noise"]) - {"none"}:
         source = used.text("noise_from")
-        text += f" Patterns were normalised by {NOISES[noise]}, estimated from the {source}."
+        text += f" Patterns were normalised by {NOISES[noise]}, estimated from the {source}"
+        text += " for the whole epoch." if any(used["noise_of_epoch"]) else "."
     if "none" in used["noise"]:
         whose = "Patterns of some subjects" if len(used["noise"]) > 1 else "Patterns"
         text += f" {whose} were not normalised by their noise."
@@ -196,7 +211,8 @@ def _maps(used: Used, searchlights: list[str], regions: Used) -> str:
     elif not used["window_s"]:
         text = "Each channel's r in the encoding models was mapped."
     else:
-        text = f"Models were scored at each time point, in a window of {used.text('window_s')} s."
+        window = f", in a window of {used.text('window_s')} s" if any(used["window_s"]) else ""
+        text = f"Models were scored at each time point{window}."
     if used["permutations"]:
         text += f" Covariates were tested on its maps by {used.text('permutations')} permutations."
     over_time = not searchlights and bool(used["window_s"])

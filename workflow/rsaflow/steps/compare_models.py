@@ -6,10 +6,12 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from rsa_core.analyses.connectivity import SeedFrames, across_halves
+from rsa_core.analyses.dynamics.strengths import strengths
 from rsa_core.base import InputError, located
 from rsa_core.inference.averages import Average, aligned_parts
 from rsa_core.inference.evaluation import evaluate_group
 from rsa_core.inference.information import information_test
+from rsa_core.inference.latencies import latency_tables
 from rsa_core.inference.results import TABLES, Evaluation, by_region, with_corrections
 from rsa_core.inference.timecourses import Frames, TimeCourses, time_courses
 from rsa_core.rdms import RDMs
@@ -75,16 +77,20 @@ def over_time(
     n_flips: int,
     seed: int,
     generalize: str | None,
+    n_bootstrap: int,
+    unbiased: bool,
 ) -> None:
     (scored, comparison), results = models.read(), list[tuple[str, TimeCourses]]()
-    how = comparison, generalize, seed
+    how, units = (comparison, generalize, seed), dict[tuple[str, str], pd.DataFrame]()
     halves = [with_combined(read_movies(half), files.combine) for half in files.halves]
     seeds = {name: [half[roi][roi] for half in halves] for name, roi in files.seed_regions.items()}
     for roi, parts in with_combined(files.rdms, files.combine).items():
         with located(roi):
             if scored:
                 frames = Frames(list(read_movies(parts).values()), scored, *how)
+                frames.unbiased = unbiased
                 results.append((roi, time_courses(frames, pairs, n_flips)))
+                units |= {(roi, name): own for name, own in strengths(frames).items()}
             if seeds:
                 targets = [[half[roi][part] for half in halves] for part in parts]
                 results.append((roi, time_courses(SeedFrames(targets, seeds, *how), [], n_flips)))
@@ -93,6 +99,8 @@ def over_time(
     notes = [f"{roi}: {note}" for roi, result in results for note in result.notes]
     tables = {
         name: pd.concat(by_region({roi: result}, name) for roi, result in results)
-        for name in (schema.name for schema in OVER_TIME)
+        for name in ("subjects", "timecourses", "peaks", "weights")
     }
+    tables["latencies"], tables["latencypairs"] = latency_tables(units, n_bootstrap, seed)
+    info["latency_draws"] = n_bootstrap
     Results(tables, info, notes).write(job.folder, OVER_TIME)

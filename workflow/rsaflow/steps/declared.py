@@ -26,7 +26,7 @@ def in_regions(job: Workspace, measure: Call, rois: dict[str, RoiEntry], chosen:
     alike: dict[tuple[Path, ...], list[str]] = {}  # entries that lie in the same patterns
     for name, entry in rois.items():
         alike.setdefault(tuple(entry.patterns), []).append(name)
-    rows, numbers = [], count()
+    rows = []
     for paths, names in alike.items():
         stored = StoredPatterns(paths, chosen)
         regions = {
@@ -40,14 +40,23 @@ def in_regions(job: Workspace, measure: Call, rois: dict[str, RoiEntry], chosen:
                 rows.append([*key, None, [f"Left out. {found}"]])
             else:
                 rows.append([*key, found, found.pop("notes", [])])
+    _write_rows(job.folder, rows)
+
+
+def own_job(job: Workspace, work: Call) -> None:
+    _write_rows(job.folder, [work(job)])
+
+
+def _write_rows(folder: Path, rows: list[Any]) -> None:
+    numbers = count()
 
     def saved(array: Array) -> Any:
         if array.size <= MOST_IN_JSON:
             return array.tolist()
-        np.save(job.folder / (name := f"{next(numbers)}.npy"), array)
+        np.save(folder / (name := f"{next(numbers)}.npy"), array)
         return {ARRAY: name}
 
-    (job.folder / ROWS).write_text(json.dumps({"rows": rows}, default=saved))
+    (folder / ROWS).write_text(json.dumps({"rows": rows}, default=saved))
 
 
 def each_region(regions: SubjectRegions, measure: Call, scaled: bool) -> list[Any]:
@@ -64,7 +73,12 @@ def _read_rows(path: Path) -> list[Any]:
 
 
 def combine(
-    job: Workspace, how: Call, subjects: dict[str, Path], schemas: list[Schema], reads: list[Path]
+    job: Workspace,
+    how: Call,
+    subjects: dict[str, Path],
+    of_jobs: list[Path],
+    schemas: list[Schema],
+    reads: list[Path],
 ) -> None:
     """All subjects' results, to tables. `reads` are files that the plan has read for it."""
     stored = [(s, row) for s, path in subjects.items() for row in _read_rows(path)]
@@ -75,6 +89,6 @@ def combine(
             rows.append({"subject": subject, "roi": names[entry, region]} | found)
     if stored and not rows:
         raise InputError(notes[0])
-    results = how(rows)
+    results = how(rows + [row for path in of_jobs for row in _read_rows(path)])
     results.notes += notes
     results.write(job.folder, schemas)

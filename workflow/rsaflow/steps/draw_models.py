@@ -7,6 +7,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from rsa_core.figures import comparison
+from rsa_core.figures.dynamics import plot_latencies
 from rsa_core.figures.layout import panels, sheet
 from rsa_core.figures.model_map import plot_model_map
 from rsa_core.figures.timecourses import plot_timecourses
@@ -81,9 +82,10 @@ def _comparisons(result: Evaluation, regions: list[str], n_models: int) -> Figur
     return figure
 
 
-def timecourses(files: FigureFiles, tables: dict[str, Path], unit: str) -> None:
+def timecourses(files: FigureFiles, tables: dict[str, Path], unit: str, names: list[str]) -> None:
     stored = Results.read(tables)
-    result = TimeCourses(**stored.tables, info=stored.info, notes=stored.notes)
+    parts = (stored.tables[name] for name in ("subjects", "timecourses", "peaks"))
+    result = TimeCourses(next(parts), next(parts), next(parts), stored.info, stored.notes)
     best = result.timecourses.groupby("roi", sort=False)["score"].max()
     regions, rest = shown(best.index.tolist(), best, "regions", "with the highest scores")
     figure, axes = panels(len(regions), 1, 7 + result.timecourses["model"].nunique() // 16 * 2, 3.4)
@@ -92,3 +94,13 @@ def timecourses(files: FigureFiles, tables: dict[str, Path], unit: str) -> None:
     caption = "Mean scores ± standard error. Bars span the times above chance, corrected over time."
     caption += " A triangle marks the peak."
     files.write("timecourses", figure, caption + rest)
+    if "latencies" in names:
+        table = stored.tables["latencies"]
+        table = table[table["roi"].isin(regions)]
+        figure, (ax,) = panels(1, 1, 6.5, min(11, 1.2 + 0.14 * len(table)))
+        plot_latencies(table, ax, unit=unit)
+        caption = (
+            "When the slope of the distances on each model reaches half of its peak (onset), and "
+            "when it peaks, with 95% bootstrap intervals."
+        )
+        files.write("latencies", figure, caption + rest)

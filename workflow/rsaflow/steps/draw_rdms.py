@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rsa_core.base import find, natural
+from rsa_core.base import distinct, find, natural
 from rsa_core.figures.arrangements import MOST_CATEGORIES, plot_dendrogram, plot_mds
 from rsa_core.figures.layout import panels
 from rsa_core.figures.quality import plot_subjects
@@ -99,13 +99,16 @@ def _draw_quality(table: Any, files: FigureFiles) -> None:
 
 
 def _frames(rdms: RdmFiles) -> dict[str, RDMs]:
-    """Six evenly spaced frames of each region's movies."""
+    """Six evenly spaced frames of the first regions' movies."""
     frames = {}
     for roi, files in list(rdms.items())[:2]:
-        by_time = read_group({roi: files})
-        times = list(by_time)
-        for i in np.linspace(0, len(times) - 1, 6).round().astype(int):
-            frames[f"{roi} at {times[i]}"] = by_time[times[i]]
+        times, each = read_rdms(next(iter(files.values()))).names, dict[str, dict[str, RDMs]]()
+        times = [times[i] for i in np.linspace(0, len(times) - 1, 6).round().astype(int)]
+        for subject, movie in ((subject, read_rdms(file)) for subject, file in files.items()):
+            for time in (time for time in times if time in movie.names):
+                each.setdefault(time, {})[subject] = movie[time]
+        for time in distinct(times):
+            frames[f"{roi} at {time}"] = RDMs.concatenate(list(each[time].values()), each[time])
     return frames
 
 

@@ -27,7 +27,7 @@ SHOWN_TOO = (
     "sign_flips",
     "relabellings",
 )
-FIRST = ("models", "timecourses", "modelmap", "regions", "atlas", "weights", "maps")
+FIRST = ("models", "timecourses", "latencies", "modelmap", "regions", "atlas", "weights", "maps")
 LAST = ("rdms", "ranks", "mds", "dendrogram", "quality")
 Sidecars = dict[str, dict[str, Any]]
 Overview = tuple[str, list[str], dict[str, list[Path]]]  # a sentence, notes, and stored patterns
@@ -109,6 +109,8 @@ def _section(contents: Contents, sidecars: Sidecars) -> Section:
         titles = spans["model"] + " in " + spans["roi"]
         first = next(iter(used["regions"][0].values()))
         section.findings = findings.of_peaks(spans.assign(map=titles), first["generalize"])
+    if "latencies" in tables:
+        section.findings += findings.of_latencies(tables["latencies"], tables["latencypairs"])
     section.tables = dict(sorted(tables.items(), key=lambda t: t[0] in ("subjects", "quality")))
     return section
 

@@ -6,6 +6,7 @@ times a step for each channel.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -77,7 +78,7 @@ class StoredPatterns:
         parts = [read_sidecar(path)["Settings"] for path in paths]
         self._kept, labels = self.rows.of(_joined_labels(parts))
         self.conditions, self.runs, self.sessions = labels.conditions, labels.runs, labels.sessions
-        self.factors = labels.factors
+        self.factors, self._labels = labels.factors, labels
         self.times = None if parts[0]["times"] is None else np.array(parts[0]["times"])
         self.dof = sum(part["dof"] or 0 for part in parts) or None
 
@@ -113,8 +114,8 @@ class StoredPatterns:
                 residuals.append(records["residuals"] * records["step"][:, None])
         noise = np.hstack(residuals).T if residuals else None
         kept = np.hstack(values).T[self._kept]
-        patterns = Patterns(kept, self.conditions, self.runs, noise, self.dof, (), self.sessions)
-        patterns.factors = self.factors
+        patterns = copy(self._labels)  # which are not checked again
+        patterns.values, patterns.residuals, patterns.dof = kept, noise, self.dof
         return patterns
 
 

@@ -38,6 +38,13 @@ OVER_TIME = [
     SCORES,
     Schema("timecourses", "roi test model", f"time {_LEVELS} effect se t p_fwe"),
     Schema("peaks", "roi test model", "time", "effect t p_fwe n size"),
+    Schema("weights", "roi model component", "time weight"),
+    Schema("latencies", "roi model latency", "time ci_low ci_high n"),
+    Schema(
+        "latencypairs",
+        "latency roi_a model_a roi_b model_b",
+        "difference ci_low ci_high p p_corrected",
+    ),
 ]
 PEAKS = Schema("peaks", "part", "vertex x y z effect t p_fwe n size")
 QUALITY = Schema("regions", "subject roi", "channels channels_left_out reliability agreement")

@@ -1,6 +1,6 @@
 """From the settings, names and tables to a `Study`, with every problem on the way."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from rsa_core.base import InputError, counted, distinct, listing, natural, spellings
@@ -8,7 +8,9 @@ from rsa_core.base.labels import respelt
 from rsa_core.io.array_files import read_order
 from rsa_core.io.events import Labelling, conditions_of_rows, events_table, matches, read_events
 from rsaflow.config.data import Data
+from rsaflow.config.rois import Roi
 from rsaflow.study.bids import BidsStudy
+from rsaflow.study.epochs import read_epochs_study
 from rsaflow.study.factors import add_levels_of_events, factors_of_conditions
 from rsaflow.study.first_levels import read_feat, read_first_levels, read_spm
 from rsaflow.study.problems import Problems
@@ -20,13 +22,23 @@ Trial = tuple[str, Levels]  # its condition, and its levels
 
 
 def discover(
-    data: Data, problems: Problems, factors: Sequence[str] = (), columns: Sequence[str] = ()
+    data: Data,
+    problems: Problems,
+    factors: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    rois: Mapping[str, Roi] | None = None,
 ) -> Study:
     """`factors` tell patterns apart. Of `columns`, only the values are wanted."""
     study = Study(factors=list(factors), columns=list(columns))
     read = _bids if data.bids else _rdms if data.rdms else _patterns
     with problems.noted():
-        read(study, data, problems)
+        if data.epochs:
+            read_epochs_study(
+                study, data, {k: v for k, v in (rois or {}).items() if v.of_sensors}, problems
+            )
+            _add_trials(study)
+        else:
+            read(study, data, problems)
     shown = [run for runs in study.shown.values() for run in runs.values()]
     study.spellings = spellings(shown)
     study.notes += respelt(study.spellings)
@@ -85,6 +97,16 @@ def _patterns(study: Study, data: Data, problems: Problems) -> None:
         for row in rows:
             if (subject, row.session, row.run) in kept:
                 study.patterns.setdefault((subject, roi), []).append(row)
+    _add_trials(study)
+    if study.has_images and len({roi for _, roi in study.patterns}) > 1:
+        raise InputError(
+            f"{data.source} lists images for several regions. The roi column is for arrays; list "
+            "each image once, and give the regions under rois."
+        )
+
+
+def _add_trials(study: Study) -> None:
+    """Those that the rows of its patterns show."""
     trials: dict[tuple[str, str], list[Trial]] = {}
     for (subject, _), rows in study.patterns.items():
         by_run: dict[str, list[Trial]] = {}
@@ -97,26 +119,27 @@ def _patterns(study: Study, data: Data, problems: Problems) -> None:
         study.shown.setdefault(subject, {})[run] = [condition for condition, _ in known]
         study.levels.setdefault(subject, {})[run] = [dict(levels) for _, levels in known]
     _note_lacking_regions(study, study.patterns)
-    if study.has_images and len({roi for _, roi in study.patterns}) > 1:
-        raise InputError(
-            f"{data.source} lists images for several regions. The roi column is for arrays; list "
-            "each image once, and give the regions under rois."
-        )
 
 
 def _rdms(study: Study, data: Data, problems: Problems) -> None:
     found = read_rdm_sheet(data.source, study.factors)
     kept = _chosen(study, data, {(s, r.session, "") for (s, _), rs in found.items() for r in rs})
     study.order = None if data.order is None else read_order(data.order)
-    listed = ListedRdms(study.order)
+    listed, is_movie = ListedRdms(study.order, data.times), {}
     for (subject, roi), rows in found.items():
         for row in (row for row in rows if (subject, row.session, "") in kept):
             study.rdms.setdefault((subject, roi), []).append(row)
             with problems.noted():
-                conditions = listed.read(row).conditions
+                conditions = (rdms := listed.read(row)).conditions
+                is_movie["window_s" in rdms.info] = row.path
+                study.n_frames = max(
+                    study.n_frames, len(rdms) * len(rows) * ("window_s" in rdms.info)
+                )
                 shown, run = study.shown.setdefault(subject, {}), row.run
                 shown[run] = distinct(shown.get(run, []) + conditions)
                 study.levels.setdefault(subject, {})[run] = [dict(row.factors)] * len(shown[run])
+    if len(is_movie) > 1:
+        raise InputError(f"{is_movie[True]} is a movie and {is_movie[False]} is not. Use one kind.")
     _note_lacking_regions(study, study.rdms)
 
 

@@ -195,6 +195,9 @@ class FileChecks:
     def _array(self, subject: str, path: Path, key: str | None) -> int:
         (n_rows, *channels), size = self.study.array(path, key).shape, self._sizes[subject]
         size.channels = max(size.channels, int(np.prod(channels)))
+        size.times = max(size.times, channels[1] if len(channels) > 1 else 0)
+        if self.study.sensors:
+            return n_rows
         size.in_parts &= (is_npy := path.suffix.lower() == ".npy")
         if not is_npy or np.result_type(open_array(path), np.float32) != np.float32:
             size.value_bytes = 8

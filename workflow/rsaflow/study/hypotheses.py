@@ -16,7 +16,7 @@ from rsa_core.inference.models import (
     feature_model,
     manifold_model,
     on_common_pairs,
-    select_model,
+    step_model,
     subject_model,
     weighted_model,
 )
@@ -153,4 +153,4 @@ class Hypotheses:
             return manifold_model(parts, name, len(row) if isinstance(row, list) else 1)
         if model.weighted:
             return weighted_model(parts, name)
-        return select_model(parts, name) if model.select else parts[0]
+        return step_model(parts, model.step_times_s, name) if model.select else parts[0]

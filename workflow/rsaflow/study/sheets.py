@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -15,6 +16,8 @@ from rsa_core.io.image_kinds import hemisphere_of, kind_of
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.io.tables import MISSING, WORKBOOKS, Table, read_table
 from rsa_core.rdms import RDMs
+from rsa_core.regions.windows import time_names
+from rsaflow.config.data import Times
 from rsaflow.study.problems import Problems
 
 WITH_PARTS = (".mat", ".h5", ".hdf5", ".npz", *WORKBOOKS)  # for which a column "key" names one
@@ -40,6 +43,7 @@ class RdmRow:
     index: int | None
     key: str | None = None
     factors: Levels = ()
+    time: float | None = None  # of a frame of a movie
 
     @property
     def run(self) -> str:
@@ -82,7 +86,7 @@ def _read_sheet(path: Path, needs: list[str], factors: Sequence[str]) -> Sheet:
     if not table.rows:
         raise InputError(f"{path} has a header but no rows. Add a row for each file.")
     n = len(table.rows)
-    sessions = _identifiers(table.column("session"), "ses") if table.has("session") else [""] * n
+    sessions = identifiers(table.column("session"), "ses") if table.has("session") else [""] * n
     rois = [ONLY_REGION] * n
     if table.has("roi") and not MISSING.issuperset(table.column("roi")):
         rois = table.labels("roi")
@@ -102,7 +106,7 @@ def _read_sheet(path: Path, needs: list[str], factors: Sequence[str]) -> Sheet:
                     cause = f"{path}, line {table.lines[i]}: the index is {index:g}."
                     raise InputError(f"{cause} It must be a whole number, counted from 0.")
                 indices[i] = int(index)
-    subjects = _identifiers(table.labels("subject"), "sub")
+    subjects = identifiers(table.labels("subject"), "sub")
     keys = table.column("key") if table.has("key") else [""] * n
     parts = [
         key if key not in MISSING and file.suffix.lower() in WITH_PARTS else None
@@ -120,7 +124,7 @@ def _levels(table: Table, factors: Sequence[str]) -> list[Levels]:
     return [tuple((name, columns[name][i]) for name in columns) for i in range(len(table.rows))]
 
 
-def _identifiers(labels: list[str], prefix: str) -> list[str]:
+def identifiers(labels: list[str], prefix: str) -> list[str]:
     """Labels under one spelling each: "sub-01", "01", "1" and "1.0" are the same subject."""
     affixes = rf"(?i)^{prefix}-|(?<=\d)[.,]0$"
     bare = {x: re.sub(affixes, "", normalize("NFKC", x)) for x in set(labels)}
@@ -139,7 +143,7 @@ def read_patterns_sheet(
     places = map(files.get, sheet.paths), sheet.keys, (index or 0 for index in indices)
     patterns = zip(sheet.subjects, *places, strict=True)
     sheet.refuse_repeats(patterns, "pattern", "Remove one, or tell them apart in an index column.")
-    runs, conditions = _identifiers(table.labels("run"), "run"), table.labels("condition")
+    runs, conditions = identifiers(table.labels("run"), "run"), table.labels("condition")
     groups: dict[tuple[str, str], list[PatternRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
         place = (sheet.paths[i],), indices[i], sheet.keys[i], sheet.factors[i]
@@ -171,13 +175,19 @@ def _join_hemispheres(rows: list[PatternRow], sheet: Path) -> list[PatternRow]:
 def read_rdm_sheet(path: Path, factors: Sequence[str]) -> dict[tuple[str, str], list[RdmRow]]:
     """The RDMs of each subject and region, one for each session."""
     sheet = _read_sheet(path, ["subject", "path"], factors)
-    keys = zip(sheet.subjects, sheet.sessions, sheet.rois, sheet.factors, strict=True)
-    remedy = "Remove one, or tell them apart in a session column, or in a factor named as by."
-    sheet.refuse_repeats(keys, "subject and region", remedy)
+    keys = list(zip(sheet.subjects, sheet.sessions, sheet.rois, sheet.factors, strict=True))
+    times: list[Any] = [None] * len(keys)
+    if len(set(keys)) < len(keys) and sheet.table.has("time") and "time" not in factors:
+        sheet.table.labels("time")  # which every row needs
+        times = sheet.table.numbers([sheet.table.position("time")])[:, 0].tolist()
+    remedy = (
+        "Remove one, or tell them apart in a column session or time, or in a factor named as by."
+    )
+    sheet.refuse_repeats(zip(keys, times, strict=True), "subject and region", remedy)
     groups: dict[tuple[str, str], list[RdmRow]] = {}
     for i, key in enumerate(zip(sheet.subjects, sheet.rois, strict=True)):
         place = sheet.paths[i], sheet.indices[i], sheet.keys[i]
-        row = RdmRow(sheet.sessions[i], *place, sheet.factors[i])
+        row = RdmRow(sheet.sessions[i], *place, sheet.factors[i], times[i])
         groups.setdefault(key, []).append(row)
     return {
         key: sorted(rows, key=lambda row: (row.session, row.factors))
@@ -186,23 +196,50 @@ def read_rdm_sheet(path: Path, factors: Sequence[str]) -> dict[tuple[str, str], 
 
 
 class ListedRdms:
-    """Reads the RDMs that rows name. A file with several is read once."""
+    """Reads the RDMs that rows name. A file with several is read once.
 
-    def __init__(self, order: list[str] | None) -> None:
-        self.order = order
+    A row without an index is a whole movie if there are `times`, or if the file is one of
+    rsaflow's.
+    """
+
+    def __init__(self, order: list[str] | None, times: Times | None = None) -> None:
+        self.order, self.times = order, times
         self._stacks: dict[tuple[Path, str | None], RDMs] = {}
 
     def read(self, row: RdmRow) -> RDMs:
+        """One RDM; or frames of a movie, named by their times, with "window_s" in their `info`."""
         key = row.key
         rdms = self._stacks.get((row.path, key)) or read_rdms(row.path, self.order, key)
+        if self.times and (row.index is not None or row.time is not None or len(rdms) < 2):
+            raise InputError(
+                "data.times is for files that each hold a whole movie, and the sheet takes one "
+                f"RDM from {row.path}. Remove data.times, or the sheet's index and time."
+            )
+        if self.times:
+            seconds = self.times.start_s + self.times.step_s * np.arange(len(rdms))
+            return RDMs(rdms.values, rdms.conditions, time_names(seconds), {"window_s": 0})
+        if row.index is None and row.time is None and len(rdms) > 1 and "window_s" in rdms.info:
+            return rdms
         if len(rdms) > 1:
             self._stacks[row.path, key] = rdms
-        return rdms[checked_indices(row.path, [row.index], len(rdms), "RDM")]
+        movie = "; or for a movie, set data.times"
+        rdm = rdms[checked_indices(row.path, [row.index], len(rdms), "RDM", movie)]
+        if row.time is None:
+            return (
+                RDMs(rdm.values, rdm.conditions, rdm.names, notes=rdm.notes)
+                if "window_s" in rdm.info
+                else rdm
+            )
+        return RDMs(rdm.values, rdm.conditions, time_names(np.array([row.time])), {"window_s": 0})
 
 
-def checked_indices(place: object, indices: list[int | None], length: int, noun: str) -> Array:
+def checked_indices(
+    place: object, indices: list[int | None], length: int, noun: str, also: str = ""
+) -> Array:
     if None in indices and length > 1:
-        raise InputError(f"{place} holds {length} {noun}s. Say which in the sheet's index column.")
+        raise InputError(
+            f"{place} holds {length} {noun}s. Say which in the sheet's index column{also}."
+        )
     positions = np.array([index or 0 for index in indices])
     if positions.max() >= length:
         cause = f"{place} holds {counted(length, noun)}, so it has no index {positions.max()}."

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
-from rsa_core.base import InputError, folded, listing, natural, options, repeated
+from rsa_core.base import Array, InputError, folded, listing, natural, options, repeated
 from rsa_core.geometry.estimators import CROSSVALIDATED, default_estimator
 from rsa_core.glm.events import Events
 from rsa_core.io.image_kinds import kind_of
@@ -15,6 +16,17 @@ from rsaflow.config.analysis import CoreAnalysis
 from rsaflow.store.rows import NO_LEVEL, Rows, labels_only
 from rsaflow.study.runs import Run
 from rsaflow.study.sheets import PatternRow, RdmRow
+
+
+@dataclass
+class Sensors:
+    """Of epochs: the times that all have, and what each subject has."""
+
+    times: list[float]
+    channels: dict[tuple[str, str], list[str]] = field(
+        default_factory=dict
+    )  # by subject and region
+    positions: dict[str, dict[str, Array]] = field(default_factory=dict)  # by subject and channel
 
 
 @dataclass
@@ -39,9 +51,9 @@ class Study:
     excluded: list[str] = field(default_factory=list)  # conditions
     pools_trials: bool = True  # whether the GLM gives one pattern for a condition in a run
     notes: list[str] = field(default_factory=list)
-    array: Callable[[Path, str | None], PatternArray] = field(
-        default_factory=lambda: cache(PatternArray)
-    )
+    sensors: Sensors | None = None
+    n_frames: int = 0  # of the longest movie, if the RDMs are movies
+    array: Callable[[Path, str | None], Any] = field(default_factory=lambda: cache(PatternArray))
 
     @property
     def subjects(self) -> list[str]:
@@ -64,7 +76,7 @@ class Study:
             raise InputError(
                 f"{timed[True]} has a time axis and {timed[False]} has none. Use one kind."
             )
-        return True in timed
+        return True in timed or self.n_frames > 0
 
     def _first_rows(self) -> list[PatternRow]:
         return [rows[0] for rows in self.patterns.values()]

@@ -1,0 +1,1 @@
+"""Analyses of how representations change over time."""
