@@ -25,7 +25,7 @@ from rsa_core.base.options import holds_out_items
 from rsa_core.geometry.channels import Channels, Preparation, note_empty
 from rsa_core.geometry.copies import refuse_copies
 from rsa_core.geometry.folds import group_means
-from rsa_core.geometry.noise import Noise
+from rsa_core.geometry.noise import LEAST_RIDGE, Noise
 from rsa_core.inference.permutation import p_permutation
 from rsa_core.kernels.compiled import kernel
 from rsa_core.patterns import Patterns, PatternSource
@@ -34,8 +34,7 @@ from rsa_core.regions.routes import gather
 from rsa_core.regions.sliding import Sliding
 from rsa_core.regions.whitening import Columns, SharedNoise
 
-# These keep a searchlight's Σ positive definite in float32, even on data without noise.
-SCATTER_LEFT, LEAST_RIDGE = 1e-4, 1e-3
+SCATTER_LEFT = 1e-4  # keeps Σ positive definite in float32, even on data without noise
 MOST_ITEM_FOLDS = 4
 
 
@@ -162,16 +161,16 @@ class Decoder(Preparation):
             x, np.ascontiguousarray(self.labellings[:, train]), len(self.classes)
         )
         noise = Noise(x.T, dof, slice(None))
-        solved, kept = noise.solve(
-            "shrinkage", means.reshape(-1, x.shape[1]).T.astype(float), False
-        )
+        solved, kept = noise.solve("shrinkage", means.reshape(-1, x.shape[1]).T, False)
         solved, predicted = solved.T.reshape(means.shape), []
         for part in chunks(len(means), 2**20 // (len(self.classes) * len(tested))):
             weights = (solved[part] * gain).astype(x.dtype)
             products = (weights.reshape(-1, len(gain)) @ tested.T).reshape(*weights.shape[:2], -1)
             products -= np.matvec(weights, centre)[..., None]
             share = np.asarray(kept * (1 - SCATTER_LEFT) / dof)
-            scores = _discriminants(means[part] @ solved[part].mT, products.mT, share, counts[part])
+            scores = _discriminants(
+                means[part] @ solved[part].mT.astype(float), products.mT, share, counts[part]
+            )
             predicted.append(_best(scores, counts[part]))
         return np.concatenate(predicted)
 
@@ -217,7 +216,8 @@ class Decoder(Preparation):
         usable, values = self._finite(patterns, keep_zeros)
         values = values[self.rows]
         block = self.run if self.alike else np.array(codes(self.level.tolist()))
-        values -= group_means(values, block)[block]
+        for rows in (block == i for i in range(block.max() + 1)):
+            values[rows] -= values[rows].mean(axis=0)
         return usable, Channels(values.T.astype(dtype, order="C"), np.ones((len(usable), 0)), [])
 
     def _folds(self, channels: Channels) -> Iterator[tuple[Array, Array, Noise, Array]]:

@@ -84,7 +84,7 @@ def network_model(
 
 @checked
 def small_network(kind: str = "recurrent", n_steps: int = 6, seed: int = 0) -> Any:
-    """A convolutional network for pictures of 32 pixels, with about 27,000 random weights.
+    """A convolutional network for pictures of 32 pixels, with about 28,000 random weights.
 
     Parameters
     ----------
@@ -109,7 +109,7 @@ def learn_distances(
     n_iterations: int = 200,
     seed: int = 0,
     *,
-    shift: int = 1,
+    shift: int = 3,
     image_size: int | None = None,
     checkpoint: Path | None = None,
 ) -> list[float]:

@@ -92,5 +92,5 @@ def group_means(values: Array, group: Array) -> Array:
         left = sizes > nth
         means[slice(None) if left.all() else left] += values[order[starts[left] + nth]]
     if sizes.max() > 1:
-        means /= sizes[:, None]
+        means /= sizes[:, None].astype(means.dtype)
     return means

@@ -5,7 +5,7 @@ of the residuals after division by `scale`. Diagonal noise needs the scale alone
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from rsa_core.geometry.folds import Folds, group_means
 FULL = ("shrinkage", "ledoit_wolf")
 LEAST_DOF = 2
 LEAST_SHRINKAGE = 1e-5  # keeps Σ positive definite in float32
+LEAST_RIDGE = 1e-3  # does so also where the residuals are float32 and lack full rank
 
 
 class Repeats:
@@ -75,32 +76,52 @@ class Noise:
     dof: float
     columns: slice
 
-    def solve(self, method: str, x: Array, root: bool) -> tuple[Array, Array]:
-        """Σ⁻¹ x, or with `root` the symmetric Σ^(−1/2) x, for x (channels, columns); and `kept`.
-
-        Works with the smaller of the Gram matrices over channels and over time.
-        """
+    def _shrunk(self, method: str, over_time: bool, dtype: Any) -> tuple[Array, Array, Array]:
+        """kept · Gram + ridge · I, over channels or over time; and those two weights."""
         z = self.residuals
         n_channels, n_times = z.shape
-        over_time = n_channels > n_times
-        gram = (z.T @ z if over_time else z @ z.T).astype(x.dtype, copy=False) / self.dof
+        gram = (z.T @ z if over_time else z @ z.T).astype(dtype, copy=False)
+        gram /= self.dof
         power, fourth_diagonal = np.zeros(n_times), 0.0
         for part in chunks(n_times, 2**17 // n_channels):
             squares = np.square(z[:, part])
             power[part] = squares.sum(axis=0)
             fourth_diagonal += float(np.einsum("it,it->", squares, squares))
-        fourth = power @ power
-        moments = Moments(n_channels, gram.trace(), np.vdot(gram, gram), fourth, fourth_diagonal)
-        kept, ridge = shrinkage(method, moments, n_times, self.dof)
-        gram *= kept
+        sums = gram.trace(), np.vdot(gram, gram), power @ power, fourth_diagonal
+        kept, ridge = shrinkage(method, Moments(n_channels, *sums), n_times, self.dof)
+        if z.dtype == np.float32:
+            ridge = np.maximum(ridge, LEAST_RIDGE * sums[0] / n_channels)
+        gram *= kept.astype(dtype)
         gram[np.diag_indices_from(gram)] += ridge
+        return gram, kept, ridge
+
+    def solve(self, method: str, x: Array, root: bool) -> tuple[Array, Array]:
+        """Σ⁻¹ x, or with `root` the symmetric Σ^(−1/2) x, for x (channels, columns); and `kept`.
+
+        Works with the smaller of the Gram matrices over channels and over time.
+        """
+        from scipy.linalg import cho_factor, cho_solve
+
+        z = self.residuals
+        over_time = z.shape[0] > z.shape[1]
+        gram, kept, ridge = self._shrunk(method, over_time, x.dtype)
         if not root:
+            factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+            solved = cho_solve(factor, z.T @ x if over_time else x, check_finite=False)
             if over_time:  # Woodbury's identity
-                return (x - z @ np.linalg.solve(gram, z.T @ x) * (kept / self.dof)) / ridge, kept
-            return np.linalg.solve(gram, x), kept
+                return (x - z @ solved * (kept / self.dof)) / ridge, kept
+            return solved, kept
         values, vectors = np.linalg.eigh(gram)
         roots, floor = np.sqrt(values)[:, None], np.sqrt(ridge)
         if over_time:
             gain = kept / self.dof / (roots * (roots + floor))
             return (x - z @ (vectors @ (gain * (vectors.T @ (z.T @ x))))) / floor, kept
         return vectors @ (vectors.T @ x / roots), kept
+
+    def inverse_root(self, method: str, symmetric: bool) -> Array:
+        """A matrix W with Σ⁻¹ = W Wᵀ: the symmetric one, or else an upper triangle."""
+        from scipy.linalg.lapack import dtrtri
+
+        if symmetric:
+            return self.solve(method, np.eye(len(self.residuals)), root=True)[0]
+        return dtrtri(np.linalg.cholesky(self._shrunk(method, False, float)[0]), lower=1)[0].T

@@ -69,4 +69,4 @@ def recurrent(n_steps: int) -> Network:
 
 def ramping(n_steps: int) -> Network:
     """Its layers are wider, so that it has as many parameters as `recurrent`, to within 1%."""
-    return Network(RampingLayer, (26, 39, 48), n_steps)
+    return Network(RampingLayer, (27, 40, 47), n_steps)

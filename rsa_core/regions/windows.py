@@ -122,12 +122,14 @@ def rdm_movie(patterns: PatternSource, estimation: Estimation, window_s: float) 
     values, sizes = np.empty((n_times, n_pairs)), np.empty(n_times)
     progress = Progress("Time points", n_times)
     for t, window in enumerate(samples.windows):
-        if estimator.linear or widest == 1:
-            values[t] = distances(*factors(t))
+        if noise and estimator.crossvalidated and estimator.squares:
+            values[t], sizes[t] = noise.crossnobis(samples.at(t))
+        elif estimator.linear or widest == 1:
+            values[t], sizes[t] = distances(*factors(t)), len(factors(t)[0])
         else:
             xs, ys = zip(*map(factors, range(window.start, window.stop)), strict=True)
             values[t] = distances(np.concatenate(xs), np.concatenate(ys))
-        sizes[t] = len(factors(t)[0])
+            sizes[t] = len(factors(t)[0])
         progress(1)
     if estimator.linear and widest > 1:
         values = _window_means(values, sizes, samples.windows)

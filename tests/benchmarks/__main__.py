@@ -16,7 +16,7 @@ GROUPS = (
     "encoding",
     "encoding_memory",
 )
-GROUPS += ("waiting", "workflow", "study", "scaling")
+GROUPS += ("waiting", "workflow", "study", "scaling", "dynamics", "meeg_study")
 ONE_CORE = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
 HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
 

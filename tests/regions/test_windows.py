@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rsa_core as rsa
+from rsa_core.geometry.estimation import Estimation
+from rsa_core.regions.windows import rdm_movie
 from tests import reference
 from tests.samples import labels
 
@@ -50,11 +52,15 @@ def test_time_courses_have_the_scores_and_ceilings_of_each_frame(rng):
     assert alone.timecourses["p_fwe"].notna().all() and "no ceiling" in alone.notes[-1]
 
 
-def test_full_noise_is_that_of_the_epoch_in_the_other_half_of_the_runs(rng):
+@pytest.mark.parametrize("in_half_the_work", [True, False])
+def test_full_noise_is_that_of_the_epoch_in_the_other_half_of_the_runs(rng, in_half_the_work):
     values = 1e-13 * np.einsum(
         "rct,cd->rdt", rng.normal(size=(20, 8, 6)) + 50, rng.normal(size=(8, 8))
     )
-    movie = rsa.estimate_movie(rsa.Patterns(values, *DESIGN, times=TIMES))
+    patterns = rsa.Patterns(values, *DESIGN, times=TIMES)
+    estimation = Estimation(patterns, "crossnobis", None)
+    estimation.estimator.squares = in_half_the_work
+    movie = rdm_movie(patterns, estimation, 0)
     runs, precisions = values.reshape(4, 5, 8, 6), []
     for training in (runs[2:], runs[:2]):
         left = training - training.mean(axis=0)

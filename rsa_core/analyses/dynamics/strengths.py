@@ -12,12 +12,10 @@ import pandas as pd
 
 from rsa_core.base import Array, pair_indices
 from rsa_core.base.options import DISTANCE
-from rsa_core.inference.comparison import Comparison
 from rsa_core.inference.latencies import latency_tables
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.models import align, fixed_parts
 from rsa_core.inference.timecourses import Frames, TimeCourses
-from rsa_core.rdms import RDMs
 
 N_DRAWS = 1000
 
@@ -30,48 +28,39 @@ def strengths(frames: Frames) -> dict[str, pd.DataFrame]:
     found: dict[str, list[pd.DataFrame]] = {}
     for subject, movie in (item for part in frames.parts for item in part.items()):
         known = np.isfinite(movie.values).any(axis=0) & frames.comparison.counts(movie.conditions)
-        values = np.where(known, movie.values, 0) / (np.nanstd(movie.values) or 1)
-        weights = {DISTANCE: known / (known.sum() or 1)} if frames.unbiased else {}
-        models = ModelSet.of(frames.models, movie.conditions, [subject])
+        values, constant = movie.values / (np.nanstd(movie.values) or 1), np.ones((1, len(known)))
+        designs = {DISTANCE: constant} if frames.unbiased else {}
+        models, others = ModelSet.of(frames.models, movie.conditions, [subject]), [constant]
+        for control in fixed_parts(controls) if (controls := frames.comparison.control_for) else ():
+            others.append(align(frames.comparison.expanded(control), movie.conditions).values)
         for name, rows, supports in zip(models.names, models.rows, models.supports, strict=True):
             if supports is None:
-                weights[name] = _slope(models.rdms[rows], known, frames.comparison)
-        for name, own in weights.items():
-            if len(frames.subjects) == 1:
-                courses, units = _by_condition(values, own, len(movie.conditions)), movie.conditions
-            else:
-                courses, units = (values @ own)[None], [subject]
-            found.setdefault(name, []).append(
-                pd.DataFrame(courses, units, np.array(movie.names, float))
-            )
+                designs[name] = np.vstack([models.rdms.values[rows], *others])
+        for name, design in designs.items():
+            units = movie.conditions if len(frames.subjects) == 1 else [subject]
+            courses = _slopes(values, design, known & np.isfinite(design).all(axis=0), len(units))
+            table = pd.DataFrame(courses, units, np.array(movie.names, float))
+            found.setdefault(name, []).append(table)
     return {
         name: pd.concat(each).groupby(level=0).mean().sort_index(axis=1)
         for name, each in found.items()
     }
 
 
-def _slope(model: RDMs, known: Array, comparison: Comparison) -> Array:
-    """The weights of the pairs that give the slope on a model, beside a constant and any
-    controls."""
-    others = [np.ones((1, len(known)))]
-    for control in fixed_parts(comparison.control_for) if comparison.control_for else ():
-        others.append(align(comparison.expanded(control), model.conditions).values)
-    x = np.vstack([model.values, *others])
-    known = known & np.isfinite(x).all(axis=0)
-    weights = np.zeros(len(known))
-    weights[known] = np.linalg.pinv(x[:, known].T)[0]
-    return weights
+def _slopes(movie: Array, design: Array, known: Array, n_units: int) -> Array:
+    """The weight (1, times) of the first row of a design (rows, pairs), by least squares.
 
-
-def _by_condition(values: Array, weights: Array, k: int) -> Array:
-    """Courses (K, times) whose mean is the weighted sum, and whose spread shows its error.
-
-    Each pair has two conditions, so a condition's part strays from the mean twice over.
+    With a unit for each condition, the jackknife's pseudo-values (K, times), to first order: their
+    mean is that weight, and their spread shows its error.
     """
-    terms, parts = (values * weights).T, np.zeros((k, len(values)))
-    for side in pair_indices(k):
-        np.add.at(parts, side, terms * k / 2)
-    return 2 * parts - parts.mean(axis=0)
+    x, y = design[:, known].T, movie[:, known].T
+    weights = (inverse := np.linalg.pinv(x)) @ y
+    if n_units == 1:
+        return weights[:1]
+    pulls, parts = inverse[0, :, None] * (y - x @ weights), np.zeros((n_units, len(movie)))
+    for side in pair_indices(n_units):
+        np.add.at(parts, side[known], pulls)
+    return weights[0] + n_units * parts
 
 
 def with_latencies(

@@ -46,7 +46,7 @@ class Settings(Section):
     steps: Annotated[int, Field(ge=1, le=100)] = 6
     span_s: tuple[float, float] | None = None
     n_iterations: Draws = 200
-    shift: Annotated[int, Field(ge=0, le=64)] = 1
+    shift: Annotated[int, Field(ge=0, le=64)] = 3
     n_folds: Annotated[int, Field(ge=2, le=20)] = 3
 
 
