@@ -25,7 +25,8 @@ def row(name, folder, config):
         f"{scores['score'][kind]:.3f} ± {scores['se'][kind]:.3f}"
         for kind in ("recurrent", "ramping")
     ]
-    untrained = f"{scores['score']['recurrent untrained']:.3f}; gain {against('recurrent', 'recurrent untrained')}"
+    gain = against("recurrent", "recurrent untrained")
+    untrained = f"{scores['score']['recurrent untrained']:.3f}; gain {gain}"
     return Cells(HEADER, [name, *cells, against("recurrent", "ramping"), untrained, seconds(took)])
 
 

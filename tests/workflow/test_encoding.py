@@ -244,3 +244,8 @@ def test_a_language_model_gives_features(rng, tmp_path):
     r = table(tmp_path, "encodinggroup").set_index("model")["r"]
     assert_allclose(r[["whole", "lm.6"]], r["table"], atol=2e-3)
     assert r["table"] > r["lm.0"] - 0.05 > 0 and len(table(tmp_path, "remixinggroup")) == 6
+
+    before = set(build_here(tmp_path, config(models)).jobs)
+    typed = texts.str.replace(" ", "\N{NO-BREAK SPACE}")
+    typed.rename("text").to_csv(tmp_path / "texts.csv", index_label="condition")
+    assert set(build_here(tmp_path, config(models)).jobs) == before

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from rsa_core.base import InputError, check_choice, distinct, listing
+from rsa_core.base import InputError, check_choice, distinct, listing, stream
 from rsa_core.base.options import ALPHA, BUILT_IN_NETWORKS, POPULATIONS
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.io.stimuli import find_pictures
@@ -116,10 +116,11 @@ def plan(settings: Settings, context: Context) -> Work:
             for fold, held_out in enumerate(
                 stimulus_folds(study.conditions, settings.n_folds, context.seed)
             ):
-                options = settings.steps, settings.n_iterations, settings.shift, context.seed
+                number = half * settings.n_folds + fold + 1
+                seed = int(stream(context.seed, "training", number).integers(2**31))
+                options = settings.steps, settings.n_iterations, settings.shift, seed
                 about = {"network": name, "subjects": tested}
                 step = call(learn, network, stimuli, targets.of(trained), held_out, options, about)
-                number = half * settings.n_folds + fold + 1
                 file = f"models/network-{safe(name)}_fold-{number}_desc-{{analysis}}_{WEIGHTS}"
                 jobs.append(
                     OwnJob(
@@ -201,31 +202,46 @@ def _at(step: int, subjects: dict[str, RDMs]) -> RDMs:
     return RDMs.concatenate([own[step] for own in subjects.values()], subjects)
 
 
+def _scored(
+    rows: list[Row], layer: str, data: dict[str, RDMs], models: Hypotheses, seed: int
+) -> Any:
+    """The `Average` over steps of some trainings, in the subjects and stimuli that they held
+    out."""
+    from rsa_core.inference.averages import Average, aligned_parts
+    from rsa_core.inference.group import Group
+    from rsa_core.inference.models import subject_model
+
+    conditions = distinct(c for row in rows for c in row["conditions"])
+    tested = {subject for row in rows for subject in row["subjects"]}
+    data = {s: own.reindex(conditions) for s, own in data.items() if s in tested}
+    predictions = {
+        name + state: {s: _held_out(rows, name, state, layer, s, conditions) for s in data}
+        for name, state in product(distinct(row["network"] for row in rows), STATES)
+    }
+    steps = range(len(next(iter(data.values()))))
+    parts, _ = aligned_parts({str(step): _at(step, data) for step in steps})
+    groups = []
+    for step, part in zip(steps, parts, strict=True):
+        scored = [subject_model(_at(step, own), name) for name, own in predictions.items()]
+        groups.append(Group(part, scored, models.comparison(), seed))
+    return Average(groups)
+
+
 def combine(
     rows: list[Row], targets: Targets, models: Hypotheses, how: Inference, info: Row
 ) -> Results:
     import pandas as pd
 
-    from rsa_core.inference.averages import Average, aligned_parts
     from rsa_core.inference.evaluation import evaluate_group
-    from rsa_core.inference.group import Group
-    from rsa_core.inference.models import subject_model
     from rsa_core.inference.results import Evaluation
+    from rsa_core.learning.trainings import across_trainings
 
-    conditions, done = distinct(c for row in rows for c in row["conditions"]), {}
-    options = how.generalize, how.n_bootstrap, how.tests, how.n_permutations
+    options, done = (how.generalize, how.n_bootstrap, how.tests, how.n_permutations), {}
+    n_splits = len(rows) // len(info["networks"])
     for layer, roi in targets.regions.items():
-        data, steps = targets.read(roi), range(targets.n_steps or 1)
-        predictions = {
-            name + state: {s: _held_out(rows, name, state, layer, s, conditions) for s in data}
-            for name, state in product(info["networks"], STATES)
-        }
-        parts, _ = aligned_parts({str(step): _at(step, data) for step in steps})
-        groups = []
-        for step, part in zip(steps, parts, strict=True):
-            scored = [subject_model(_at(step, own), name) for name, own in predictions.items()]
-            groups.append(Group(part, scored, models.comparison(), info["seed"]))
-        done[roi] = evaluate_group(Average(groups), *options)
+        given = layer, targets.read(roi), models, info["seed"]
+        splits = [_scored(rows[split::n_splits], *given) for split in range(n_splits)]
+        done[roi] = across_trainings(evaluate_group(_scored(rows, *given), *options), splits)
     group = Evaluation.combine(done, how.correction)
     tables = {name: getattr(group, table) for table, name in NAMES.items()}
     losses = {
@@ -299,7 +315,8 @@ def methods(results: Results) -> str:
         f"{info['n_iterations']:,} "
         "iterations on one minus the correlation between the network's and the group's RDMs. Each "
         f"network was trained on all but one of {info['n_folds']} folds of the stimuli{subjects}, "
-        f"and scored on the rest, with tests that generalise to {populations}."
+        f"and scored on the rest, with tests that generalise to {populations}. Each training had "
+        "its own random start, and a difference also had to pass a t test across the trainings."
     )
 
 

@@ -156,5 +156,7 @@ def _texts(plan: Plan, model: Model) -> dict[str, str]:
         texts = {c: v if isinstance(v, str) else f"{v:g}" for c, v in values[SHARED].items()}
     else:
         texts = dict(zip(conditions, conditions, strict=True))
-    found, listed = match(conditions, list(texts), source), list(texts.values())
+    found = match(conditions, list(texts), source)
+    # Word processors leave no-break spaces, which some tokenisers read as signs of their own.
+    listed = [text.replace("\N{NO-BREAK SPACE}", " ") for text in texts.values()]
     return {condition: listed[i] for condition, i in zip(conditions, found, strict=True)}
