@@ -50,11 +50,12 @@ class Simulation:
     autocorrelation: float = 0.3
     smoothness_mm: float = 1.8  # the standard deviation of the noise's spatial kernel
     task: str = "objects"
+    centre_mm: tuple[float, float, float] = (0, 0, 0)  # of the grid
 
     @property
     def affine(self) -> Array:
         affine = np.diag([self.voxel_mm] * 3 + [1.0])
-        affine[:3, 3] = -self.voxel_mm * (np.array(self.shape) // 2)
+        affine[:3, 3] = self.centre_mm - self.voxel_mm * (np.array(self.shape) // 2)
         return affine
 
     def ellipsoid(self, centre_mm: object, radii_mm: object) -> Volume:
@@ -64,7 +65,7 @@ class Simulation:
 
     @property
     def brain(self) -> Volume:
-        return self.ellipsoid(0, self.voxel_mm * np.array(self.shape) / 2)
+        return self.ellipsoid(self.centre_mm, self.voxel_mm * np.array(self.shape) / 2)
 
 
 def true_patterns(model: RDMs, n_channels: int, rng: np.random.Generator) -> Array:

@@ -18,11 +18,15 @@ MOST_STEPS = 200
 
 @dataclass(frozen=True)
 class Identification:
-    """The `grid` of all thresholds, and a `summary` of the plain RDM and each kind's best."""
+    """The `grid` of all thresholds, and a `summary` of the plain RDM and each kind's best.
+
+    `confusion` has the `share` of each `true` region's plain RDMs that are taken for another.
+    """
 
     grid: pd.DataFrame
     summary: pd.DataFrame
     notes: list[str]
+    confusion: pd.DataFrame
 
 
 @checked
@@ -50,6 +54,7 @@ def identify(
         accuracy[k, i], without[k, i] = _accuracies(products), _without_each(products)
         if k == i == 0:
             p_chance = _p_chance(products, n_bootstrap, seed)
+            shares = _assigned(*_parts(products)[:2], n_subjects - 1).mean(axis=0)
     means = [(KINDS[k], *cells[i], accuracy[k, i].mean()) for k, i in settings]
     grid = pd.DataFrame(means, columns=["transform", "lower", "upper", "accuracy"])
     rng = stream(seed, "identification bootstrap")
@@ -66,7 +71,9 @@ def identify(
         rows[-1] |= {"difference": gain.mean(), "se": se[0], "p": p, "p_corrected": min(1, 2 * p)}
     summary = pd.DataFrame(rows)
     summary.insert(2, "chance", 1 / n_regions)
-    return Identification(grid, summary, notes)
+    both = pd.MultiIndex.from_product([regions, regions], names=["true", "predicted"])
+    confusion = pd.DataFrame({"share": shares.ravel()}, both).reset_index()
+    return Identification(grid, summary, notes, confusion)
 
 
 def _complete(regions: Mapping[str, RDMs]) -> tuple[Array, Array, list[str]]:
@@ -91,11 +98,16 @@ def _complete(regions: Mapping[str, RDMs]) -> tuple[Array, Array, list[str]]:
     return stack.values.reshape(len(subjects), len(averaged), -1), present, notes
 
 
-def _hits(products: Array, squares: Array, n: int) -> Array:
-    """Accuracy, from products (..., regions, regions) with sums of n RDMs, and their squares."""
+def _assigned(products: Array, squares: Array, n: int) -> Array:
+    """Each RDM's share in each region, from products (..., regions, regions) with sums of n RDMs,
+    and their squares."""
     nearness = products / n - squares[..., None, :] / (2 * n * n)
     best = nearness >= nearness.max(axis=-1, keepdims=True) - 1e-9
-    return (best.diagonal(axis1=-2, axis2=-1) / best.sum(axis=-1)).mean(axis=-1)
+    return best / best.sum(axis=-1, keepdims=True)
+
+
+def _hits(products: Array, squares: Array, n: int) -> Array:
+    return _assigned(products, squares, n).diagonal(axis1=-2, axis2=-1).mean(axis=-1)
 
 
 def _parts(products: Array) -> tuple[Array, Array, Array]:

@@ -20,11 +20,15 @@ def plot_by_region(table: pd.DataFrame, column: str, ax: Axes | None = None) -> 
     ax, rows = axes(ax, 5, min(10, 1.2 + 0.25 * len(regions))), range(len(regions))
     table = table.assign(chance=table.get("chance", 0))
     means = table.groupby("roi", sort=False)[[column, "chance"]].mean()
-    ax.barh(rows, means[column], 0.72, color=BLUE, alpha=0.55, label="Mean")
+    ax.barh(rows, means[column], 0.72, color=BLUE, alpha=0.55, label="Mean ± s.e.")
+    errors = table.groupby("roi", sort=False)[column].sem()
+    ax.hlines(rows, means[column] - errors, means[column] + errors, DARK, lw=1.2, zorder=4)
     edges = np.arange(len(regions) + 1) - 0.5
     ax.vlines(means["chance"], edges[:-1], edges[1:], DARK, lw=0.8, label="Chance")
     if len(regions) <= 40:
         places = table["roi"].map(regions.index)
+        turns = table.groupby("roi").cumcount() + 1
+        places = places + 0.66 * (turns / (turns.max() + 1) - 0.5)
         ax.plot(table[column], places, ".", color=DARK, ms=3, alpha=0.6, label="Subjects")
     name_ticks(ax.yaxis, rows, regions)
     ax.locator_params(axis="x", nbins=5)

@@ -6,12 +6,19 @@ from matplotlib.collections import LineCollection
 
 from rsa_core.base import Array, checked, distinct
 from rsa_core.figures.labelling import PointLabels, name_ticks, square_view
-from rsa_core.figures.rdms import Categories, Icons, arranged, check_icons
+from rsa_core.figures.rdms import (
+    MOST_CATEGORIES,
+    Categories,
+    Icons,
+    arranged,
+    category_colours,
+    check_icons,
+)
 from rsa_core.figures.style import DARK, add_legend, axes, look, shortened, styled, wrapped
 from rsa_core.geometry.features import classical_scaling
 from rsa_core.rdms import RDMs
 
-MOST_NAMES, MOST_ICONS, MOST_CATEGORIES = 30, 200, 32
+MOST_NAMES, MOST_ICONS = 30, 200
 
 
 def mds(distances: Array) -> Array:
@@ -87,8 +94,10 @@ def _measured(rdms: RDMs, categories: Categories) -> tuple[RDMs, list[str]]:
 
 def _by_category(ax: Axes, places: Array, groups: list[str], size: float) -> None:
     groups = groups if len(set(groups)) <= MOST_CATEGORIES else [""] * len(groups)
+    colours = category_colours(distinct(groups))
     for i, name in enumerate(distinct(groups)):
         points = places[np.array(groups) == name]
-        ax.plot(*points.T, ls="", ms=size, mew=0, label=f" {shortened(name, 16)}", **look(i))
+        style = look(i) | {"color": colours[i]}
+        ax.plot(*points.T, ls="", ms=size, mew=0, label=f" {shortened(name, 40)}", **style)
     if any(groups):
         add_legend(ax)

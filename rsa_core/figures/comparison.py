@@ -1,5 +1,6 @@
 """The comparison of models: in one region, across regions, and their fitted weights."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from matplotlib.path import Path
 
 from rsa_core.base import InputError, check_choice, checked
 from rsa_core.base.options import ALPHA
-from rsa_core.figures.labelling import heat_map
+from rsa_core.figures.labelling import heat_map, name_ticks
+from rsa_core.figures.looks import looks, named
 from rsa_core.figures.style import BLUE, DARK, GREY, SMALL, axes, shortened, styled, wrapped
+from rsa_core.geometry.comparators import COMPARATORS
 from rsa_core.inference.results import Evaluation
 
 MOST_WEIGHTS = 20
@@ -28,8 +31,12 @@ def ranked(result: Evaluation, roi: str | None) -> pd.DataFrame:
     return of_region(result.models, roi).sort_values("score", ascending=False, kind="stable")
 
 
-def score_label(result: Evaluation) -> str:
-    return f"Score ({result.info['comparator']})" if "comparator" in result.info else "Score"
+def score_label(info: Mapping[str, Any]) -> str:
+    """The comparator in words."""
+    if not (comparator := COMPARATORS.get(info.get("comparator", ""))):
+        return "Score"
+    words = comparator.description.removeprefix("the ").replace(" under random tie-breaking", "")
+    return words[0].upper() + words[1:].replace("_a", "ₐ").replace("_b", "-b")
 
 
 @styled()
@@ -40,10 +47,11 @@ def plot_comparison(result: Evaluation, ax: Axes | None = None, *, roi: str | No
     Dew drops mark the corrected tests: on the chance level of a model that is above it, and on the
     ceiling for a model that is below it.
     """
-    models = ranked(result, roi)
+    models = of_region(result.models, roi)
     ax, rows = axes(ax, 5, 1.3 + 0.26 * len(models)), np.arange(len(models))
     lower, upper = models[["ceiling_lower", "ceiling_upper"]].iloc[0]
-    ax.barh(rows, models["score"], 0.72, color=BLUE, alpha=0.55, label="Mean ± s.e.")
+    colours = [looks().colour(name, row) for row, name in enumerate(models["model"])]
+    ax.barh(rows, models["score"], 0.72, color=colours, alpha=0.6)
     ax.errorbar(models["score"], rows, xerr=models["se"], fmt="none", color=DARK, lw=1.2, zorder=4)
     scores = of_region(result.subjects, roi).pivot(index="subject", columns="model", values="score")
     if len(scores) > 1:
@@ -60,7 +68,7 @@ def plot_comparison(result: Evaluation, ax: Axes | None = None, *, roi: str | No
     _name_rows(ax, models["model"])
     ax.use_sticky_edges = False
     ax.locator_params(axis="x", nbins=5)
-    ax.set(xlabel=score_label(result), title=wrapped(roi or ""))
+    ax.set(xlabel=score_label(result.info), title=wrapped(roi or ""))
     return ax
 
 
@@ -68,16 +76,18 @@ def plot_comparison(result: Evaluation, ax: Axes | None = None, *, roi: str | No
 @checked
 def plot_pairs(result: Evaluation, ax: Axes | None = None, *, roi: str | None = None) -> Axes:
     """A filled square where the row's model is significantly better than the column's."""
-    names = ranked(result, roi)["model"].tolist()
+    names = of_region(result.models, roi)["model"].tolist()
     ax = axes(ax, 2.5 + 0.2 * len(names), 1 + 0.26 * len(names))
     pairs = of_region(result.pairs, roi)
-    places = np.sort([pairs[side].map(names.index) for side in ("model_a", "model_b")], axis=0)
+    places = np.array([pairs[side].map(names.index) for side in ("model_a", "model_b")])
+    places = np.where(pairs["difference"] >= 0, places, places[::-1])  # the better one first
     clear = (pairs["p_corrected"] < ALPHA).to_numpy()
     ax.plot(*places[::-1, clear], "s", color=DARK, ms=5.5, mew=0, label="Row beats column")
     ax.plot(*places[::-1, ~clear], ".", color=GREY, ms=3)
     _name_rows(ax, names)
-    ax.set_xticks(range(1, len(names)), map(str, range(2, len(names) + 1)), fontsize=SMALL)
-    ax.set(xlim=(0.4, max(len(names), 2) - 0.4), xlabel="Beats")
+    name_ticks(ax.xaxis, range(len(names)), [str(i + 1) for i in range(len(names))])
+    ax.tick_params(axis="x", labelrotation=90 * (len(names) > 9))
+    ax.set(xlim=(-0.6, len(names) - 0.4), xlabel="Beats")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     return ax
@@ -126,7 +136,7 @@ def plot_weights(
     ax.set_yticks(range(len(shown)), map(shortened, shown["component"]), fontsize=SMALL)
     ax.locator_params(axis="x", nbins=4)
     cut = f" (the largest {len(shown)} of {len(weights)})" if len(shown) < len(weights) else ""
-    title = wrapped(f"{model} in {roi}" if roi else model, 28)
+    title = wrapped(f"{named(model)} in {named(roi)}" if roi else model, 28)
     ax.set(xlabel=f"Weight{cut}", title=title, ylim=(len(shown) - 0.4, -0.6))
     return ax
 

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from rsa_core.base import checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.labelling import check_columns, name_ticks
+from rsa_core.figures.looks import looks
 from rsa_core.figures.style import BLUE, DARK, GREY, RED, add_legend, axes, styled
 
 
@@ -28,7 +29,8 @@ def plot_estimates(
     check_columns(table, [by], [column])
     ax, rows = axes(ax, 4.5, min(10, 1.2 + 0.25 * len(table))), np.arange(len(table))
     clear = np.broadcast_to(table.get("p_corrected", 0) < ALPHA, len(table))
-    ax.barh(rows, table[column], 0.72, color=[(BLUE, 0.85 if c else 0.3) for c in clear])
+    colours = zip(map(looks().colour, table[by]), np.where(clear, 0.85, 0.3), strict=True)
+    ax.barh(rows, table[column], 0.72, color=list(colours))
     if "se" in table:
         ax.hlines(rows, table[column] - table["se"], table[column] + table["se"], DARK, lw=1)
     ax.axvline(0, color=DARK, lw=0.8)

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from rsa_core.base import InputError, checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.labelling import add_colourbar, check_columns, name_ticks
+from rsa_core.figures.looks import named
 from rsa_core.figures.style import BLUE, DARK, DIVERGING, GREY, RED, add_legend, axes, styled
 
 
@@ -47,7 +48,9 @@ def plot_generalization(
         ax.axvline(0, color=GREY, lw=0.5)
     ax.locator_params(nbins=5)
     ax.set(xlabel=f"Test time ({unit})", ylabel=f"Training time ({unit})", aspect="equal")
-    add_colourbar(ax, mesh, label)
+    bar = add_colourbar(ax, mesh, label)
+    if chance > 0:  # an accuracy
+        bar.ax.set_ylim(max(0, chance - reach), chance + reach)
     return ax
 
 
@@ -70,7 +73,7 @@ def plot_latencies(table: pd.DataFrame, ax: Axes | None = None, *, unit: str = "
     check_columns(table, ["model", "latency"], ["time", "ci_low", "ci_high"])
     labels = table["model"].astype(str)
     if "roi" in table and table["roi"].nunique() > 1:
-        labels = table["roi"].astype(str) + ": " + labels
+        labels = table["roi"].astype(str).map(named) + ": " + labels.map(named)
     rows, names = pd.factorize(labels)
     ax = axes(ax, 5.5, 1.2 + 0.28 * len(names))
     for kind, shift, colour, marker in (("onset", -0.15, BLUE, "o"), ("peak", 0.15, RED, "v")):

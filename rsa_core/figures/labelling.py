@@ -14,22 +14,24 @@ from rsa_core.figures.style import DARK, DIVERGING, SMALL, shortened
 LINE = 1.12 * SMALL  # points
 
 
-def name_ticks(axis: Any, places: Sequence[float], labels: Sequence[str]) -> None:
+def name_ticks(
+    axis: Any, places: Sequence[float], labels: Sequence[str], size: int = SMALL
+) -> None:
     """Label as many of some rising places as there is room for."""
     names = dict(zip(places, map(shortened, labels), strict=True))
-    axis.set_major_locator(_Spaced(places))
+    axis.set_major_locator(_Spaced(places, LINE if size == SMALL else size))
     axis.set_major_formatter(_Names(names))
-    axis.set_tick_params(labelsize=SMALL, labelrotation=90 if axis.axis_name == "x" else 0)
+    axis.set_tick_params(labelsize=size, labelrotation=90 if axis.axis_name == "x" else 0)
 
 
 class _Spaced(Locator):
-    def __init__(self, places: Sequence[float]) -> None:
-        self.places = places
+    def __init__(self, places: Sequence[float], points: float) -> None:
+        self.places, self.points = places, points
 
     def __call__(self) -> list[float]:
         ax, span = self.axis.axes, abs(np.diff(self.axis.get_view_interval())[0])
         pixels = ax.bbox.width if self.axis.axis_name == "x" else ax.bbox.height
-        gap, kept = LINE * ax.figure.dpi / 72 * span / pixels, [self.places[0]]
+        gap, kept = self.points * ax.figure.dpi / 72 * span / pixels, [self.places[0]]
         for place in self.places:
             if place - kept[-1] >= gap:
                 kept.append(place)
@@ -49,7 +51,7 @@ class _Names(Formatter):
         return list(map(self, places))
 
 
-def add_colourbar(ax: Axes, colours: Any, label: str) -> None:
+def add_colourbar(ax: Axes, colours: Any, label: str) -> Any:
     width = 0.1 * ax.figure.dpi / ax.bbox.width
     bar = ax.figure.colorbar(colours, cax=ax.inset_axes((1.03, 0.1, width, 0.8)))
     bar.set_label(label, fontsize=SMALL)
@@ -57,6 +59,7 @@ def add_colourbar(ax: Axes, colours: Any, label: str) -> None:
     bar.ax.locator_params(nbins=4)
     bar.ax.yaxis.get_offset_text().set(size=SMALL, ha="left")
     bar.outline.set_visible(False)
+    return bar
 
 
 def check_columns(table: Any, labels: Sequence[str], numbers: Sequence[str]) -> None:

@@ -1,34 +1,86 @@
 """Figures of several panels, each kept inside a cell of its own with all its labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.gridspec import GridSpec
 
-from rsa_core.figures.style import DPI
+from rsa_core.figures.looks import looks
+from rsa_core.figures.style import DPI, SMALL
 
 PAD = 0.06 * DPI
+SQUEEZED = 0.72  # the least share of its width that a panel may get beside others
 
 
-def sheet(
-    widths: Sequence[float], heights: Sequence[float], foot: float = 0
-) -> tuple[Figure, GridSpec]:
-    """A figure with columns and rows of these sizes in inches, and room at its `foot`."""
-    figure = Figure((sum(widths), sum(heights) + foot), DPI)
+def page_width() -> float:
+    """In inches."""
+    return looks().width_mm / 25.4
+
+
+def across(width: float, most: int) -> int:
+    """How many panels that want this width fit side by side."""
+    return max(1, min(most, int(page_width() / (SQUEEZED * width))))
+
+
+def sheet(widths: Sequence[float], heights: Sequence[float]) -> tuple[Figure, GridSpec]:
+    """A figure with columns and rows of these sizes in inches, but no wider than was chosen."""
+    figure = Figure((min(sum(widths), page_width()), sum(heights)), DPI)
     FigureCanvasAgg(figure)
-    edges = {"left": 0, "right": 1, "top": 1, "bottom": foot / figure.get_figheight()}
+    edges = {"left": 0, "right": 1, "top": 1, "bottom": 0}
     sizes = {"width_ratios": widths, "height_ratios": heights, "wspace": 0, "hspace": 0}
     return figure, figure.add_gridspec(len(heights), len(widths), **edges, **sizes)
 
 
-def panels(n: int, columns: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
-    """A figure of `n` panels, each of this size in inches."""
-    figure, grid = sheet([width] * min(n, columns), [height] * ceil(n / columns))
+def panels(
+    n: int, columns: int, width: float, height: float, square: bool = False
+) -> tuple[Figure, list[Axes]]:
+    """A figure of `n` panels of about this size in inches, in as many of the `columns` as fit.
+
+    A panel that is `square` loses in height what it loses in width.
+    """
+    columns = across(width, min(n, columns))
+    if square:
+        height -= max(0, width - page_width() / columns)
+    figure, grid = sheet([width] * columns, [height] * ceil(n / columns))
     return figure, [figure.add_subplot(grid[i]) for i in range(n)]
+
+
+def share_scale(axes: Iterable[Axes], axis: str) -> None:
+    """Give panels the same limits on their "x" or "y" axis."""
+    axes = list(axes)
+    ends = [end for ax in axes for end in getattr(ax, f"get_{axis}lim")()]
+    for ax in axes:
+        ax.set(**{f"{axis}lim": (min(ends), max(ends))})
+
+
+def share_legend(figure: Figure) -> None:
+    """Where the panels' legends agree, put one at the foot of the figure in their place."""
+    legends = [legend for ax in figure.axes if (legend := ax.get_legend())]
+    entries = [legend.axes.get_legend_handles_labels() for legend in legends]
+    if len({tuple(labels) for _, labels in entries}) == 1:
+        for legend in legends:
+            legend.remove()
+        foot_legend(figure, *entries[0])
+
+
+def foot_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """A legend below all panels, for which the figure grows."""
+    if not labels:
+        return
+    width, height = figure.get_size_inches()
+    renderer, font = figure.canvas.get_renderer(), FontProperties(size=SMALL)
+    longest = max(renderer.get_text_width_height_descent(t, font, False)[0] for t in labels) / DPI
+    rows = ceil(len(labels) / max(1, int(width / (longest + 0.5))))
+    foot = 0.12 + 0.15 * rows
+    figure.set_figheight(height + foot)
+    figure.axes[0].get_gridspec().update(bottom=foot / (height + foot))
+    figure.legend(handles, labels, loc="lower center", ncols=ceil(len(labels) / rows))
 
 
 def fit(figure: Figure) -> None:

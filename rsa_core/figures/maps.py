@@ -14,6 +14,7 @@ from rsa_core.base import Array, InputError, checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.labelling import add_colourbar
 from rsa_core.figures.layout import panels
+from rsa_core.figures.looks import looks
 from rsa_core.figures.style import (
     COLOURS,
     DARK,
@@ -96,7 +97,7 @@ def significant(logp: Array) -> Array:
 def draw_maps(scene: Scene, maps: Mapping[str, Shown], label: str) -> Figure:
     """A panel for each named map."""
     wide = len(scene.surfaces) > 2
-    figure, map_axes = panels(len(maps), 1 if wide else 2, 9.5 if wide else 5.6, 2.2)
+    figure, map_axes = panels(len(maps), 1 if wide else 2, 7 if wide else 4.6, 1.8 if wide else 1.5)
     for (name, shown), ax in zip(maps.items(), map_axes, strict=True):
         draw_map(scene, shown, ax, label, name)
     return figure
@@ -116,15 +117,16 @@ def draw_map(scene: Scene, shown: Shown, ax: Axes, label: str, title: str = "") 
     _paint(ax, grey, colours.to_rgba(pixels)[..., :3], strength, bool(scene.surfaces))
     if marked is not None and inside.any():
         ax.contour(inside, [0.5], colors=DARK, linewidths=0.6)
-    ax.set_title(wrapped(title, 50))
+    ax.set_title(wrapped(title, 40))
     add_colourbar(ax, colours, label)
     return ax
 
 
 def _draw_classes(scene: Scene, shown: Shown, ax: Axes, title: str) -> Axes:
     numbers, n = np.nan_to_num(shown.values).round().astype(int) - 1, len(shown.classes)
-    palette = COLOURS[:n] if n <= len(COLOURS) else colormaps["turbo"](np.linspace(0, 1, n))
-    palette = np.array(list(map(to_rgb, palette)))
+    own = [looks().colour(name, i) for i, name in enumerate(shown.classes)]
+    colours = own if len(set(own)) == n else colormaps["turbo"](np.linspace(0, 1, n))
+    palette = np.array(list(map(to_rgb, colours)))
     sites, grey = _side_by_side(scene.views(scene.centrality(numbers >= 0)), ax)
     pixels = np.append(numbers, -1)[sites]
     _paint(ax, grey, palette[pixels], 1.0 * (pixels >= 0), bool(scene.surfaces))
@@ -159,6 +161,11 @@ def _side_by_side(views: list[View], ax: Axes) -> tuple[Array, Array]:
         sites[place][:rows, :columns], grey[place][:rows, :columns] = view.sites, view.grey
     ax.set_xticks(centres, [view.title for view in views], fontsize=SMALL)
     ax.set_yticks([])
+    for view, centre in zip(views, centres, strict=True):
+        if view.title[0] in "yz":  # such a slice runs from left to right
+            for side, letter in ((-1, "L"), (1, "R")):
+                x = centre + side * max(view.sites.shape[1], LEAST_SIDE) * 0.4
+                ax.text(x, height, letter, size=SMALL, ha="center", va="top", in_layout=False)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     return sites, grey

@@ -11,7 +11,8 @@ from rsa_core.base import Array, InputError, check_choice, checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.comparison import of_region, ranked
 from rsa_core.figures.labelling import PointLabels, square_view
-from rsa_core.figures.style import BLUE, DARK, GREY, axes, styled, wrapped
+from rsa_core.figures.looks import looks
+from rsa_core.figures.style import DARK, GREY, axes, styled, wrapped
 from rsa_core.inference.comparison import by_pairs, compare
 from rsa_core.inference.model_sets import ModelSet
 from rsa_core.inference.models import Models
@@ -74,8 +75,10 @@ def plot_model_map(
         ax.add_patch(Circle((0, 0), 2**0.5, fill=False, color=GREY, ls=":"))
     for place in places:
         ax.plot([0, place[0]], [0, place[1]], color=GREY, lw=0.5, zorder=1)
-    fill = np.where(table["p_chance_corrected"] < ALPHA, BLUE, "white").tolist()
-    ax.scatter(*places.T, 24, fill, edgecolors=BLUE, zorder=3, label="Models")
+    listed = of_region(result.models, roi)["model"].tolist()
+    colours = [looks().colour(name, listed.index(name)) for name in table["model"]]
+    fill = np.where(table["p_chance_corrected"] < ALPHA, colours, "white").tolist()
+    ax.scatter(*places.T, 24, fill, edgecolors=colours, zorder=3, label="Models")
     ax.plot(0, 0, "*", color=DARK, ms=8, mew=0)
     PointLabels(ax, np.vstack([places, [0, 0]]), [*table["model"], "Data"])
     ax.set_title(wrapped(roi or ""))

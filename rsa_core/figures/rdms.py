@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from rsa_core.base import Array, InputError, checked, codes, distinct, match
 from rsa_core.figures.labelling import add_colourbar, name_ticks
-from rsa_core.figures.style import axes, styled, wrapped
+from rsa_core.figures.looks import looks
+from rsa_core.figures.style import SMALLEST, axes, shortened, styled, wrapped
 from rsa_core.rdms import RDMs, mean_rdm
 
 MOST_CONDITIONS = 600  # beyond this, a picture takes an even sample of them
+MOST_CATEGORIES = 32  # that get colours
 MOST_NAMES = 30  # of conditions, beside categories
 ICONS_IN_A_ROW, MOST_ICON_ROWS = 24, 4
 Categories = Mapping[str, str] | None
@@ -53,22 +57,43 @@ def plot_rdm(
     np.fill_diagonal(square, np.nan)
     limits = {"vmin": 0, "vmax": 100} if ranked else {}
     image = ax.imshow(square, cmap="viridis", interpolation="nearest", **limits)
-    edges = np.cumsum(np.bincount(codes(groups)))
-    blocks = (edges - np.diff(edges, prepend=0) / 2 - 0.5).tolist(), distinct(groups)
-    each = range(n), rdm.conditions
-    for axis, by_category in ((ax.xaxis, categories), (ax.yaxis, categories and n > MOST_NAMES)):
-        places, labels = blocks if by_category else each
-        name_ticks(axis, places, labels)
-    if len(edges) <= 30:
-        for draw in (ax.hlines, ax.vlines):
-            draw(edges[:-1] - 0.5, -0.5, n - 0.5, colors="white", lw=0.8)
-    ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), title=wrapped(rdm.names[0]))
+    ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), xticks=[], yticks=[])
+    ax.set_title(wrapped(rdm.names[0]))
+    banded = bool(categories) and len(set(groups)) <= MOST_CATEGORIES
+    if n <= MOST_NAMES or not banded:
+        for axis in [ax.yaxis] if banded else [ax.xaxis, ax.yaxis]:
+            name_ticks(axis, range(n), rdm.conditions, SMALLEST)
     if icons:
         _icon_column(ax, [icons.get(condition) for condition in rdm.conditions])
+    if banded:
+        _bands(ax, groups)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     add_colourbar(ax, image, "Percentile" if ranked else "Dissimilarity")
     return ax
+
+
+def category_colours(names: Sequence[str]) -> list[Any]:
+    """Those that were chosen, and else a palette with enough for all."""
+    palette = [*colormaps["tab20"].colors[::2], *colormaps["tab20"].colors[1::2]]
+    palette += colormaps["tab20b"].colors[::2] + colormaps["Dark2"].colors[:2]
+    return [looks().colours.get(name, colour) for name, colour in zip(names, palette, strict=False)]
+
+
+def _bands(ax: Axes, groups: Sequence[str]) -> None:
+    """Each category's colour along the right and the lower edge, with their legend."""
+    n, names, sizes = len(groups), distinct(groups), np.bincount(codes(groups))
+    start, thick = n - 0.5 + 0.01 * n, 0.035 * n
+    middles, colours = np.cumsum(sizes) - sizes / 2 - 0.5, category_colours(names)
+    ax.barh(middles, thick, sizes, start, color=colours)
+    ax.bar(middles, thick, sizes, start, color=colours)
+    for name, colour in zip(names, colours, strict=True):
+        ax.plot([], [], "s", color=colour, label=f" {shortened(name, 40)}")
+    ax.set(
+        xlim=(ax.get_xlim()[0], start + thick),
+        ylim=(max(start + thick, *ax.get_ylim()), min(ax.get_ylim())),
+    )
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2)
 
 
 def check_icons(icons: Icons) -> None:

@@ -8,13 +8,13 @@ from math import ceil
 import matplotlib
 from matplotlib.axes import Axes
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes tell further ones.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
+from rsa_core.figures.looks import COLOURS, named
+
 MARKERS = "osD^vP*Xph<>"
 BLUE, RED, GREY, DARK = COLOURS[0], COLOURS[1], "#BBBBBB", COLOURS[-1]
 DIVERGING = "RdBu_r"
 DPI = 150
-SMALL = 7  # points, the least size of text
+SMALL, SMALLEST = 7, 6  # sizes of text, in points
 STYLE = {
     "font.size": 8,
     "axes.titlesize": 9,
@@ -63,5 +63,5 @@ def wrapped(label: str, width: int = 32) -> str:
 
 
 def shortened(label: str, width: int = 26) -> str:
-    half, label = width // 2, "".join(mark if mark.isprintable() else " " for mark in label)
+    half, label = width // 2, "".join(mark if mark.isprintable() else " " for mark in named(label))
     return label if len(label) <= width else f"{label[:half]}…{label[1 - half :]}"

@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 
 from rsa_core.base import checked
 from rsa_core.base.options import ALPHA
-from rsa_core.figures.comparison import of_region
+from rsa_core.figures.comparison import of_region, score_label
+from rsa_core.figures.looks import looks
 from rsa_core.figures.style import COLOURS, GREY, add_legend, axes, shortened, styled, wrapped
 from rsa_core.inference.timecourses import TimeCourses
 
@@ -36,7 +37,7 @@ def plot_timecourses(
     times = first["time"].to_numpy()
     edges = np.interp(np.arange(len(times) + 1) - 0.5, range(len(times)), times)
     for i, (name, rows) in enumerate(models.groupby("model", sort=False)):
-        style = {"color": COLOURS[i % len(COLOURS)], "ls": LINES[i // len(COLOURS) % len(LINES)]}
+        style = {"color": looks().colour(name, i), "ls": LINES[i // len(COLOURS) % len(LINES)]}
         score, se = rows["score"], rows["se"]
         ax.plot(times, score, lw=1.2, label=f" {shortened(name)}", **style)
         ax.fill_between(times, score - se, score + se, color=style["color"], alpha=0.2, lw=0)
@@ -48,9 +49,7 @@ def plot_timecourses(
         if len(spans := edges[changes].reshape(-1, 2)):
             low -= step
             ax.hlines([low - step] * len(spans), *spans.T, lw=2, gid=f"significant-{i}", **style)
-    label = LABELS[kind] + (
-        f" ({result.info['comparator']})" if "comparator" in result.info else ""
-    )
+    label = score_label(result.info) if kind == "model" else LABELS[kind]
     ax.set(xlabel=f"Time ({unit})", ylabel=label, title=wrapped(roi or "", 45))
     add_legend(ax)
     return ax

@@ -244,3 +244,18 @@ def test_conditions_that_are_shown_once_have_no_ceiling(rng):
     result = rsa.fit_pcm(subjects, rsa.feature_model(x, labels(20)))
     assert result.models["p"][0] < 0.05 and wide(result)["free"].isna().all()
     assert "no ceiling" in result.notes[-1]
+
+
+def test_the_tested_correlation_changes_sign_with_one_level_and_ignores_its_mean(rng):
+    values = np.tile(rng.normal(size=(2, 6, 30)), (4, 1, 1, 1)) + rng.normal(size=(4, 2, 6, 30))
+    changed, hands = values.copy(), {"hand": np.arange(48) // 6 % 2}
+    changed[:, 1] = (
+        2 * values[:, 1].mean(axis=1, keepdims=True) - values[:, 1] + rng.normal(size=30)
+    )
+    subjects = [
+        rsa.Patterns(own.reshape(48, 30), labels(6) * 8, np.arange(48) // 12, factors=hands)
+        for own in (values, changed)
+    ]
+    first, second = rsa.pcm_correlation(subjects, "hand", "none").subjects["centred"]
+    assert abs(first) > 0.01
+    assert_allclose(first, -second, atol=1e-3)

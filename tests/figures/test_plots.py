@@ -1,12 +1,13 @@
 """What figures show equals the tables, and no text is covered or cut."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import matplotlib
 import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist, squareform
@@ -16,6 +17,7 @@ from rsa_core import figures
 from rsa_core.figures.arrangements import mds
 from rsa_core.figures.layout import fit, panels
 from rsa_core.figures.model_map import arrange
+from rsa_core.io.tables import write_table
 from rsaflow.store.figure_files import FigureFiles
 from tests.samples import labels
 from tests.surfaces import ball, gifti, mesh_image
@@ -121,7 +123,7 @@ def test_a_surface_shows_the_side_that_it_names():
 
 
 def faults(figure):
-    """Texts that leave the figure or cover each other."""
+    """Texts that leave the figure, cover each other, or are under 6 points."""
     texts, draw = [], Text.draw
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Text, "draw", lambda text, r: (texts.append(text), draw(text, r)))
@@ -132,6 +134,7 @@ def faults(figure):
         if t.get_visible() and t.get_text()
     ]
     cut = [text for text, box in boxes if figure.bbox.count_contains(box.corners()) < 4]
+    cut += [t.get_text() for t in texts if t.get_text() and t.get_fontsize() < 6]
     return cut + [(a, b) for (a, one), (b, two) in combinations(boxes, 2) if one.overlaps(two)]
 
 
@@ -145,7 +148,9 @@ def test_a_covered_text_would_be_noticed():
     assert faults(figure) == [("one", "two")]
 
 
-@pytest.mark.parametrize(("n_models", "k", "n_parcels"), [(2, 4, 400), (30, 500, 1), (5, 30, 2)])
+@pytest.mark.parametrize(
+    ("n_models", "k", "n_parcels"), [(2, 4, 400), (30, 500, 1), (5, 30, 2), (9, 90, 18)]
+)
 @pytest.mark.slow
 def test_no_text_is_covered_or_cut(rng, tmp_path, monkeypatch, n_models, k, n_parcels):
     names = [*ODD, *(f"A rather long name of a model, layer {i}" for i in range(30))][:n_models]
@@ -180,9 +185,52 @@ def test_no_text_is_covered_or_cut(rng, tmp_path, monkeypatch, n_models, k, n_pa
     def checked(files, name, figure, caption):
         write(files, name, figure, caption)
         found[name] = faults(figure)
+        assert figure.get_figwidth() * 25.4 < 180.1
 
     monkeypatch.setattr(FigureFiles, "write", checked)
     run_here(tmp_path, config | {"analyses": {"main": {"n_bootstrap": 5}}}, figures=True)
     assert len(found) >= 9 and not any(found.values()), found
     svg = (tmp_path / "results/figures/desc-main_models.svg").read_text()
     assert ">&lt;b&gt; (" in svg and ">a$b$ (" in svg
+
+
+def test_the_chosen_order_colours_names_and_width_hold_everywhere(rng, tmp_path, monkeypatch):
+    features = dict(zip("abc", rng.normal(size=(3, 8, 3)), strict=True))
+    for name, x in features.items():
+        pd.DataFrame(x, labels(8)).add_prefix("f").to_csv(tmp_path / f"{name}.csv")
+    rows = list(product(range(4), ("V1", "IT")))
+    for subject, roi in rows:
+        np.save(tmp_path / f"{subject}{roi}.npy", pdist(features["b"]) + rng.random(28))
+    sheet = [(subject, roi, f"{subject}{roi}.npy") for subject, roi in rows]
+    write_table(tmp_path / "rdms.tsv", ["subject", "roi", "path"], sheet)
+    chosen = {"order": ["c", "a", "V1"], "colours": {"a": "Teal"}, "width_mm": 85}
+    chosen["names"] = {"c": "Colour", "IT": "Inferior temporal"}
+    config = {"data": {"rdms": "rdms.tsv", "order": labels(8)}, "figures": chosen}
+    config["models"] = {name: {"features": f"{name}.csv"} for name in features}
+    config["analyses"] = {"main": {"n_bootstrap": 20, "n_permutations": 20, "regression": {}}}
+    found, write = {}, FigureFiles.write
+
+    def kept(files, name, figure, caption):
+        write(files, name, figure, caption)
+        found[name] = figure
+
+    monkeypatch.setattr(FigureFiles, "write", kept)
+    run_here(tmp_path, config, figures=True)
+    assert all(
+        figure.get_figwidth() * 25.4 < 85.1 and not faults(figure) for figure in found.values()
+    )
+    first, second = found["models"].axes[::2]
+    assert [first.get_title(), second.get_title()] == ["V1", "Inferior temporal"]
+    assert first.get_xlim() == second.get_xlim()
+    assert first.get_xlabel() == "Whitened Pearson correlation"
+    for ax in (first, second, found["regression"].axes[0]):
+        assert [tick.get_text().split()[0] for tick in ax.get_yticklabels()] == ["Colour", "a", "b"]
+        colours = [to_hex(bar.get_facecolor()) for bar in ax.containers[0]]
+        assert colours == ["#009e73", "#008080", "#d55e00"]
+    for wrong, cause in (
+        ({"order": ["V2"]}, 'no model or region "V2"'),
+        ({"colours": {"a": "bleu"}}, '"bleu" is no colour'),
+        ({"names": {"d": "D"}}, '"d"'),
+    ):
+        with pytest.raises(rsa.InputError, match=cause):
+            run_here(tmp_path, config | {"figures": wrong})

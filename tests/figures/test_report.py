@@ -1,17 +1,20 @@
 import os
 import re
 import shutil
+from io import BytesIO
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import load_workbook
 from PIL import Image
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import rsa_core as rsa
 from rsa_core.simulate import Simulation, Truth, simulate_study
-from rsaflow.report import findings
+from rsaflow.report import findings, methods
+from rsaflow.report.workbook import workbook
 from tests.workflow.running import run_here
 
 ODD = ["<b>", "a$b$", "50%_&"]
@@ -35,38 +38,130 @@ def results(tmp_path_factory):
     return folder / "results"
 
 
-def test_the_page_works_offline_and_shows_labels_as_they_are(results):
+@pytest.fixture(scope="module")
+def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
-    complaints, requests = [], []
     with sync_playwright() as driver:
         root = hasattr(os, "geteuid") and os.geteuid() == 0
-        page = driver.chromium.launch(
-            executable_path=chromium, chromium_sandbox=not root
-        ).new_page()
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", complaints.append)
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((results / "report.html").as_uri())
-        page.wait_for_function("document.querySelector('output').textContent")
-        peak, text = page.inner_text("output"), page.inner_text("body")
-        assert page.locator("option").all_inner_texts()[:4] == CONDITIONS[:4]
-        page.select_option("select", "mean distance")
-        page.check("input")
-        page.click("canvas", position={"x": 2, "y": 2})
-        assert page.inner_text("output").endswith("no data")
-        assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 300)")
-    assert not complaints and [
-        url for url in requests if not url.startswith(("data:", "blob:"))
-    ] == [(results / "report.html").as_uri()]
-    assert 'In <i>, "<b>" scores highest' in text and all(label in text for label in CONDITIONS[:4])
-    assert text.index("generalise to new subjects") < text.index("Analysis: main")
-    assert "high-motion volume" in text
+        yield driver.chromium.launch(executable_path=chromium, chromium_sandbox=not root)
 
-    effect = nib.load(next(results.glob("group/searchlight/model-%3Cb*effect*gz")))
-    *place, value = map(float, re.findall(r"-?[\d.]+", peak))
-    voxel = nib.affines.apply_affine(np.linalg.inv(effect.affine), place).round().astype(int)
-    assert effect.get_fdata()[*voxel] == pytest.approx(value, abs=0.002)
+
+@pytest.fixture(params=[1280, 375], ids=["laptop", "phone"])
+def page(request, browser, results):
+    """The report, which must neither complain nor ask for any other file."""
+    complaints, requests, address = [], [], (results / "report.html").as_uri()
+    page = browser.new_page(viewport={"width": request.param, "height": 750})
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(address)
+    page.wait_for_function("[...document.querySelectorAll('output')].every((o) => o.textContent)")
+    yield page
+    page.close()
+    assert not complaints
+    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [address]
+
+
+def test_the_page_shows_labels_as_they_are_and_keeps_its_navigation_in_view(page):
+    text = page.inner_text("body")
+    assert page.inner_text("h1") == "A simulated study" and re.search(r"Made on \d{4}-", text)
+    assert 'In <i>, "<b>" scores highest' in text and all(label in text for label in CONDITIONS[:4])
+    assert text.index("patterns differ significantly in 1 of 1") < text.index("Analysis: main")
+    assert text.index("generalise to new subjects") < text.index("Analysis: main")
+    assert "high-motion volume" in text[text.rindex("Quality control") :]
+    assert "The standard error" in text and "Kriegeskorte, N., Mur, M." in text
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 300)")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    if page.viewport_size["width"] > 1000:
+        assert page.evaluate(
+            "document.querySelector('table').offsetWidth <= document.body.offsetWidth"
+        )
+    page.press("nav a[href='#methods']", "Enter")
+    expect(page.locator("#methods")).to_be_in_viewport()
+    expect(page.locator("nav")).to_be_in_viewport()
+    page.emulate_media(media="print")
+    expect(page.locator("nav")).to_be_hidden()
+
+
+def test_figures_and_tables_download_as_they_are_stored(page, results):
+    for name in ("figures/desc-main_models.svg", "group/desc-main_models.tsv", "tables.xlsx"):
+        with page.expect_download() as download:
+            page.click(f"[data-file='{(results / name).name}']")
+        assert download.value.path().read_bytes() == (results / name).read_bytes()
+    assert page.locator("img").count() == page.locator("[data-file$='.svg']").count()
+    assert page.locator("table").count() == page.locator("[data-file$='.tsv']").count()
+
+
+def test_the_explorer_gives_a_cells_labels_and_value(page, results):
+    page.select_option(".explorer [name=subject]", "sub-02")
+    canvas = page.locator(".explorer canvas")
+    side = canvas.bounding_box()["width"] / 6
+    canvas.click(position={"x": 0.5 * side, "y": 3.5 * side})
+    rdm, seen = rsa.read_rdms(next(results.glob("sub-02/rdm/*_rdm.tsv"))), set()
+    for _ in range(2):
+        *pair, value = re.fullmatch(
+            "(.*) and (.*): (.*)", page.inner_text(".explorer output")
+        ).groups()
+        assert float(value) == pytest.approx(rdm.reindex(pair).values.item(), rel=0.01, abs=1e-4)
+        seen.add(tuple(pair))
+        canvas.press("ArrowRight")
+    assert len(seen) == 2
+
+
+def test_the_viewer_goes_where_it_is_told_and_gives_the_maps_values(page, results):
+    def shown():
+        numbers = re.findall(r"-?[\d.]+(?:e-\d+)?", page.inner_text(".viewer output"))
+        return list(map(float, numbers))
+
+    def stored(statistic, place):
+        image = nib.load(next(results.glob(f"group/searchlight/model-%3Cb*stat-{statistic}_*gz")))
+        voxel = nib.affines.apply_affine(np.linalg.inv(image.affine), place).round().astype(int)
+        return image.get_fdata()[*voxel]
+
+    assert page.locator(".viewer [name=map] option").all_inner_texts()[:4] == CONDITIONS[:4]
+    peak = shown()
+    for axis, mm in zip("xyz", (-3, 0, 3), strict=True):
+        page.fill(f".viewer [name={axis}]", str(mm))
+        page.press(f".viewer [name={axis}]", "Enter")
+    assert shown()[:3] == [-3, 0, 3]
+    for *place, effect, t, p in (peak, shown()):
+        assert effect == pytest.approx(stored("effect", place), abs=0.002)
+        assert t == pytest.approx(stored("t", place), abs=0.051)
+        assert p == pytest.approx(10 ** -stored("logpfwe", place), rel=0.05)
+    before = page.inner_text(".viewer .bar")
+    page.select_option(".viewer [name=statistic]", "t")
+    assert page.inner_text(".viewer .bar") != before
+    page.select_option(".viewer [name=map]", "mean distance")
+    page.locator(".viewer canvas").last.press("ArrowRight")
+    assert shown()[:3] == [0, 0, 3]
+    page.check(".viewer [name=only]")
+    page.click(".viewer canvas", position={"x": 2, "y": 2})
+    assert page.inner_text(".viewer output").endswith("no data")
+    page.click("summary:text('Table of peaks')")
+    page.locator("[data-peak]").first.click()
+    assert shown() == peak
+    expect(page.locator(".viewer canvas").first).to_be_in_viewport()
+
+
+def test_the_workbook_holds_labels_as_text():
+    labels = ["=1+1", "01", "http://example.org", "-a", "{=A1}"]
+    table = pd.DataFrame({"model": labels, "score": [0.25, np.nan, np.inf, -1, 0]})
+    book = load_workbook(BytesIO(workbook({("a/b: [c]" * 9, "models"): table})))
+    contents, sheet = book.worksheets
+    assert [cell.value for cell in contents[2]] == [sheet.title, "a/b: [c]" * 9, "models"]
+    assert [(cell.value, cell.data_type) for cell in sheet["A"][1:]] == [(a, "s") for a in labels]
+    assert [cell.value for cell in sheet["B"]] == ["score", 0.25, None, "inf", -1, 0]
+
+
+def test_what_analyses_share_is_said_once():
+    first = [("its RDMs", "One."), ("its models", "Two."), ("its maps", "Three.")]
+    second = [("its RDMs", "One."), ("its models", "Four.")]
+    assert methods.of_analyses({"a": first, "b": second}) == [
+        'The analysis "a" was as follows. One. Two.',
+        "Three.",
+        'The analysis "b" followed "a" in its RDMs. Four.',
+    ]
 
 
 def test_no_model_is_called_best_in_a_region_of_noise(rng):
@@ -80,6 +175,8 @@ def test_no_model_is_called_best_in_a_region_of_noise(rng):
     result = rsa.Evaluation.combine(regions)
     first, second, _ = findings.of_models(result.models, result.pairs)
     assert first.startswith('In V1, "x" scores highest') and 'better than "y"' in first
+    best = result.models.iloc[0]
+    assert f"{best.ci_low:.3f} to {best.ci_high:.3f}" in first and "corrected p = " in first
     assert second == 'No model is significantly above chance in "bone".'
 
 
@@ -99,9 +196,11 @@ def test_the_methods_say_what_ran_and_cite_just_that(results):
         r"\<b\>",
     ):
         assert words in text
-    assert f"numpy {np.__version__}" in text and "shrunk" not in text and bibtex in text
+    assert f"numpy {np.__version__}" in text and "shrunk" not in text
     assert set(re.findall(r", (\d{4})\)", text)) == set(re.findall(r"year = \{(\d+)", bibtex))
-    assert "Schaefer2005" not in bibtex and "}" not in text.partition("## References")[0]
+    assert "Schaefer2005" not in bibtex and not {"{", "}"} & set(text)
+    listed = re.findall(r"\((\d{4})\)\. ", text.partition("## References")[2])
+    assert listed == re.findall(r"year = \{(\d+)", bibtex)
 
 
 def test_quality_equals_the_halves_and_the_others(rng, tmp_path):

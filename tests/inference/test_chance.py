@@ -170,4 +170,4 @@ def test_one_subjects_study_gets_corrected_maps_and_the_designs_chance(tmp_path)
     assert (about["generalize"], about["relabellings"]) == ("conditions", 127)
     assert table(tmp_path)["chance"][0] != 0
     methods = (tmp_path / "results/methods.md").read_text()
-    assert "relabelled its conditions up to 127" in methods and "share noise" in methods
+    assert "with 127 relabellings" in methods and "share noise" in methods

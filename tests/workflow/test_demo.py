@@ -23,14 +23,19 @@ TRUTH = {"ventral": "category", "dorsal": "shape"}
 
 
 def simulate_alike_everywhere(root):
-    """The demo's study, with axes that do not depend on how LAPACK orders equal eigenvalues."""
+    """The demo's study as it was released, with axes that do not depend on how LAPACK orders equal
+    eigenvalues."""
 
     def symmetric_root(distances):
         left, sizes, _ = np.linalg.svd(classical_scaling(distances))
         return left * sizes @ left.T
 
     root.parent.mkdir()
-    with mock.patch("rsa_core.simulate.classical_scaling", symmetric_root):
+    released = {"CENTRES_MM": {"ventral": (-12, 12, -3), "dorsal": (12, -12, 3)}, "SIMULATION": {}}
+    with (
+        mock.patch("rsa_core.simulate.classical_scaling", symmetric_root),
+        mock.patch.multiple("rsaflow.demo", **released),
+    ):
         simulate_demo(root)
 
 
@@ -46,7 +51,9 @@ def demo(tmp_path_factory):
 
 def test_the_files_and_numbers_are_those_of_the_release(demo):
     files = (RELEASED / "demo_files.txt").read_text().split()
-    assert result_files(demo / "results") == sorted([*files, "provenance/manifest.json"])
+    assert result_files(demo / "results") == sorted(
+        [*files, "provenance/manifest.json", "tables.xlsx"]
+    )
     numbers = pd.read_csv(RELEASED / "demo_numbers.tsv", sep="\t", index_col="result")
     ours, theirs = (
         t[~t.index.str.contains(REDEFINED)] for t in (in_brief(demo / "results"), numbers)
@@ -158,3 +165,13 @@ def test_the_demo_overwrites_nothing(tmp_path):
     (tmp_path / "config/config.yaml").write_text("mine")
     assert "not the demo's" in command(tmp_path, "rsaflow", "demo", ".", succeeds=False)
     assert (tmp_path / "config/config.yaml").read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_the_demo_as_users_get_it_has_a_real_studys_scores(tmp_path):
+    command(tmp_path, "rsaflow", "demo", "demo")
+    best = table(tmp_path / "demo").sort_values("score").groupby("roi").last()
+    assert best["model"].to_dict() == TRUTH and best["score"].between(0.3, 0.7).all()
+    peaks = tmp_path / "demo/results/group/searchlight/model-{}_desc-main_peaks.tsv"
+    ventral, dorsal = (pd.read_csv(str(peaks).format(m), sep="\t").iloc[0] for m in TRUTH.values())
+    assert ventral.z < -5 < 35 < dorsal.z and max(ventral.y, dorsal.y) < -40

@@ -25,4 +25,5 @@ dependencies:
       - snakemake[reports]==9.27.2
       - tfce==0.1.0
       - threadpoolctl==3.8.0
+      - xlsxwriter==3.3.8
       - mne==1.14.0

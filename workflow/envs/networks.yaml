@@ -25,6 +25,7 @@ dependencies:
       - snakemake[reports]==9.27.2
       - tfce==0.1.0
       - threadpoolctl==3.8.0
+      - xlsxwriter==3.3.8
       - safetensors==0.8.0
       - timm==1.1.0
       - torch==2.16.0

@@ -25,3 +25,4 @@ dependencies:
       - snakemake[reports]==9.27.2
       - tfce==0.1.0
       - threadpoolctl==3.8.0
+      - xlsxwriter==3.3.8

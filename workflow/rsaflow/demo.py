@@ -10,7 +10,10 @@ from rsaflow import bundle
 from rsaflow.config.models import Model
 
 DATA = Path("demo-data")  # as config/config.yaml names it
-CENTRES_MM = {"ventral": (-12.0, 12.0, -3.0), "dorsal": (12.0, -12.0, 3.0)}
+# A slab of the left hemisphere in MNI space, from the fusiform gyrus to the intraparietal sulcus.
+CENTRES_MM = {"ventral": (-33.0, -54.0, -15.0), "dorsal": (-27.0, -60.0, 45.0)}
+SIMULATION: dict[str, Any] = {"shape": (16, 16, 30), "centre_mm": (-30, -57, 15)}
+SIMULATION |= {"signal": 0.25, "individuality": 1.8}  # for scores like a real study's
 TRUE_MODELS = {
     "ventral": Model(categories=bundle.RESOURCES / "conditions.tsv", column="category"),
     "dorsal": Model(features=bundle.RESOURCES / "shape.tsv"),
@@ -19,12 +22,12 @@ TRUE_MODELS = {
 
 def simulate_demo(root: Path) -> None:
     """Write the demo's study to `root`, whole or not at all."""
-    from rsa_core.simulate import Truth, simulate_study
+    from rsa_core.simulate import Simulation, Truth, simulate_study
     from rsaflow.study.model_files import read_model
 
     regions = {roi: Truth(read_model(roi, m), CENTRES_MM[roi]) for roi, m in TRUE_MODELS.items()}
     with TemporaryDirectory(prefix=".demo-", dir=root.parent) as temporary:
-        simulate_study(Path(temporary) / "study", regions)
+        simulate_study(Path(temporary) / "study", regions, Simulation(**SIMULATION))
         (Path(temporary) / "study").rename(root)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rsa_core.base import InputError, located
+from rsa_core.figures.looks import Looks, looking
 from rsa_core.figures.style import styled
 from rsa_core.geometry.comparators import default_comparator
 from rsaflow.analyses import power
@@ -43,7 +44,11 @@ def simulate_power(config: Path) -> str:
         hypotheses = Hypotheses(scored, controls, models, *comparison).of(scored)
         design = analysis.power or power.Settings()
         results = power.simulate([], hypotheses, design, settings.seed, *power.how(analysis))
-        with TemporaryDirectory() as folder, styled():
+        with (
+            TemporaryDirectory() as folder,
+            styled(),
+            looking(Looks(width_mm=settings.figures.width_mm)),
+        ):
             results.write(Path(folder), power.TABLES)
             FigureFiles(Path(folder), settings.figures.format).write("curves", *power.draw(results))
             for file in Path(folder).iterdir():

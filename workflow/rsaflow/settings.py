@@ -1,7 +1,7 @@
 """A whole config. config/README.md explains every setting."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, create_model, model_validator
 
@@ -9,10 +9,11 @@ from rsa_core.base import distinct, suggestion
 from rsaflow.analyses import ANALYSES
 from rsaflow.config.analysis import CoreAnalysis
 from rsaflow.config.data import Data
+from rsaflow.config.figures import Figures
 from rsaflow.config.glm import Glm
 from rsaflow.config.models import Model
 from rsaflow.config.rois import Roi
-from rsaflow.config.sections import Choice, Label, Named, Place, Section, Several, Switched
+from rsaflow.config.sections import Label, Named, Place, Section, Several, Switched
 
 _Switched: Any = Switched
 _SWITCHES: Any = {declared.key: (_Switched[declared.settings], None) for declared in ANALYSES}
@@ -20,19 +21,8 @@ SWITCHES = ("searchlight", *_SWITCHES)
 Analysis: Any = create_model("Analysis", __base__=CoreAnalysis, **_SWITCHES)
 
 
-class Figures(Section):
-    format: Choice[Literal["svg", "pdf"]] = "svg"
-    categories: Place | None = None
-    column: str | None = None
-    icons: Place | None = None
-
-    @model_validator(mode="after")
-    def _column(self) -> Self:
-        self.only_with("categories", "column")
-        return self
-
-
 class Settings(Section):
+    title: Label | None = None
     output: Place = Path("results")
     seed: Annotated[int, Field(ge=0)] = 0
     participants: Several[Label] = []

@@ -16,7 +16,8 @@ from rsa_core.inference.significance import p_greater
 from rsa_core.patterns import Patterns
 
 type Cells = Mapping[str, Sequence[str]]  # the item and the level of each crossed condition
-COLUMNS = ["correlation", "likelihood", "likelihood_0", "likelihood_1"]
+COLUMNS = ["correlation", "likelihood", "likelihood_0", "likelihood_1", "centred"]
+VAST = 1e4  # a variance of the levels' means under which they count as fixed effects
 
 
 class Correlation:
@@ -31,7 +32,9 @@ class Correlation:
         self.same_item = np.equal.outer(codes(items), codes(items))
         if self.same_item.sum() < len(cells) + 4:
             raise InputError("A correlation needs two items or more that have both levels.")
-        self.bounds = [(0, None)] * 4 + [(-1, 1) if r is None else (r, r)]
+        self.bounds: list[tuple[float, float | None]] = [(0, None)] * 4 + [
+            (-1, 1) if r is None else (r, r)
+        ]
 
     def moment(self, theta: Array) -> Array:
         a, b, r = theta[2:]
@@ -60,6 +63,16 @@ def fit_correlation(subjects: Subjects, cells: Sequence[Sequence[str]]) -> list[
     return [np.nan if undefined else best[4], max(likelihoods), *likelihoods[-2:]]
 
 
+def centred_correlation(subjects: Subjects, cells: Sequence[Sequence[str]]) -> float:
+    """The best r when the levels' mean patterns tell nothing. Its null is symmetric about 0.
+
+    The usual fit cannot give those means a variance below 0, and raises r in its place.
+    """
+    model = Correlation(cells)
+    model.bounds[:4] = [(VAST, VAST)] * 2 + [(0, 1)] * 2  # only their ratios count
+    return float(subjects.fit(model, np.array([VAST, VAST, 1, 1, 0]))[4])
+
+
 @dataclass(frozen=True)
 class PcmCorrelation:
     """The result of `pcm_correlation`.
@@ -68,10 +81,11 @@ class PcmCorrelation:
     ----------
     subjects : DataFrame
         Each `subject`'s `correlation`, NaN where a level has no signal; the `likelihood` at it; and
-        `likelihood_0` and `likelihood_1`, at correlations of 0 and 1.
+        `likelihood_0` and `likelihood_1`, at correlations of 0 and 1. `centred` is the
+        correlation without each level's mean pattern.
     group : DataFrame
         The `correlation` that fits all subjects together, and the `mean` of their own, with its
-        `se` and a one-sided t test against 0.
+        `se`. `p` is that of a one-sided t test of the centred correlations against 0.
     notes : list of str
     """
 
@@ -85,7 +99,8 @@ def correlate(reduced: Mapping[str, Reduced], cells: Cells) -> PcmCorrelation:
     conditions = all_conditions(reduced)
     subjects = Subjects([on_conditions(subject, conditions) for subject in reduced.values()])
     listed = [cells[condition] for condition in conditions]
-    rows = [fit_correlation(subjects.only([i]), listed) for i in range(len(reduced))]
+    each = (subjects.only([i]) for i in range(len(reduced)))
+    rows = [[*fit_correlation(one, listed), centred_correlation(one, listed)] for one in each]
     table = pd.DataFrame(rows, pd.Index(reduced, name="subject"), COLUMNS).reset_index()
     return _tested(table, fit_correlation(subjects, listed)[0])
 
@@ -101,8 +116,10 @@ def _tested(table: pd.DataFrame, shared: float) -> PcmCorrelation:
     if len(own) < len(table):
         who = listing(table["subject"][table["correlation"].isna()], 50)
         notes.append(f"No correlation for subject {who}, in whom a level's items do not differ.")
-    mean, se, dof = mean_and_error(own) if len(own) else (np.nan, np.nan, 0)
+    mean, se, _ = mean_and_error(own) if len(own) else (np.nan, np.nan, 0)
     group = {"correlation": shared, "mean": mean, "se": se}
+    centred = table["centred"][table["correlation"].notna()].to_numpy()
+    mean, se, dof = mean_and_error(centred) if len(own) else (np.nan, np.nan, 0)
     group |= {"n": len(own), "p": float(p_greater(np.array(mean), np.array(se), dof))}
     return PcmCorrelation(table, pd.DataFrame([group]), notes)
 

@@ -68,7 +68,7 @@ def draw(results: Results) -> tuple[Any, str]:
     from rsa_core.figures.analyses import plot_matrix, plot_region_space, similarities
     from rsa_core.figures.layout import panels
 
-    (figure, axes), table = panels(2, 2, 5.8, 5), results.tables["betweenregions"]
+    (figure, axes), table = panels(2, 2, 4.4, 3.4), results.tables["betweenregions"]
     plot_matrix(similarities(table), axes[0], label="Similarity")
     plot_region_space(table, axes[1])
     return figure, (

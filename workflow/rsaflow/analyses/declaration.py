@@ -186,7 +186,7 @@ class MapKind(NamedTuple):
 
 @dataclass(frozen=True)
 class Analysis:
-    """Texts cite a paper as [@Key]: of report/methods.bib, or of the BibTeX in `references`."""
+    """Texts cite a paper as [@Key]: of report/references.bib, or of the BibTeX in `references`."""
 
     key: str  # in the config, and in the names of its rules
     settings: type[Section]

@@ -168,7 +168,7 @@ def draw(results: Results) -> tuple[Any, str]:
 
     group, confusion = results.tables["decodinggroup"], results.tables["confusion"]
     best = group["roi"][group["accuracy"][group["roi"].isin(confusion["roi"])].idxmax()]
-    figure, axes = panels(2, 2, 5.8, min(10, max(4.2, 0.2 * len(group))))
+    figure, axes = panels(2, 2, 4.4, min(9, max(3.2, 0.2 * len(group))))
     plot_by_region(results.tables["decoding"], "accuracy", axes[0])
     there = confusion[confusion["roi"] == best]
     shares = there.pivot(index="true", columns="predicted", values="share")

@@ -17,6 +17,7 @@ TESTS = "accuracy chance p_chance lower upper difference se p p_corrected"
 TABLES = [
     Schema("identification", "transform", TESTS),
     Schema("thresholds", "transform", "lower upper accuracy"),
+    Schema("regionconfusion", "true predicted", "share"),
 ]
 
 
@@ -43,6 +44,7 @@ def combine(_: list[Row], rdms: RdmFiles, settings: Settings, n_draws: int, seed
     chosen = {roi: regions[roi] for roi in settings.rois or regions}
     result = identify(chosen, settings.steps, n_draws, seed)
     tables = {"identification": result.summary, "thresholds": result.grid}
+    tables["regionconfusion"] = result.confusion
     return Results(tables, {"steps": settings.steps, "n_bootstrap": n_draws}, result.notes)
 
 
@@ -50,14 +52,19 @@ def draw(results: Results) -> tuple[Any, str]:
     from rsa_core.figures.analyses import plot_matrix
     from rsa_core.figures.layout import panels
 
-    figure, axes = panels(2, 2, 4.4, 3.8)
+    figure, axes = panels(3, 2, 4.4, 3.8, square=True)
     table = results.tables["thresholds"].round({"lower": 3, "upper": 3})
-    for (name, rows), ax in zip(table.groupby("transform", sort=False), axes, strict=True):
+    for (name, rows), ax in zip(table.groupby("transform", sort=False), axes[1:], strict=True):
         grid = rows.pivot(index="upper", columns="lower", values="accuracy")
         plot_matrix(grid[::-1], ax, label="Accuracy").set_title(name)
+    confusion = results.tables["regionconfusion"]
+    regions = confusion["true"].unique()
+    shares = confusion.pivot(index="true", columns="predicted", values="share")
+    plot_matrix(shares.loc[regions, regions], axes[0], label="Share").set_title("plain")
     return figure, (
-        "How often a held-out subject's RDM reveals its region, by the quantiles of the "
-        "thresholds. The plain RDM is at the top left of the first panel."
+        "Which regions' plain RDMs are confused; and how often a held-out subject's RDM reveals "
+        "its region, by the quantiles of the "
+        "thresholds. The plain RDM is at the top left of the second panel."
     )
 
 

@@ -35,7 +35,9 @@ TABLES = [
 WEIGHTS = Schema("pcmweights", "subject roi model component", "weight")
 FAMILY = Schema("pcmfamily", "subject roi component", "log_bayes_factor")
 CORRELATION = [
-    Schema("pcmcorrelation", "subject roi", "correlation likelihood likelihood_0 likelihood_1"),
+    Schema(
+        "pcmcorrelation", "subject roi", "correlation likelihood likelihood_0 likelihood_1 centred"
+    ),
     Schema("pcmcorrelationgroup", "roi", "correlation mean se n p p_corrected"),
 ]
 MAPS = MapKind("gain", "log Bayes factor", "fitted pattern component models")
@@ -255,6 +257,7 @@ def methods(results: Results) -> str:
     if info["correlation"]:
         text += (
             f"A correlation model related the patterns at the two levels of {info['correlation']}. "
+            "Its t test across subjects was of fits without the levels' mean patterns. "
         )
     if info["models"] and results.tables["pcm"]["subject"].nunique() > 1:
         text += (

@@ -85,8 +85,8 @@ def estimate_panels(
 
     regions, rest = shown(worth.index.tolist(), worth, "regions", why)
     n, n_bars = len(columns), max(table.groupby("roi").size().max() for table, *_ in columns)
-    across = n * max(1, min(len(regions), 4) // n if len(regions) > 2 or n == 1 else 1)
-    figure, axes = panels(n * len(regions), across, 3.4, min(8, 1.1 + 0.22 * n_bars))
+    across = max(2, n)
+    figure, axes = panels(n * len(regions), across, 3.2, min(8, 1.1 + 0.22 * n_bars))
     for i, (table, length, by, label) in enumerate(columns):
         for roi, ax in zip(regions, axes[i::n], strict=True):
             if len(rows := table[table["roi"] == roi]):
@@ -96,10 +96,10 @@ def estimate_panels(
 
 
 def share_scales(by_region: dict[str, list[Any]]) -> None:
+    from rsa_core.figures.layout import share_scale
+
     for column in zip(*by_region.values(), strict=True):
-        ends = [end for ax in column for end in ax.get_xlim()]
-        for ax in column:
-            ax.set_xlim(min(ends), max(ends))
+        share_scale(column, "x")
 
 
 def best_models(group: pd.DataFrame, pairs: pd.DataFrame, column: str, what: str) -> list[str]:

@@ -128,7 +128,10 @@ def _plan_tests(
         if test.tested:
             scope.contents.peaks[test.title] = peaks = folder / f"{i}_peaks.tsv"
             maps[title] = replace(
-                maps[title], logp=format.files(folder / f"{i}_logpfwe"), peaks=peaks
+                maps[title],
+                t=format.files(folder / f"{i}_t"),
+                logp=format.files(folder / f"{i}_logpfwe"),
+                peaks=peaks,
             )
             scope.contents.noted[f"Group map of {test.title}"] = peaks
             plan.publish(f"{stem}_peaks.tsv", peaks)

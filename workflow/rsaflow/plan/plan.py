@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rsa_core.base import distinct
+from rsa_core.figures.looks import Looks
 from rsaflow import costs
 from rsaflow.analyses.declaration import Context
 from rsaflow.calls import Call, call
@@ -73,7 +74,10 @@ class Plan(Schedule):
         return costs.estimate(size, [int(share * size.channels) for share in shares])
 
     def draw(self, what: str, figures: Call, cost: costs.Cost, subject: str | None = None) -> Path:
-        step = call(steps.draw.run, figures, self.settings.figures.format)
+        chosen = self.settings.figures
+        models = [] if subject else list(self.settings.models)
+        looks = Looks(models, chosen.order, chosen.colours, chosen.names, chosen.width_mm)
+        step = call(steps.draw.run, figures, chosen.format, looks)
         return self.add(f"draw_{what}", step, cost, subject)
 
     def publish_figure(self, stem: str, png: Path) -> None:

@@ -1,8 +1,10 @@
 """Every job of a study. Planning reads the user's tables and headers, and writes nothing."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from rsa_core.base import InputError, counted, listing, located
+from rsa_core.io.files import read_json
 from rsaflow import costs
 from rsaflow.calls import call
 from rsaflow.config_files import parse_settings
@@ -12,8 +14,8 @@ from rsaflow.plan.applicability import check_data_settings
 from rsaflow.plan.models import plan_models
 from rsaflow.plan.patterns import plan_patterns
 from rsaflow.plan.plan import Plan
-from rsaflow.plan.rdms import Aids, figure_aids
-from rsaflow.report.contents import Contents
+from rsaflow.plan.rdms import Aids, check_looks, figure_aids
+from rsaflow.report.contents import Contents, Overview
 from rsaflow.settings import Settings
 from rsaflow.steps.publish import Result
 from rsaflow.store import layout
@@ -57,6 +59,9 @@ def make_plan(config: object, place: object) -> Plan:
         with problems.noted(f"analyses.{name}"):
             analyses[name] = plan_analysis(plan, name, aids)
     scored = {model for contents in analyses.values() for model in contents.models}
+    if sound and not problems.found:
+        with problems.noted("figures"):
+            check_looks(plan, scored, aids)
     problems.refuse()
     for name, model in settings.models.items():
         if (
@@ -120,8 +125,20 @@ def _plan_report(plan: Plan, analyses: dict[str, Contents]) -> None:
     if not study.rdms:
         text += f", {counted(sum(map(len, study.shown.values())), 'run')} in all,"
     text += f" and {counted(len(study.conditions), 'condition')}."
-    step = call(steps.report.run, (text, study.notes, plan.patterns), analyses, _plan_quality(plan))
-    cost = costs.Cost(100e6 + 2e6 * len(study.subjects), 30 + len(study.subjects))
+    vector = plan.settings.figures.format
+    overview = Overview(_title(plan.settings), text, study.notes, plan.patterns, vector)
+    step = call(steps.report.run, overview, analyses, _plan_quality(plan))
+    n_parts = sum(len(contents.levels) or 1 for contents in analyses.values())
+    cost = costs.Cost(200e6 + 100e6 * n_parts + 3e6 * len(study.subjects), 60 + len(study.subjects))
     folder = plan.add("write_report", step, cost)
-    for name in layout.REPORT_FILES:
+    for name in (*layout.REPORT_FILES, layout.WORKBOOK):
         plan.publish_alone(name, Result(folder / name))
+
+
+def _title(settings: Settings) -> str:
+    """The config's, or else the BIDS dataset's name."""
+    name, root = settings.title, settings.data.bids
+    if not name and root and (description := root / layout.DESCRIPTION).is_file():
+        with suppress(InputError):  # nothing else depends on this file
+            name = read_json(description).get("Name")
+    return str(name or "Representational similarity analysis")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from rsa_core.base import InputError, counted, limits, listing, match
+from rsa_core.base import InputError, check_choice, counted, distinct, limits, listing, match
 from rsa_core.base.options import has_repeats
 from rsa_core.io.stimuli import find_pictures
 from rsaflow import costs
@@ -129,7 +129,8 @@ def plan_rdm_figures(scope: Scope, aids: Aids) -> None:
     cost = costs.rdms(scope.size, 3 * scope.n_times) if scope.study.has_time else costs.Cost()
     cost = cost.plus(scope.reading(1).bytes + 200e6, scope.reading(1).seconds + 20)
     names = ["rdms", "ranks", "mds", "dendrogram", "quality"] if scope.halves else ["rdms"]
-    table = scope.draw("rdms", figures, cost, names) / f"{QUALITY.name}.tsv"
+    folder = scope.draw("rdms", figures, cost, names)
+    table, scope.contents.explorer = folder / f"{QUALITY.name}.tsv", folder / "explorer.json"
     if scope.halves:
         rdms = (file for files in scope.rdms.values() for file in files.values())
         scope.publish_table(layout.QUALITY, "quality", table, rdms)
@@ -147,3 +148,19 @@ def figure_aids(settings: Settings, conditions: list[str]) -> Aids:
     icons = find_pictures(figures.icons, conditions) if figures.icons else {}
     limits.check(len(icons), MOST_ICONS, "There are {} icons", "Remove figures.icons.")
     return categories, icons
+
+
+def check_looks(plan: Plan, models: set[str], aids: Aids) -> None:
+    """That each name in the section `figures` is of something that figures show."""
+    figures, categories = plan.settings.figures, aids[0]
+    regions = [name for analysis in plan.settings.analyses.values() for name in analysis.combine]
+    regions += plan.region_keys
+    groups = list(read_categories(categories).values()) if categories else []
+    known = [*models, *plan.settings.models]
+    for name in figures.order:
+        check_choice("model or region", name, distinct([*known, *regions]))
+    for name in figures.colours:
+        check_choice("model or category", name, distinct([*known, *groups]))
+    for name in figures.names:
+        everything = [*known, *regions, *groups, *plan.study.conditions]
+        check_choice("model, region, category or condition", name, distinct(everything))

@@ -1,9 +1,18 @@
-"""What the plan tells the report about one analysis."""
+"""What the plan tells the report about the study and its analyses."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsaflow.calls import Call
+
+
+@dataclass(frozen=True)
+class Overview:
+    title: str
+    sentence: str  # on the study's size
+    notes: list[str]
+    patterns: dict[str, list[Path]]  # as stored, by subject
+    vector: str  # the figures' format
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class Contents:
     tables: dict[str, Path] = field(default_factory=dict)
     peaks: dict[str, Path] = field(default_factory=dict)  # by test
     searchlights: list[str] = field(default_factory=list)  # what each does
+    explorer: Path | None = None
     viewer: Path | None = None
     declared: list[DeclaredText] = field(default_factory=list)
     references: list[str] = field(default_factory=list)  # of those, as BibTeX

@@ -7,8 +7,25 @@ import pandas as pd
 
 from rsa_core.base import counted, listing
 from rsa_core.base.options import ALPHA, POPULATIONS
+from rsa_core.inference.significance import half_interval
 
 MOST_REGIONS = 12  # that each get their sentences
+
+
+def of_information(table: pd.DataFrame) -> list[str]:
+    """Whether the regions tell the conditions apart at all, whatever the model."""
+    tested = table.dropna(subset="p")
+    if tested.empty:
+        return []
+    top = tested.loc[tested["p"].idxmin()]
+    half = half_interval(top["se"], top["dof"])
+    n_clear = (tested["p_corrected"] < ALPHA).sum()
+    return [
+        f"The conditions' patterns differ significantly in {n_clear} of "
+        f"{counted(len(tested), 'region')}. In {top['roi']}, where that is clearest, the mean "
+        f"distance is {top['distance']:.3g} (95% interval {top['distance'] - half:.3g} to "
+        f"{top['distance'] + half:.3g}, corrected p = {top['p_corrected']:.2g})."
+    ]
 
 
 def of_models(models: pd.DataFrame, pairs: pd.DataFrame) -> list[str]:
@@ -87,17 +104,19 @@ def _of_best(row: Any, pairs: pd.DataFrame) -> str:
     clear, several = pairs[pairs["p_corrected"] < ALPHA], not pairs.empty
     worse = list(clear["model_b"][clear["model_a"] == row.model])
     worse += list(clear["model_a"][clear["model_b"] == row.model])
-    text = f'In {row.roi}, "{row.model}" scores {"highest: " if several else ""}{row.score:.3f}.'
+    text = f'In {row.roi}, "{row.model}" scores {"highest: " if several else ""}{row.score:.3f}'
+    text += f" (95% interval {row.ci_low:.3f} to {row.ci_high:.3f})." if pd.notna(row.se) else "."
     if pd.notna(row.p_chance):
-        text += f" It is {_unless(row.p_chance_corrected)}significantly above chance."
+        text += f" It is {_tested(row.p_chance_corrected, 'above chance')}."
         if worse:
-            text += f" It is significantly better than {listing(worse)}."
+            p = clear["p_corrected"][(clear[["model_a", "model_b"]] == row.model).any(axis=1)].max()
+            text += f" It is significantly better than {listing(worse)} (corrected p ≤ {p:.2g})."
         elif several:
             text += " It is not significantly better than any other model."
     if pd.notna(row.p_ceiling):
-        text += f" It is {_unless(row.p_ceiling_corrected)}significantly below the noise ceiling."
+        text += f" It is {_tested(row.p_ceiling_corrected, 'below the noise ceiling')}."
     return text
 
 
-def _unless(p: float) -> str:
-    return "" if p < ALPHA else "not "
+def _tested(p: float, claim: str) -> str:
+    return f"{'' if p < ALPHA else 'not '}significantly {claim} (corrected p = {p:.2g})"

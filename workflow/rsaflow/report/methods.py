@@ -1,11 +1,9 @@
 """The methods section, from the sidecars of what ran. Its sentences cite papers as [@Key]."""
 
-import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
-from rsa_core.base import listing
+from rsa_core.base import distinct, listing
 from rsa_core.base.options import POPULATIONS
 from rsa_core.geometry.comparators import COMPARATORS
 from rsa_core.geometry.estimators import ESTIMATORS
@@ -20,14 +18,29 @@ TRIALS = {
     "lsa": "a regressor for each trial (least squares all) [@Mumford2012]",
     "lss": "a model for each trial (least squares separate) [@Mumford2012]",
 }
+CONFOUNDS = {
+    "motion": "six motion parameters",
+    "motion24": "24 motion parameters",
+    "wm_csf": "the mean signals of white matter and cerebrospinal fluid",
+    "acompcor": "six anatomical CompCor components",
+}
 FITS = {"ar1": "generalised least squares under AR(1) noise", "ols": "ordinary least squares"}
 FACTORS = {"both": "subjects and conditions", "subjects": "subjects", "conditions": "conditions"}
 CORRECTIONS = {
-    "max_fdr": "by their maximum statistic for the tests against chance [@Westfall1993], by Holm's "
-    "method for other tests of models, and by the false discovery rate over pairs",
-    "holm_fdr": "by Holm's method over models and by the false discovery rate over pairs",
+    "max_fdr": "by their maximum statistic for the tests against chance [@Westfall1993], and by "
+    "Holm's method for the others",
+    "holm_fdr": "by Holm's method",
     "bonferroni": "by Bonferroni's method",
 }
+_BY_FDR = "; those of pairs of models by the false discovery rate"
+CORRECTIONS_OF_PAIRS = {"max_fdr": _BY_FDR, "holm_fdr": _BY_FDR, "bonferroni": ""}
+TRANSFORMS = {
+    "rank": "replaced by their ranks",
+    "sqrt": "replaced by their square roots",
+    "geotopological": "given a geo-topological transform [@Lin2024]",
+    "geodesic": "replaced by geodesic distances [@Lin2024]",
+}
+Topics = list[tuple[str, str]]  # what each paragraph is about, and its text
 
 
 class Used:
@@ -63,7 +76,7 @@ def glm(used: Used) -> str:
     if any(used["own_drift"]):
         others.append("fMRIPrep's cosines")
     if confounds:
-        others.append(f"the confounds {listing(confounds, 30)}")
+        others += [CONFOUNDS.get(name, f'the confound "{name}"') for name in confounds]
     regressors = f"{', '.join(others)} and a constant" if others else "a constant"
     text = (
         f"Each run was fitted by {used.text('noise', FITS)}, with {used.text('trials', TRIALS)}, "
@@ -80,20 +93,41 @@ def glm(used: Used) -> str:
     return text
 
 
-def analysis(name: str, used: Used, models: list[str], searchlights: list[str]) -> list[str]:
+def of_analyses(analyses: Mapping[str, Topics]) -> list[str]:
+    """Each analysis's paragraphs. What an earlier one shares is named, and not said again."""
+    paragraphs, first_in = [], dict[str, str]()
+    for name, topics in analyses.items():
+        own, shared = [], dict[str, list[str]]()
+        for topic, text in dict.fromkeys(topic for topic in topics if topic[1]):
+            if text in first_in:
+                shared.setdefault(first_in[text], []).append(topic)
+            else:
+                own.append(text)
+        first_in |= dict.fromkeys(own, name)
+        opening = [
+            f'The analysis "{name}" followed "{other}" in {_in_a_row(distinct(some))}.'
+            for other, some in shared.items()
+        ]
+        if len(analyses) > 1 and not shared:
+            opening = [f'The analysis "{name}" was as follows.']
+        paragraphs += [" ".join(opening + own[:2]), *own[2:]]
+    return paragraphs
+
+
+def analysis(used: Used, models: list[str], searchlights: list[str]) -> Topics:
     """`searchlights` say what each did around every place."""
     regions = Used(region for each in used["regions"] for region in each.values())
-    paragraphs = [f'In the analysis "{name}", {_distances(used)}{_comparison(used, models)}']
+    topics = [("its RDMs", _distances(used)), ("its models", _comparison(used, models))]
     if regions["generalize"] and not used["window_s"]:
-        paragraphs.append(_bootstrap(used, regions))
+        topics.append(("its tests", _bootstrap(used, regions, len(models))))
     if searchlights or used["latency_draws"] or used["tfce_extent"]:
-        paragraphs.append(_maps(used, searchlights, regions))
+        topic = "its time courses" if used["window_s"] else "its maps"
+        topics.append((topic, _maps(used, searchlights, regions)))
     if used["latency_draws"]:
-        paragraphs.append(
-            "Latencies were those of the least-squares slope of the distances on each model. "
-            + latencies(used.text("latency_draws"), max(regions["subjects"]))
-        )
-    return paragraphs
+        text = "Latencies were those of the least-squares slope of the distances on each model. "
+        text += latencies(used.text("latency_draws"), max(regions["subjects"]))
+        topics.append(("its latencies", text))
+    return topics
 
 
 def latencies(n_draws: str, n_subjects: int) -> str:
@@ -105,6 +139,10 @@ def latencies(n_draws: str, n_subjects: int) -> str:
     )
 
 
+def _in_a_row(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
 def _cited(method: Any) -> str:
     return f"{method.description} [@{method.citation}]" if method.citation else method.description
 
@@ -112,9 +150,9 @@ def _cited(method: Any) -> str:
 def _distances(used: Used) -> str:
     if used["sessions"]:
         averaged = ", and averaged over sessions" if max(used["sessions"]) > 1 else ""
-        return f"the RDMs were given{averaged}."
+        return f"The RDMs were given{averaged}."
     if not used["estimator"]:
-        return "no RDMs were estimated."
+        return "No RDMs were estimated."
     text = f"RDMs held {_cited(ESTIMATORS[used['estimator'][0]])}"
     text += f", cross-validated across {used.text('folds')}." if used["folds"] else "."
     for noise in set(used["noise"]) - {"none"}:
@@ -131,12 +169,17 @@ def _comparison(used: Used, models: list[str]) -> str:
     if not used["comparator"]:
         return ""
     comparator = _cited(COMPARATORS[used["comparator"][0]])
-    text = f" They were compared with the models {listing(models, 30)} by {comparator}"
+    noun = "models" if len(models) > 1 else "model"
+    text = f"The RDMs were compared with the {noun} {listing(models, 30)} by {comparator}"
     text += ", under a given covariance of conditions." if used["sigma_k"] else "."
     for transform in used["transform"]:
-        if isinstance(transform, dict):
-            transform = "{name} (quantiles {lower:g} and {upper:g}) [@Lin2024]".format(**transform)
-        text += f" Data and models first got the transform {transform}."
+        own = transform if isinstance(transform, dict) else {"name": transform}
+        text += f" The distances of data and models were first {TRANSFORMS[own['name']]}"
+        text += (
+            ", between the quantiles {lower:g} and {upper:g}.".format(**own)
+            if "lower" in own
+            else "."
+        )
     for controls in used["control_for"]:
         text += f" {listing(controls)} was partialled out of both."
     if used["design_in_chance"]:
@@ -147,7 +190,7 @@ def _comparison(used: Used, models: list[str]) -> str:
     return text
 
 
-def _bootstrap(used: Used, regions: Used) -> str:
+def _bootstrap(used: Used, regions: Used, n_models: int) -> str:
     text = ""
     if regions["condition_folds"]:
         text += (
@@ -168,10 +211,11 @@ def _bootstrap(used: Used, regions: Used) -> str:
             "With one-sided t tests, we compared each model with chance, its mean score under "
             "relabelling of the conditions. "
         )
-    text += "We compared the models with each other by two-sided t tests"
-    if any(regions["jackknife"]):
-        text += ", whose errors came from a jackknife over the conditions [@Efron1981]"
-    text += ". "
+    if n_models > 1:
+        text += "We compared the models with each other by two-sided t tests"
+        if any(regions["jackknife"]):
+            text += ", whose errors came from a jackknife over the conditions [@Efron1981]"
+        text += ". "
     if max(regions["subjects"]) > 1:
         text += "We also tested each against the lower bound of the noise ceiling [@Nili2014], "
         text += "one-sided. "
@@ -184,7 +228,12 @@ def _bootstrap(used: Used, regions: Used) -> str:
     if further := " and ".join(tests[name] for names in used["tests"] for name in names):
         text += f"We also ran {further}. "
     correction = used.text("correction", CORRECTIONS)
-    return f"{text}p values were corrected {correction}, across all regions."
+    if n_models > 1:
+        correction += used.text("correction", CORRECTIONS_OF_PAIRS)
+    several = len(regions.settings) > 1
+    if several or n_models > 1:
+        text += f"The p values were corrected {correction}{', across all regions' * several}."
+    return text.strip()
 
 
 def _against_chance(n: str, over_subjects: bool) -> str:
@@ -206,7 +255,7 @@ def _maps(used: Used, searchlights: list[str], regions: Used) -> str:
     if searchlights:
         text = (
             f"A searchlight [@Kriegeskorte2006] with a radius of {used.text('radius_mm')} mm "
-            f"{' and '.join(searchlights)} around each place in the mask."
+            f"{_in_a_row(searchlights)} around each place in the mask."
         )
     elif not used["window_s"]:
         text = "Each channel's r in the encoding models was mapped."
@@ -222,7 +271,10 @@ def _maps(used: Used, searchlights: list[str], regions: Used) -> str:
         text += f" It was tested like that of a region, with {used.text('relabellings')} draws."
     elif relabelled:
         n = used.text("relabellings") or used.text("n_permutations")
-        text += " " + _against_chance(n, "both" in populations)
+        if not over_time and regions["generalize"] == populations:
+            text += f" A model was tested against chance as in regions, with {n} relabellings. "
+        else:
+            text += " " + _against_chance(n, "both" in populations)
         text += "Any other measure was tested by flipping the subjects' signs."
     elif used["sign_flips"] or over_time:
         flips = used.text("sign_flips") or f"up to {used.text('n_permutations')}"
@@ -232,34 +284,7 @@ def _maps(used: Used, searchlights: list[str], regions: Used) -> str:
         extent = "0.5 in the volume and 1 on the surface" if len(extents) > 1 else f"{extents[0]:g}"
         text += (
             f" We used threshold-free cluster enhancement [@Smith2009] (E = {extent}, H = 2), and "
-            "corrected each map or time course for its family-wise error by its maximum."
+            f"corrected each {'time course' if over_time else 'map'} for its family-wise error by "
+            "its maximum."
         )
     return text
-
-
-class Methods:
-    """Paragraphs with their citations spelt out, and the works that they cite."""
-
-    def __init__(self, paragraphs: Iterable[str], references: Iterable[str]) -> None:
-        known = "\n\n".join([Path(__file__).with_suffix(".bib").read_text("utf-8"), *references])
-        entries = filter(None, map(str.strip, known.split("\n\n")))
-        self._entries = {re.split("[{,]", entry)[1]: entry for entry in entries}
-        self._cited: set[str] = set()
-        marks = rf"\[@({'|'.join(self._entries)})\]"
-        self.paragraphs = [re.sub(marks, self._cite, paragraph) for paragraph in paragraphs]
-
-    def _cite(self, mark: re.Match[str]) -> str:
-        self._cited.add(mark[1])
-        (authors,) = re.findall(r"author = \{(.*?)\}", self._entries[mark[1]])
-        names = [name.partition(",")[0] for name in authors.split(" and ")]
-        few = len(names) < 3 and "others" not in names
-        return f"({' and '.join(names) if few else names[0] + ' et al.'}, {mark[1][-4:]})"
-
-    def markdown(self) -> str:
-        special = re.compile(r"[\\`*_<>\[\]$&|~#@]")
-        body = [special.sub(r"\\\g<0>", " ".join(p.split())) for p in self.paragraphs]
-        references = f"```bibtex\n{self.bibtex()}```\n"
-        return "\n\n".join(["# Methods", *body, "## References", references])
-
-    def bibtex(self) -> str:
-        return "\n\n".join(self._entries[key] for key in sorted(self._cited)) + "\n"

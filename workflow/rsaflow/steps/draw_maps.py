@@ -6,7 +6,7 @@ import numpy as np
 
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.maps import draw_maps, map_values, scene_of, significant
-from rsa_core.figures.viewer import viewer_data
+from rsa_core.figures.viewer import Tested, viewer_data
 from rsa_core.figures.views import Shown
 from rsa_core.io.files import as_json
 from rsaflow.config.sections import Surfaces
@@ -31,11 +31,13 @@ def run(files: FigureFiles, maps: dict[str, DrawnMap], subject: str, look: Look)
     read = {
         name: Shown(effect.data, classes=maps[name].classes) for name, effect in effects.items()
     }
+    tests = {}
     for name in tested:
-        logp, peaks = maps[name].logp, maps[name].peaks
+        t, logp, peaks = maps[name].t, maps[name].logp, maps[name].peaks
         assert peaks
-        peak = scene.site_at(read_result(peaks).iloc[0])
-        read[name] = Shown(effects[name].data, significant(map_values(logp).data), peak)
+        tests[name] = test = Tested(map_values(t).data, map_values(logp).data, read_result(peaks))
+        peak = scene.site_at(test.peaks.iloc[0])
+        read[name] = Shown(effects[name].data, significant(test.logp), peak)
     worth = map(_worth, read.values())
     why = "with the most significant places" if tested else "with the highest scores"
     names, rest = shown(list(read), worth, "maps", why)
@@ -51,7 +53,7 @@ def run(files: FigureFiles, maps: dict[str, DrawnMap], subject: str, look: Look)
     figure = draw_maps(scene, {n: read[n] for n in names}, "Effect" if tested else "Score")
     files.write("maps", figure, caption)
     graded = [name for name in read if not maps[name].classes][:MOST_IN_VIEWER]
-    viewer = viewer_data(scene, {name: read[name] for name in graded})
+    viewer = viewer_data(scene, {name: read[name] for name in graded}, tests)
     (files.folder / "viewer.json").write_text(as_json(viewer), "utf-8")
 
 

@@ -8,27 +8,28 @@ from matplotlib.figure import Figure
 
 from rsa_core.figures import comparison
 from rsa_core.figures.dynamics import plot_latencies
-from rsa_core.figures.layout import panels, sheet
+from rsa_core.figures.layout import across, foot_legend, panels, share_scale, sheet
 from rsa_core.figures.model_map import plot_model_map
+from rsa_core.figures.style import shortened
 from rsa_core.figures.timecourses import plot_timecourses
 from rsa_core.inference.results import TABLES, Evaluation
 from rsa_core.inference.timecourses import TimeCourses
-from rsaflow.store.figure_files import MOST_PANELS, FigureFiles, shown
-from rsaflow.store.tables import Results
+from rsaflow.store.figure_files import MOST_PANELS, FigureFiles, in_chosen_order, shown
 from rsaflow.study.hypotheses import Hypotheses
 
 
 def run(
     files: FigureFiles, tables: dict[str, Path], models: Hypotheses, figures: list[str]
 ) -> None:
-    stored, (scored, _) = Results.read(tables), models.read()
+    stored, (scored, _) = in_chosen_order(tables), models.read()
     about = {"info": stored.info, "notes": stored.notes, "conditions": stored.info["conditions"]}
     result = Evaluation(**{name: stored.tables[name] for name in TABLES}, **about)
     best = result.models.groupby("roi", sort=False)["score"].max()
     regions, rest = shown(best.index.tolist(), best, "regions", "with the highest scores")
     n_models = len(names := result.models["model"].unique())
     caption = (
-        "How well each model predicts the subjects' RDMs. Dew drops mark corrected p < .05 against "
+        "How well each model predicts the subjects' RDMs: means ± standard error. Dew drops mark "
+        "corrected p < .05 against "
         "chance and against the lower bound of the noise ceiling. A square says that the row's "
         "model is significantly better than the model with the column's number."
     )
@@ -36,8 +37,8 @@ def run(
 
     if "modelmap" in figures:
         mapped = replace(result, models=result.models[result.models["model"].isin(models.scored)])
-        size = 3.6 + n_models / 12
-        figure, axes = panels(len(regions), 3 if n_models <= 12 else 2, size, size)
+        size = 3.0 + n_models / 12
+        figure, axes = panels(len(regions), 3 if n_models <= 12 else 2, size, size, square=True)
         for roi, ax in zip(regions, axes, strict=True):
             plot_model_map(mapped, scored, ax, roi=roi)
         caption = (
@@ -65,32 +66,34 @@ def run(
 
 def _comparisons(result: Evaluation, regions: list[str], n_models: int) -> Figure:
     """For each region its bars, and beside them its pairs."""
-    columns, beside = min(len(regions), 2 if n_models <= 10 else 1), 0.25 + 0.18 * (n_models - 1)
-    rows = ceil(len(regions) / columns)
-    width = 3.6 + 0.075 * min(26, result.models["model"].str.len().max())
-    heights = [1.1 + 0.25 * n_models] * rows
-    figure, grid = sheet([width, beside + 0.15] * columns, heights, 0.25 if columns > 1 else 0.45)
-    entries: dict[str, object] = {}
+    beside = 0.25 + min(0.14 * n_models, 3) if n_models > 1 else 0.01
+    width = 2.6 + 0.065 * max(len(shortened(name)) for name in result.models["model"].unique())
+    columns = across(width + beside, min(len(regions), 2))
+    heights = [0.9 + 0.22 * n_models] * ceil(len(regions) / columns)
+    figure, grid = sheet([width, beside] * columns, heights)
+    bars, entries = [], dict[str, object]()
     for i, roi in enumerate(regions):
-        drawn = [comparison.plot_comparison(result, figure.add_subplot(grid[2 * i]), roi=roi)]
+        bars.append(comparison.plot_comparison(result, figure.add_subplot(grid[2 * i]), roi=roi))
         if n_models > 1:
-            drawn += [comparison.plot_pairs(result, figure.add_subplot(grid[2 * i + 1]), roi=roi)]
-            drawn[1].set_yticks([])
-        for ax in drawn:
-            entries |= dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
-    figure.legend(entries.values(), entries, loc="lower center", ncols=4 if columns == 1 else 7)
+            pairs = comparison.plot_pairs(result, figure.add_subplot(grid[2 * i + 1]), roi=roi)
+            pairs.set_yticks([])
+    share_scale(bars, "x")
+    for ax in figure.axes:
+        entries |= dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
+    foot_legend(figure, list(entries.values()), list(entries))
     return figure
 
 
 def timecourses(files: FigureFiles, tables: dict[str, Path], unit: str, names: list[str]) -> None:
-    stored = Results.read(tables)
+    stored = in_chosen_order(tables)
     parts = (stored.tables[name] for name in ("subjects", "timecourses", "peaks"))
     result = TimeCourses(next(parts), next(parts), next(parts), stored.info, stored.notes)
     best = result.timecourses.groupby("roi", sort=False)["score"].max()
     regions, rest = shown(best.index.tolist(), best, "regions", "with the highest scores")
-    figure, axes = panels(len(regions), 1, 7 + result.timecourses["model"].nunique() // 16 * 2, 3.4)
+    figure, axes = panels(len(regions), 1, 7, 2.6)
     for roi, ax in zip(regions, axes, strict=True):
         plot_timecourses(result, ax, roi=roi, unit=unit)
+    share_scale(axes, "y")
     caption = "Mean scores ± standard error. Bars span the times above chance, corrected over time."
     caption += " A triangle marks the peak."
     files.write("timecourses", figure, caption + rest)

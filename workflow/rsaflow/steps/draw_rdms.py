@@ -1,8 +1,8 @@
 """All subjects' RDMs, to their figures and a table of their quality."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from math import ceil
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 
 from rsa_core.base import distinct, find, natural
-from rsa_core.figures.arrangements import MOST_CATEGORIES, plot_dendrogram, plot_mds
-from rsa_core.figures.layout import panels
+from rsa_core.figures.arrangements import plot_dendrogram, plot_mds
+from rsa_core.figures.explorer import MOST_VALUES, Stack, explorer_data
+from rsa_core.figures.layout import page_width, panels
+from rsa_core.figures.looks import looks, named
 from rsa_core.figures.quality import plot_subjects
-from rsa_core.figures.rdms import MOST_CONDITIONS, plot_rdm
+from rsa_core.figures.rdms import MOST_CATEGORIES, MOST_CONDITIONS, MOST_NAMES, plot_rdm
 from rsa_core.inference.reliability import agreement, correlation
+from rsa_core.io.files import as_json
 from rsa_core.io.rdm_files import read_rdms
 from rsa_core.rdms import RDMs, mean_rdm
 from rsaflow.config.models import Model
@@ -24,56 +27,91 @@ from rsaflow.store.tables import QUALITY, Results
 from rsaflow.study.hypotheses import Hypotheses
 from rsaflow.study.model_files import read_categories
 
+N_FRAMES, MOST_FRAMES = 6, 41  # of a movie: in the figure, and in the explorer
 Aids = tuple[Model | None, dict[str, Path]]  # categories, and icons
 
 
 def run(files: FigureFiles, rdms: RdmFiles, halves: Halves, models: Hypotheses, aids: Aids) -> None:
     """Without `halves`, the RDMs are movies."""
-    categories, icons = aids
-    regions = read_group(rdms) if halves else _frames(rdms)
-    worth = [0.0] * len(regions)
+    (categories, icons), regions = aids, sorted(rdms, key=looks().rank)
     if halves:
-        quality = _quality_table(regions, halves)
+        groups = read_group(rdms)
+        quality = _quality_table(groups, halves)
         Results({QUALITY.name: quality}, {}).write(files.folder, [QUALITY])
         _draw_quality(quality, files)
-        worth = quality.groupby("roi")["agreement"].mean().reindex(list(regions))
-    names, rest = shown(list(regions), worth, "regions", "whose subjects agree most")
-    means = [RDMs(mean_rdm(regions[n].values), regions[n].conditions, [n]) for n in names]
-    conditions, fixed = means[0].conditions, [n for n, m in models.models.items() if m.fixed]
+        regions = sorted(groups, key=looks().rank)
+        worth = quality.groupby("roi")["agreement"].mean().reindex(regions)
+        names, rest = shown(regions, worth, "regions", "whose subjects agree most")
+        means = [_mean(groups[name], named(name)) for name in names]
+        stacks: Iterable[Stack] = ((roi, "", groups[roi]) for roi in regions)
+        n_stacks = len(regions)
+    else:
+        frames = _frames({roi: rdms[roi] for roi in regions[:2]}, N_FRAMES)
+        means = [_mean(group, f"{named(roi)} at {time}") for roi, time, group in frames]
+        rest = " A region's frames share their colours."
+        n_times = int(np.clip(MOST_VALUES / 4 / means[0].values.size, N_FRAMES, MOST_FRAMES))
+        stacks, n_stacks = _frames({r: rdms[r] for r in regions}, n_times), n_times * len(regions)
+    conditions = means[0].conditions
+    fixed = sorted((n for n, m in models.models.items() if m.fixed), key=looks().rank)
     if len(conditions) > MOST_CONDITIONS:
         rest += f" Conditions are sampled evenly, to {MOST_CONDITIONS}."
     predicted = [
-        RDMs(mean_rdm(models.rdms(name).reindex(conditions).values), conditions, [f"Model: {name}"])
+        _mean(models.rdms(name).reindex(conditions), f"Model: {named(name)}")
         for name in fixed[:MOST_PANELS]
     ]
     items, levels = (models.cells.items, models.cells.levels) if models.cells else ({}, {})
-    groups = _of_conditions(read_categories(categories) if categories else {}, conditions, items)
-    groups, pictures = (
-        levels or groups or None,
-        read_icons(_of_conditions(icons, conditions, items)),
-    )
-    n_groups = len(set(groups.values())) if groups else 0
-    legend = 1.2 * ceil(n_groups / 16) if n_groups <= MOST_CATEGORIES else 0
-    labels = 0.05 * min(26, max(map(len, conditions))) - 0.3
+    table = read_categories(categories) if categories else {}
+    kinds = levels or _of_conditions(table, conditions, items) or None
+    pictures = read_icons(_of_conditions(icons, conditions, items))
+    explorer = explorer_data(stacks, n_stacks, kinds)
+    (files.folder / "explorer.json").write_text(as_json(explorer), "utf-8")
 
-    def draw(name: str, plot: Any, parts: list[RDMs], height: float, caption: str) -> None:
-        width = 4.4 + labels + (legend if name in ("mds", "dendrogram") else 0)
-        figure, axes = panels(len(parts), 2 if len(parts) == 4 else 3, width, height)
+    def draw(
+        plot: Any, parts: list[RDMs], columns: int, width: float, height: float, square: bool = True
+    ) -> Any:
+        figure, axes = panels(
+            len(parts), min(columns, 2 if len(parts) == 4 else 3), width, height, square
+        )
         for part, ax in zip(parts, axes, strict=True):
-            plot(part, ax, categories=groups)
-        files.write(name, figure, caption + rest)
+            plot(part, ax, categories=kinds)
+        return figure
 
+    labels = 0.05 * min(26, max(map(len, conditions)))  # the inches that names take
+    banded = kinds is not None and len(set(kinds.values())) <= MOST_CATEGORIES
+    size = _rdm_panel(len(conditions), 0.5 if pictures else labels, banded, bool(pictures))
+    figure = draw(partial(plot_rdm, icons=pictures), means + predicted, *size)
+    if not halves:
+        for movie in batched(
+            figure.axes[: len(means)], len(means) // len(regions[:2]), strict=False
+        ):
+            ends = [end for ax in movie for end in ax.images[0].get_clim()]
+            for ax in movie:
+                ax.images[0].set_clim(min(ends), max(ends))
     caption = "Each region's RDM, averaged over subjects" + (", and the models" if fixed else "")
     caption += f" (the first {MOST_PANELS})." if len(fixed) > MOST_PANELS else "."
-    draw("rdms", partial(plot_rdm, icons=pictures), means + predicted, 3.8 + labels, caption)
+    files.write("rdms", figure, caption + rest)
     if halves:
-        ranked = partial(plot_rdm, icons=pictures, ranked=True)
-        draw("ranks", ranked, means, 3.8 + labels, "The mean RDMs, coloured by rank.")
+        figure = draw(partial(plot_rdm, icons=pictures, ranked=True), means, *size)
+        files.write("ranks", figure, f"The mean RDMs, coloured by rank.{rest}")
         caption = "Multidimensional scaling: conditions with similar patterns lie close together."
-        draw("mds", partial(plot_mds, icons=pictures), means, 4, caption)
+        files.write(
+            "mds", draw(partial(plot_mds, icons=pictures), means, 2, 3.6, 3.8), caption + rest
+        )
         height = float(np.clip(1 + 0.15 * len(conditions), 2.5, 6))
-        caption = "Conditions, clustered by average linkage."
-        draw("dendrogram", plot_dendrogram, means, height, caption)
+        figure = draw(plot_dendrogram, means, 3, 2.4 + 1.2 * labels, height, square=False)
+        files.write("dendrogram", figure, f"Conditions, clustered by average linkage.{rest}")
+
+
+def _rdm_panel(n: int, labels: float, banded: bool, icons: bool) -> tuple[int, float, float]:
+    """How many RDMs fit side by side with room for each of their names, and each one's inches."""
+    side = max(1.6, 0.098 * n) if n <= MOST_NAMES else 2.3
+    left = labels if icons or n <= MOST_NAMES or not banded else 0
+    width = left + side + 0.75
+    return max(1, int(page_width() / width + 0.05)), width, side + 0.45 + (0 if banded else labels)
+
+
+def _mean(rdms: RDMs, title: str) -> RDMs:
+    return RDMs(mean_rdm(rdms.values), rdms.conditions, [title])
 
 
 def _of_conditions(table: Mapping[str, Any], conditions: list[str], items: dict[str, str]) -> Any:
@@ -87,8 +125,10 @@ def _of_conditions(table: Mapping[str, Any], conditions: list[str], items: dict[
 
 
 def _draw_quality(table: Any, files: FigureFiles) -> None:
-    figure, axes = panels(3, 3, 3, min(11, 1.2 + 0.18 * table["subject"].nunique()))
-    for column, ax in zip(("reliability", "agreement", "channels"), axes, strict=True):
+    columns = [c for c in ("reliability", "agreement", "channels") if table[c].notna().any()]
+    columns = columns or ["reliability"]
+    figure, axes = panels(len(columns), 3, 3, min(9, 1.2 + 0.18 * table["subject"].nunique()))
+    for column, ax in zip(columns, axes, strict=True):
         plot_subjects(table, column, ax)
     caption = (
         "Each subject's RDM correlated between odd and even runs or sessions (reliability) and "
@@ -98,18 +138,16 @@ def _draw_quality(table: Any, files: FigureFiles) -> None:
     files.write("quality", figure, caption)
 
 
-def _frames(rdms: RdmFiles) -> dict[str, RDMs]:
-    """Six evenly spaced frames of the first regions' movies."""
-    frames = {}
-    for roi, files in list(rdms.items())[:2]:
+def _frames(rdms: RdmFiles, n_times: int) -> Iterator[Stack]:
+    """The subjects' RDMs at evenly spaced times of each region's movie."""
+    for roi, files in rdms.items():
         times, each = read_rdms(next(iter(files.values()))).names, dict[str, dict[str, RDMs]]()
-        times = [times[i] for i in np.linspace(0, len(times) - 1, 6).round().astype(int)]
+        times = [times[i] for i in np.linspace(0, len(times) - 1, n_times).round().astype(int)]
         for subject, movie in ((subject, read_rdms(file)) for subject, file in files.items()):
             for time in (time for time in times if time in movie.names):
                 each.setdefault(time, {})[subject] = movie[time]
         for time in distinct(times):
-            frames[f"{roi} at {time}"] = RDMs.concatenate(list(each[time].values()), each[time])
-    return frames
+            yield roi, time, RDMs.concatenate(list(each[time].values()), each[time])
 
 
 def _quality_table(regions: dict[str, RDMs], halves: Halves) -> pd.DataFrame:

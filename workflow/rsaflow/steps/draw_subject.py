@@ -32,9 +32,9 @@ def run(
     stored = StoredPatterns(patterns)
     fits = [read_fit(path) for path in patterns] if stored.dof else []
     shown = list(rois)[:MOST_OVERLAYS]
-    above = [2.2] if fits else []
-    heights = above + [1.9] * ceil(len(shown) / 2)
-    (figure, grid), caption = sheet([2.25] * 4, heights), []
+    above = [1.9] if fits else []
+    heights = above + [1.5] * ceil(len(shown) / 2)
+    (figure, grid), caption = sheet([1.8] * 4, heights), []
     if fits:
         worst = int(np.argmax([run.info["inflation"].max() for run, _ in fits]))
         plot_design(fits[worst][0], figure.add_subplot(grid[0, 0])).set_title(f"Run {worst + 1}")

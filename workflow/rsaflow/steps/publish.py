@@ -26,7 +26,7 @@ DESCRIPTION = {
 NOT_BIDS = "cache figures group kept logs models power provenance quality rdm searchlight"
 DATASET = {
     layout.DESCRIPTION: as_json(DESCRIPTION),
-    layout.BIDS_IGNORE: "\n".join([*NOT_BIDS.split(), "*.html", "*.md", "*.bib", ""]),
+    layout.BIDS_IGNORE: "\n".join([*NOT_BIDS.split(), "*.html", "*.md", "*.bib", "*.xlsx", ""]),
 }
 IN_SNAKEMAKES_REPORT = {"Figures": (".png",), "Tables": ("_models.tsv", "_pairs.tsv", "_peaks.tsv")}
 

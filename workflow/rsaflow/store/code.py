@@ -11,6 +11,7 @@ from rsaflow.store.checksums import digest
 from rsaflow.store.sidecars import LIBRARIES, versions
 
 PACKAGES = {"rsa_core": Path(rsa_core.__file__).parent, "rsaflow": Path(__file__).parents[1]}
+TEMPLATES = (".bib", ".html", ".css", ".js", ".explorer.js", ".viewer.js")  # beside a module
 IMPORT = re.compile(r"from (rsa_core|rsaflow)([\w.]*) import (\([^)]*|.*)")
 
 
@@ -39,7 +40,7 @@ def _file(module: str) -> Path:
 def _read(file: Path) -> tuple[str, list[Path]]:
     """A file's checksum, and the files that it uses."""
     content = file.read_bytes()
-    uses = [file.with_suffix(template) for template in (".bib", ".html", ".js")]
+    uses = [file.with_suffix(ending) for ending in TEMPLATES]
     for package, module, names in IMPORT.findall(content.decode()):
         uses.append(_file(package + module))
         for name in re.findall(r"\w+", names):  # of a package: a module, or what its top defines

@@ -24,6 +24,7 @@ SUBJECT_FIGURE = "figures/sub-{subject}_quality"
 DESCRIPTION = "dataset_description.json"
 BIDS_IGNORE = ".bidsignore"
 PROVENANCE = ("provenance/config.json", "provenance/inputs.tsv", "provenance/software.json")
+WORKBOOK = "tables.xlsx"
 REPORT_FILES = ("report.html", "methods.md", "references.bib")
 
 # A map's name goes on with its hemisphere, its kind, and the extension of its format.

@@ -97,10 +97,12 @@ class GroupTest:
 
 @dataclass(frozen=True)
 class DrawnMap:
-    """The files of a map to draw. One that was tested has those of its p values and peaks."""
+    """The files of a map to draw. One that was tested has those of its t, its p values and
+    peaks."""
 
     effect: list[Path]
     classes: tuple[str, ...] = ()
+    t: list[Path] | None = None
     logp: list[Path] | None = None
     peaks: Path | None = None
 

@@ -67,9 +67,15 @@ class Anatomy:
         return None
 
     @property
-    def template(self) -> str | None:
-        space = space_of(self.first[self.study.subjects[0]][0]) or ""
-        return "mni" if space.startswith("MNI152") or self.kind == "cifti" else None
+    def template(self) -> str | Path | None:
+        """What maps are drawn on: MNI's brain, or else the first subject's own in their space."""
+        bold = self.first[self.study.subjects[0]][0]
+        if (space_of(bold) or "").startswith("MNI152") or self.kind == "cifti":
+            return "mni"
+        if self.kind != "nifti" or not self.study.runs:
+            return None
+        run = next(run for run in self.study.runs if run.bold[0] == bold)
+        return bids.find_anatomy(bids.find_derivatives(self.data), run)
 
     def why_no_group(self) -> str | None:
         """The reason why the subjects' maps cannot be tested together, if there is one."""

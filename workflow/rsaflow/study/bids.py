@@ -50,6 +50,20 @@ def find_surfaces(root: Path, run: Run) -> list[Path]:
     return list(found.values())
 
 
+def find_anatomy(root: Path, run: Run) -> Path | None:
+    """The subject's T1-weighted image in the space of a run, or else the run's reference volume."""
+    bold = File.parse(run.bold[0])
+    space = bold.entities.get("space")
+    for path in sorted(root.glob(f"sub-{run.subject}/**/anat/*_desc-preproc_T1w.nii*")):
+        if File.parse(path).entities.get("space", "T1w") == space:
+            return path
+    for path in sorted(bold.path.parent.glob("*_boldref.nii*")):
+        reference = File.parse(path)
+        if (reference.run, reference.entities.get("space")) == (bold.run, space):
+            return path
+    return None
+
+
 class BidsStudy:
     """A raw dataset beside its derivatives. `notes` say which runs are left out."""
 
