@@ -11,6 +11,7 @@ from rsa_core.figures.style import COLOURS, GREY, add_legend, axes, shortened, s
 from rsa_core.inference.timecourses import TimeCourses
 
 LABELS = {"model": "Score", "beta": "Beta", "contrast": "Difference", "covariate": "Estimate"}
+LABELS |= {"pair": "Difference of scores"}
 LABELS |= {"accuracy": "Accuracy", "commonality": "Commonality", "influence": "Influence"}
 LINES = ("-", "--", ":", "-.", (0, (4, 1, 1, 1, 1, 1)))
 
@@ -25,9 +26,9 @@ def plot_timecourses(
     peaks = of_region(result.peaks, roi)
     kind = table["test"].iloc[0]  # scores, betas or contrasts
     models = table[table["test"] == kind]
-    models = models.assign(score=models.get("score", models["effect"]))
+    models = models.assign(score=models.get("score", models["effect"]).fillna(models["effect"]))
     first, ceiling = models[models["model"] == models["model"].iloc[0]], []
-    if "ceiling_lower" in table:
+    if "ceiling_lower" in table and kind != "pair":
         ceiling = [first["ceiling_lower"], first["ceiling_upper"]]
         ax.fill_between(first["time"], *ceiling, color=GREY, alpha=0.5, lw=0, label="Noise ceiling")
     ax.axhline(models["chance"].mean() if kind == "accuracy" else 0, color=GREY, lw=0.5)

@@ -76,6 +76,15 @@ def test_thresholds_are_chosen_without_the_held_out_subject(rng):
     )
 
 
+def test_regions_of_one_geometry_are_confused_with_each_other_alone(rng):
+    shared, other = geometry(rng, 14), geometry(rng, 14)
+    truths = {"a": shared, "b": other, "c": shared}
+    result = rsa.identify({roi: group(rng, truth, 12, 0.5) for roi, truth in truths.items()}, 1, 9)
+    shares = result.confusion.pivot(index="true", columns="predicted", values="share")
+    assert shares.loc["b"].tolist() == [0, 1, 0] and shares.loc["a", "c"] > 0.15
+    assert np.diag(shares).mean() == pytest.approx(result.summary["accuracy"][0])
+
+
 def test_identification_finds_a_transform_that_helps_and_none_in_noise(rng):
     regions = {roi: group(rng, geometry(rng, 14), 12, 0.5) for roi in "abcd"}
     assert rsa.identify(regions, 2).summary.loc[

@@ -80,8 +80,9 @@ def test_designs_hold_their_level_and_find_an_effect(study):
 @pytest.mark.slow
 @pytest.mark.parametrize("study", encoding.NULLS, ids=lambda study: study.__name__)
 def test_encoding_and_pcm_hold_their_level_and_find_an_effect(study):
-    p = np.array([encoding.p_value(study, 4, 16, 0, number) for number in range(12)])
-    assert np.mean(p <= 0.05) <= bound(12)
+    n = 12 if study.__name__.startswith(("remixed", "pcm")) else 60  # those are slow
+    p = np.array([encoding.p_value(study, 4, 16, 0, number) for number in range(n)])
+    assert np.mean(p <= 0.05) <= bound(n)
     assert encoding.p_value(study, 6, 32, 2, 0) < 0.05
 
 

@@ -21,7 +21,7 @@ from rsa_core.io.tables import write_table
 from rsaflow.store.figure_files import FigureFiles
 from tests.samples import labels
 from tests.surfaces import ball, gifti, mesh_image
-from tests.workflow.running import run_here
+from tests.workflow.running import run_here, table
 
 matplotlib.use("agg")
 ODD = ["<b>", "a$b$", "50%_&"]
@@ -194,6 +194,19 @@ def test_no_text_is_covered_or_cut(rng, tmp_path, monkeypatch, n_models, k, n_pa
     assert ">&lt;b&gt; (" in svg and ">a$b$ (" in svg
 
 
+def kept_figures(monkeypatch):
+    """Gets each figure that a run writes, by name."""
+    found, write = {}, FigureFiles.write
+
+    def kept(files, name, figure, caption):
+        write(files, name, figure, caption)
+        found[name] = figure
+
+    monkeypatch.setattr(FigureFiles, "write", kept)
+    return found
+
+
+@pytest.mark.slow
 def test_the_chosen_order_colours_names_and_width_hold_everywhere(rng, tmp_path, monkeypatch):
     features = dict(zip("abc", rng.normal(size=(3, 8, 3)), strict=True))
     for name, x in features.items():
@@ -208,13 +221,7 @@ def test_the_chosen_order_colours_names_and_width_hold_everywhere(rng, tmp_path,
     config = {"data": {"rdms": "rdms.tsv", "order": labels(8)}, "figures": chosen}
     config["models"] = {name: {"features": f"{name}.csv"} for name in features}
     config["analyses"] = {"main": {"n_bootstrap": 20, "n_permutations": 20, "regression": {}}}
-    found, write = {}, FigureFiles.write
-
-    def kept(files, name, figure, caption):
-        write(files, name, figure, caption)
-        found[name] = figure
-
-    monkeypatch.setattr(FigureFiles, "write", kept)
+    found = kept_figures(monkeypatch)
     run_here(tmp_path, config, figures=True)
     assert all(
         figure.get_figwidth() * 25.4 < 85.1 and not faults(figure) for figure in found.values()
@@ -234,3 +241,20 @@ def test_the_chosen_order_colours_names_and_width_hold_everywhere(rng, tmp_path,
     ):
         with pytest.raises(rsa.InputError, match=cause):
             run_here(tmp_path, config | {"figures": wrong})
+
+
+@pytest.mark.slow
+def test_a_pair_that_was_asked_for_is_drawn_over_time(rng, tmp_path, monkeypatch):
+    models = dict(zip("ab", rng.normal(size=(2, 8, 3)), strict=True))
+    for name, x in models.items():
+        pd.DataFrame(x, labels(8)).add_prefix("f").to_csv(tmp_path / f"{name}.csv")
+    for subject in range(4):
+        np.save(tmp_path / f"{subject}.npy", pdist(models["a"]) + rng.random((5, 28)))
+    write_table(tmp_path / "rdms.tsv", ["subject", "path"], [(s, f"{s}.npy") for s in range(4)])
+    config = {"data": {"rdms": "rdms.tsv", "order": labels(8), "times": {"step_s": 0.1}}}
+    config["models"] = {name: {"features": f"{name}.csv"} for name in models}
+    config["analyses"] = {"main": {"pairs": [["a", "b"]], "n_bootstrap": 20, "n_permutations": 20}}
+    found = kept_figures(monkeypatch)
+    run_here(tmp_path, config, figures=True)
+    scores = table(tmp_path, "timecourses").pivot(index="time", columns="model", values="score")
+    assert_allclose(drawn(found["pairs"].axes[0], " a − b")[:, 1], scores["a"] - scores["b"])

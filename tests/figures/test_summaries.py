@@ -2,6 +2,7 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import nibabel as nib
 import numpy as np
@@ -15,6 +16,7 @@ from rsa_core.figures.maps import map_values, scene_of
 from rsa_core.figures.viewer import viewer_data
 from rsa_core.figures.views import Shown
 from rsa_core.inference.signflips import sign_flip_test
+from rsaflow.study.bids import find_anatomy
 from tests.workflow.running import run_here
 from tests.workflow.studies import MODEL, SHEET, betas, changed, write_sheet
 
@@ -96,3 +98,17 @@ def test_quality_control_shows_what_lies_outside_the_data(tmp_path):
     viewer = json.loads(next(results.glob("cache/draw_maps/*/viewer.json")).read_text())
     start = viewer["origin"] + viewer["step"] * np.array(viewer["maps"][-1]["peak"][1:])
     assert_allclose(start, peaks[["x", "y", "z"]].iloc[0])
+
+
+def test_maps_lie_on_the_studys_own_anatomy_in_their_space(tmp_path):
+    def found(space):
+        bold = tmp_path / f"sub-01/func/sub-01_task-a{space}_desc-preproc_bold.nii.gz"
+        path = find_anatomy(tmp_path, SimpleNamespace(subject="01", bold=[bold]))
+        return path and path.name
+
+    names = ["anat/sub-01_desc-preproc_T1w.nii.gz", "func/sub-01_task-a_boldref.nii.gz"]
+    for name in names:
+        (tmp_path / "sub-01" / name).parent.mkdir(parents=True)
+        (tmp_path / "sub-01" / name).touch()
+    assert [found("_space-T1w"), found("")] == [name[5:] for name in names]
+    assert found("_space-other") is None

@@ -44,7 +44,7 @@ def plan_time_courses(scope: Scope, models: Hypotheses, seeds: Seeds | None) -> 
     latencies = scope.settings.n_bootstrap, scope.unbiased
     step = call(steps.compare_models.over_time, regions, models, *tests, *latencies)
     tables = scope.tabulate("time_courses", step, scope.comparing(models, scope.n_times), OVER_TIME)
-    names = ["timecourses"]
+    names = ["timecourses", "pairs"] if pairs else ["timecourses"]
     if models.fixed().scored or (models.scored and scope.unbiased):
         names.append("latencies")
     figure = call(steps.draw_models.timecourses, tables, scope.time_unit, names)

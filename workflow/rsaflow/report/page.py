@@ -82,7 +82,7 @@ class Report:
     notes: list[str]
     methods: list[str]
     references: list[str]
-    workbook: Download
+    workbook: Download | None
 
     def html(self) -> str:
         environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)

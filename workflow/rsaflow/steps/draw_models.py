@@ -97,6 +97,15 @@ def timecourses(files: FigureFiles, tables: dict[str, Path], unit: str, names: l
     caption = "Mean scores ± standard error. Bars span the times above chance, corrected over time."
     caption += " A triangle marks the peak."
     files.write("timecourses", figure, caption + rest)
+    if "pairs" in names:
+        table = result.timecourses
+        pairs = replace(result, timecourses=table[table["test"] == "pair"])
+        figure, axes = panels(len(regions), 1, 7, 2.6)
+        for roi, ax in zip(regions, axes, strict=True):
+            plot_timecourses(pairs, ax, roi=roi, unit=unit)
+        share_scale(axes, "y")
+        caption = "Differences of models ± standard error. Bars span the significant times."
+        files.write("pairs", figure, caption + rest)
     if "latencies" in names:
         table = stored.tables["latencies"]
         table = table[table["roi"].isin(regions)]

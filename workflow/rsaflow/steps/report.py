@@ -29,8 +29,19 @@ SHOWN_TOO = (
     "sign_flips",
     "relabellings",
 )
-FIRST = ("models", "timecourses", "latencies", "modelmap", "regions", "atlas", "weights", "maps")
+FIRST = (
+    "models",
+    "timecourses",
+    "pairs",
+    "latencies",
+    "modelmap",
+    "regions",
+    "atlas",
+    "weights",
+    "maps",
+)
 LAST = ("rdms", "ranks", "mds", "dendrogram")
+LARGE_WORKBOOK = 1e6  # bytes, from which the page names the file and does not hold it
 QUALITY = "quality"  # the figure and the table that go under quality control
 Sidecars = dict[str, dict[str, Any]]
 
@@ -100,7 +111,7 @@ def run(
         notes=notes,
         methods=text.paragraphs,
         references=text.references(),
-        workbook=Download.of(layout.WORKBOOK, book),
+        workbook=Download.of(layout.WORKBOOK, book) if len(book) < LARGE_WORKBOOK else None,
     )
     files = report.html(), text.markdown(), text.bibtex()
     for name, content in zip(layout.REPORT_FILES, files, strict=True):
