@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from threadpoolctl import threadpool_limits
+
 from rsa_core.analyses.partition import regression_comparator
 from rsa_core.base import InputError, checked
 from rsa_core.geometry.copies import refuse_copies
@@ -35,7 +37,8 @@ def estimate_movie(
     covariance, as by default, is estimated once for the whole epoch.
     """
     refuse_copies(patterns)
-    return rdm_movie(patterns, Estimation(patterns, estimator, noise, folds), window_s)
+    with threadpool_limits(1):  # NumPy's and SciPy's threads would take turns, ten times as slowly
+        return rdm_movie(patterns, Estimation(patterns, estimator, noise, folds), window_s)
 
 
 @checked

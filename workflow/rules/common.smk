@@ -29,7 +29,9 @@ def result_names():
         layout.safe(str(name).strip()) for name in config.get("analyses") or ["main"]
     )
     analyses = "|".join(map(re.escape, names))
-    by_analysis = rf"(?:group|quality|figures|models|sub-[^/]+)/.*desc-(?:{analyses})_.+"
+    by_analysis = (
+        rf"(?:group|quality|figures|models|sub-[^/]+)/.*desc-(?:{analyses})_.+"
+    )
     return "|".join(
         [by_analysis, r"figures/sub-.+|models/model-.+", *layout.REPORT_FILES]
     )
