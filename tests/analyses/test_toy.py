@@ -15,6 +15,7 @@ from tests.workflow.studies import CONFIG, changed, write_study
 TOY = Path(__file__).parent / "toy"
 
 
+@pytest.mark.slow
 def test_a_toy_analysis_gets_a_table_a_map_a_figure_and_words(tmp_path):
     folder, code = write_study(tmp_path / "study", 2, 2), tmp_path / "code"
     run_here(folder, CONFIG)

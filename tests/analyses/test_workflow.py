@@ -13,6 +13,7 @@ from tests.workflow.running import run, run_here, table
 from tests.workflow.studies import CONFIG, MODEL, write_study
 
 
+@pytest.mark.slow
 def test_every_analysis_gives_tables_figures_and_words(rng, tmp_path, monkeypatch):
     write_study(tmp_path, 6, 4)
     people = {

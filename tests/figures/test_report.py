@@ -17,6 +17,7 @@ from rsaflow.report import findings, methods
 from rsaflow.report.workbook import workbook
 from tests.workflow.running import run_here
 
+pytestmark = pytest.mark.slow
 ODD = ["<b>", "a$b$", "50%_&"]
 CONDITIONS = [*ODD, "</script>", "é", "f"]
 

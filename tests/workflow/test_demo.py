@@ -17,6 +17,7 @@ from rsaflow.demo import simulate_demo
 from tests.workflow.running import command, dates, run, table
 from tests.workflow.summaries import in_brief, result_files
 
+pytestmark = pytest.mark.slow
 RELEASED = Path(__file__).parent / "released"
 REDEFINED = "_peaks.tsv|:p_chance|_pairs.tsv:p|(?:model|pair)-.*logpfwe"  # see CHANGELOG.md
 TRUTH = {"ventral": "category", "dorsal": "shape"}
@@ -167,7 +168,6 @@ def test_the_demo_overwrites_nothing(tmp_path):
     assert (tmp_path / "config/config.yaml").read_text() == "mine"
 
 
-@pytest.mark.slow
 def test_the_demo_as_users_get_it_has_a_real_studys_scores(tmp_path):
     command(tmp_path, "rsaflow", "demo", "demo")
     best = table(tmp_path / "demo").sort_values("score").groupby("roi").last()

@@ -60,6 +60,7 @@ def config(models=MODELS, **analysis):
     }
 
 
+@pytest.mark.slow
 def test_the_tables_are_those_of_python(sheet, tmp_path):
     (spaces, regions), both = sheet, {"both": ["left", "right"]}
     models = MODELS | {"sum": {"weighted": list(MODELS)}}

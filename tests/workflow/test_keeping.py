@@ -13,6 +13,7 @@ from rsaflow import cli
 from tests.workflow.running import command, dates, due, results, run, run_here, table
 from tests.workflow.studies import SHEET, changed, write_arrays
 
+pytestmark = pytest.mark.slow
 RELEASED = Path(__file__).parent / "released/results"  # as 0.1.0 left them for BOTH, less its cache
 MAIN = SHEET["analyses"]["main"]
 BOTH = SHEET | {"analyses": {"main": MAIN, "old": MAIN | {"estimator": "euclidean"}}}

@@ -3,6 +3,7 @@
 import nibabel as nib
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 from nibabel.affines import from_matvec
 from numpy.testing import assert_allclose
@@ -14,6 +15,7 @@ from tests.test_docs import blocks
 from tests.warps import write_random_warp
 from tests.workflow.running import run, run_here, table
 
+pytestmark = pytest.mark.slow
 TWO_TASKS, MEMORY, PARTITION, NATIVE = map(yaml.safe_load, blocks("docs/recipes.md", "yaml"))
 
 

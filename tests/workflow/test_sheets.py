@@ -119,6 +119,7 @@ def test_a_failed_job_has_the_last_word(study):
     assert "Error in rule estimate_rdms" in (folder / "other/logs/snakemake.log").read_text()
 
 
+@pytest.mark.slow
 def test_the_demo_does_not_leak_into_a_users_run(study):
     folder, _ = study
     run(folder, {"data": CONFIG["data"], "output": "bare"}, "--dry-run")
