@@ -12,7 +12,7 @@ from rsa_core.base import InputError, check_choice, checked
 from rsa_core.base.options import ALPHA
 from rsa_core.figures.labelling import heat_map, name_ticks
 from rsa_core.figures.looks import looks, named
-from rsa_core.figures.style import BLUE, DARK, GREY, SMALL, axes, shortened, styled, wrapped
+from rsa_core.figures.style import DARK, GREY, SMALL, axes, shortened, styled, wrapped
 from rsa_core.geometry.comparators import COMPARATORS
 from rsa_core.inference.results import Evaluation
 
@@ -132,7 +132,8 @@ def plot_weights(
     weights = table[table["model"] == model]
     shown = weights.nlargest(MOST_WEIGHTS, "weight").sort_index()
     ax = axes(ax, 4.5, 1.2 + 0.2 * len(shown))
-    ax.barh(range(len(shown)), shown["weight"], 0.72, color=BLUE)
+    colours = [looks().colour(name) for name in shown["component"]]
+    ax.barh(range(len(shown)), shown["weight"], 0.72, color=colours)
     ax.set_yticks(range(len(shown)), map(shortened, shown["component"]), fontsize=SMALL)
     ax.locator_params(axis="x", nbins=4)
     cut = f" (the largest {len(shown)} of {len(weights)})" if len(shown) < len(weights) else ""
